@@ -1,0 +1,23 @@
+// Runs a kernel on the emulated AI cores.
+#pragma once
+
+#include <cstdint>
+
+#include "common/function_ref.h"
+
+namespace opapi::aicore {
+
+enum class CoreKind : uint8_t { kVector, kCube };
+
+struct Grid {
+  CoreKind cores = CoreKind::kVector;
+  int64_t blocks = 1;
+  uint64_t tiling_key = 0;
+  bool synchronises = false;  // Blocks wait for each other (SyncAll, cross-core flags), so each needs a fiber.
+};
+
+// Calls `kernel` once per block, each time with a core of its own as the thread's current core, and returns when all
+// are done. A fault is thrown as an Error with the status of that kind of core.
+void launch(const Grid& grid, FunctionRef<void()> kernel);
+
+}  // namespace opapi::aicore

@@ -1,0 +1,25 @@
+// The C boundary: no exception passes it.
+#pragma once
+
+#include <cstdint>
+
+namespace opapi {
+
+// Which family of status codes a function returns.
+enum class Api : uint8_t { kAcl, kAclnn };
+
+// Call inside a handler. Logs the exception, keeps "<call>: <message>" for aclGetRecentErrMsg and returns its status.
+int32_t report_exception(Api api, const char* call) noexcept;
+
+// The body of a C function. Returns 0 unless `body` throws.
+template <class Body>
+int32_t guard(Api api, const char* call, const Body& body) noexcept {
+  try {
+    body();
+    return 0;
+  } catch (...) {
+    return report_exception(api, call);
+  }
+}
+
+}  // namespace opapi

@@ -1,0 +1,35 @@
+// The emulated chip, chosen by OPAPI_SOC from the profiles in chips.json.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace opapi {
+
+// The generations that differ in what they can compute. The values index per-chip tables.
+enum class Arch : uint8_t { k310P, k910B, k950 };
+inline constexpr int kArchCount = 3;
+
+struct Chip {
+  std::string name;        // "Ascend910B3"
+  std::string short_name;  // "Ascend910B"
+  Arch arch = Arch::k910B;
+  int32_t npu_arch = 0;  // __NPU_ARCH__
+  int32_t cube_cores = 0;
+  int32_t vector_cores = 0;
+  int64_t ub_bytes = 0;
+  int64_t l1_bytes = 0;
+  int64_t l0a_bytes = 0;
+  int64_t l0b_bytes = 0;
+  int64_t l0c_bytes = 0;
+  int64_t bias_table_bytes = 0;
+  int64_t fixpipe_buffer_bytes = 0;
+  int64_t l2_bytes = 0;
+  int64_t memory_bytes = 0;
+  int64_t system_workspace_bytes = 0;
+};
+
+// The environment is read at first use, and again by the first aclInit after aclFinalize. References stay valid.
+const Chip& chip();
+
+}  // namespace opapi

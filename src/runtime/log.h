@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+#include "common/text.h"
+
+namespace opapi {
+
+// The values are ASCEND_GLOBAL_LOG_LEVEL's.
+enum class LogLevel { kDebug, kInfo, kWarning, kError };
+
+bool log_enabled(LogLevel level);
+void write_log(LogLevel level, std::string_view message);
+
+template <class... Parts>
+void log_message(LogLevel level, const Parts&... parts) {
+  if (log_enabled(level)) write_log(level, concat(parts...));
+}
+
+}  // namespace opapi
