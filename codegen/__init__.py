@@ -1,0 +1,1 @@
+"""Turns the operator catalogue into headers, C wrappers and the support table."""
