@@ -1,0 +1,116 @@
+"""A tensor in device memory, between guard bytes."""
+
+from ctypes import c_int64
+from typing import NamedTuple
+
+import numpy as np
+
+from tests.binding.dtypes import DType
+from tests.binding.library import Device
+
+FORMATS = {
+    **{"NCHW": 0, "NHWC": 1, "ND": 2, "NC1HWC0": 3, "FRACTAL_Z": 4, "HWCN": 16, "NDHWC": 27, "FRACTAL_NZ": 29},
+    **{"NCDHW": 30, "NDC1HWC0": 32, "FRACTAL_Z_3D": 33, "NC": 35, "NCL": 47},
+}
+
+GUARD_BYTES = 512  # Also keeps the alignment of an allocation.
+
+
+class Layout(NamedTuple):
+    """In elements."""
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int = 0
+
+    @property
+    def span(self) -> int:
+        if 0 in self.shape:
+            return 0
+        return self.offset + 1 + sum((size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True))
+
+    @property
+    def is_dense(self) -> bool:
+        return self == dense(self.shape)
+
+
+def dense(shape) -> Layout:
+    strides, step = [], 1
+    for size in reversed(shape):
+        strides.append(step)
+        step *= max(size, 1)
+    return Layout(tuple(shape), tuple(reversed(strides)))
+
+
+def _int64s(values):
+    return (c_int64 * len(values))(*values)
+
+
+class DeviceTensor:
+    """`raw` holds the elements' bit patterns, or is None; every other byte of the allocation is `filler`.
+
+    In a private format, `layout` describes the storage and `view_shape` the tensor.
+    """
+
+    def __init__(self, device: Device, dtype: DType, layout: Layout, raw, filler: int, format="ND", view_shape=None):
+        self.device, self.dtype, self.layout, self.format, self.view_shape = device, dtype, layout, format, view_shape
+        self._per_byte = max(8 // dtype.bits, 1)
+        self._bytes = 2 * GUARD_BYTES + (layout.span * dtype.bits + 7) // 8
+        self._image = self._unpack(np.full(self._bytes, filler, np.uint8))
+        if raw is not None:
+            self._view(self._image)[...] = raw
+        self._address = device.allocate(self._bytes)
+        device.write(self._address, self._pack(self._image))
+
+    def __str__(self) -> str:
+        shape, strides, offset = self.layout
+        placement = "" if self.layout.is_dense else f" strides {list(strides)} offset {offset}"
+        return f"{self.dtype.name}{list(shape)}{placement}{'' if self.format == 'ND' else ' ' + self.format}"
+
+    def free(self) -> None:
+        self.device.free(self._address)
+
+    def create_handle(self) -> int:
+        view = self.layout if self.view_shape is None else dense(self.view_shape)
+        storage = self.layout.shape if self.layout.is_dense else (self.layout.span,)
+        # Clients pass no address for an empty tensor.
+        data = None if 0 in view.shape and view.is_dense else self._address + GUARD_BYTES
+        return self.device.api.aclCreateTensor(
+            *(_int64s(view.shape), len(view.shape), self.dtype.code, _int64s(view.strides), view.offset),
+            *(FORMATS[self.format], _int64s(storage), len(storage), data),
+        )
+
+    def is_unchanged(self) -> bool:
+        return self._download().tobytes() == self._image.tobytes()
+
+    def read(self) -> tuple[np.ndarray, bool]:
+        """The elements' bit patterns, and whether all bytes around and between them are unchanged."""
+        image = self._download()
+        view = self._view(image)
+        raw = view.copy()
+        view[...] = self._view(self._image)
+        return raw, image.tobytes() == self._image.tobytes()
+
+    def _download(self) -> np.ndarray:
+        return self._unpack(self.device.read(self._address, self._bytes))
+
+    def _view(self, image: np.ndarray) -> np.ndarray:
+        shape, strides, offset = self.layout
+        element = self.dtype.raw
+        start = GUARD_BYTES * self._per_byte + offset * element.itemsize
+        if 0 in shape:
+            return np.empty(shape, element)
+        return np.ndarray(shape, element, image, start, [stride * element.itemsize for stride in strides])
+
+    def _shifts(self) -> np.ndarray:
+        return np.arange(0, 8, self.dtype.bits, dtype=np.uint8)  # The first element takes the lowest bits.
+
+    def _unpack(self, data: np.ndarray) -> np.ndarray:
+        if self._per_byte == 1:
+            return data
+        return ((data[:, None] >> self._shifts()) & (2**self.dtype.bits - 1)).reshape(-1)
+
+    def _pack(self, image: np.ndarray) -> np.ndarray:
+        if self._per_byte == 1:
+            return image
+        return (image.reshape(-1, self._per_byte) << self._shifts()).sum(1, dtype=np.uint8)

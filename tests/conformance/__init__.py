@@ -1,0 +1,8 @@
+"""Compares the C ABI with PyTorch. A file in rows/ needs only these names; docs/testing.md describes them."""
+
+from tests.conformance.draw import Draw
+from tests.conformance.operand import ANY, Operand
+from tests.conformance.samples import binary, unary, with_scalar
+from tests.conformance.table import OF_ABSOLUTES, refusal, row
+
+__all__ = ["ANY", "OF_ABSOLUTES", "Draw", "Operand", "binary", "refusal", "row", "unary", "with_scalar"]

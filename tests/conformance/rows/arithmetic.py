@@ -1,0 +1,94 @@
+import torch
+
+from tests.conformance import Draw, binary, refusal, row, with_scalar
+
+ERRORS = [
+    refusal("broadcast", self=torch.ones(2, 3), other=torch.ones(2, 4), out=torch.ones(2, 4)),
+    refusal("out", self=torch.ones(2, 3), other=torch.ones(3), out=torch.ones(3, 2)),
+    refusal("out", self=torch.ones(3), other=torch.ones(3), out=torch.ones(3, dtype=torch.int32)),
+]
+
+
+def promoted(self, other):
+    dtype = torch.result_type(self, other)
+    return self.to(dtype), torch.as_tensor(other).to(dtype)
+
+
+def add(self, other, alpha):
+    self, other = promoted(self, other)
+    return torch.add(self, other, alpha=alpha if self.dtype == torch.bool else alpha * 1)
+
+
+def subtract(self, other, alpha):
+    self, other = promoted(self, other)
+    # PyTorch does not subtract booleans.
+    return self ^ (other & alpha) if self.dtype == torch.bool else torch.sub(self, other, alpha=alpha * 1)
+
+
+def terms(self, other, alpha):
+    return abs(self * 1.0) + abs(other * 1.0 * alpha)
+
+
+row("Add", samples=binary(alpha=True), reference=add, magnitude=terms, errors=ERRORS)
+row("Adds", samples=with_scalar(alpha=True), reference=add, magnitude=terms)
+row("Sub", samples=binary(alpha=True), reference=subtract, magnitude=terms, errors=ERRORS)
+row("Subs", samples=with_scalar(alpha=True), reference=subtract, magnitude=terms)
+row("Mul", samples=binary(), reference=torch.mul, signed_zeros=True, errors=ERRORS)
+row("Muls", samples=with_scalar(), reference=torch.mul, signed_zeros=True)
+row("Div", samples=binary(), reference=torch.div, signed_zeros=True, errors=ERRORS)
+row("Divs", samples=with_scalar(), reference=torch.div, signed_zeros=True)
+
+PRODUCT, SUM, MAX = range(3)
+
+
+def eltwise_samples(draw: Draw):
+    for index, shape in enumerate(draw.shapes()):
+        for mode in (SUM, PRODUCT, MAX):
+            count = draw.random.choice((1, 2, 3, 4, 7, 32) if index < 5 else (2, 4))
+            coefficients = [draw.random.uniform(-2, 2) for _ in range(count)]
+            yield {
+                "inputs": [draw.tensor(shape, low=-2, high=2) for _ in range(count)],
+                "mode": mode,
+                "coeffOptional": coefficients if mode == SUM and draw.random.random() < 0.7 else None,
+            }
+    edges = draw.specials()
+    for mode in (SUM, PRODUCT, MAX):
+        yield {"inputs": [edges.repeat(len(edges)), edges.repeat_interleave(len(edges))], "mode": mode}
+
+
+def round_ties_away(values, dtype):
+    """A tie lies halfway between PyTorch's choice and another value of the dtype."""
+    nearest = values.to(dtype).double()
+    mirrored = 2 * values.double() - nearest
+    is_tie = mirrored.to(dtype).double() == mirrored
+    return torch.where(is_tie & nearest.isfinite() & (mirrored.abs() > nearest.abs()), mirrored, nearest)
+
+
+def eltwise(inputs, mode, coeffOptional, context):
+    """Every multiplication and addition rounds to fp32."""
+    steps = [tensor.float() for tensor in inputs]
+    if mode == SUM and coeffOptional:
+        steps = [step * factor for step, factor in zip(steps, torch.tensor(coeffOptional).float(), strict=True)]
+    result = steps[0]
+    for step in steps[1:]:
+        result = (torch.mul, torch.add, torch.maximum)[mode](result, step)
+    return round_ties_away(result, context.dtype)
+
+
+def eltwise_refusal(words, inputs, mode=SUM, coefficients=None):
+    return refusal(words, inputs=inputs, mode=mode, coeffOptional=coefficients, out=torch.ones(3))
+
+
+row(
+    "Eltwise",
+    samples=eltwise_samples,
+    reference=eltwise,
+    exact=True,
+    errors=[
+        eltwise_refusal("inputs", [torch.ones(3)] * 33),
+        eltwise_refusal("inputs", [torch.ones(3), torch.ones(4)]),
+        eltwise_refusal("inputs", [torch.ones(3), torch.ones(3).half()]),
+        eltwise_refusal("mode", [torch.ones(3)], mode=3),
+        eltwise_refusal("coeff", [torch.ones(3)] * 2, coefficients=[1.0, 2.0, 3.0]),
+    ],
+)
