@@ -1,0 +1,18 @@
+# The C++ side of `./build.sh bench`. The default target builds none of it.
+
+set(OPAPI_TORCH_DIR "" CACHE PATH "The folder of PyTorch's Python package, for bench_aten")
+find_package(hwy 1.0.3 REQUIRED)
+
+function(opapi_add_bench name)
+  add_executable(bench_${name} EXCLUDE_FROM_ALL ${name}.cpp)
+  opapi_compile_settings(bench_${name})
+  target_compile_options(bench_${name} PRIVATE -O2)
+  target_link_libraries(bench_${name} PRIVATE ${ARGN})
+endfunction()
+
+opapi_add_bench(limits hwy::hwy Threads::Threads)
+opapi_add_bench(overhead opapi)
+if(OPAPI_TORCH_DIR)
+  opapi_add_bench(aten ${OPAPI_TORCH_DIR}/lib/libtorch_cpu.so ${OPAPI_TORCH_DIR}/lib/libc10.so)
+  target_include_directories(bench_aten SYSTEM PRIVATE ${OPAPI_TORCH_DIR}/include)
+endif()
