@@ -1,0 +1,147 @@
+#!/usr/bin/env bash
+# Builds and checks opapi. Each command first installs what it lacks.
+set -euo pipefail
+
+usage() {
+  cat <<'TEXT'
+Usage: ./build.sh COMMAND [ARGUMENTS]
+
+  run                build and run docs/examples/quickstart.cpp
+  test [...]         the unit tests; arguments go to ctest
+  conformance [...]  compare values with PyTorch's; arguments go to pytest, such as -k Add
+  bench [...]        compare speed with PyTorch's; see bench --help
+  lint               clang-format, clang-tidy, ruff and mypy
+  sanitize           the unit tests under ASan and UBSan, then under TSan
+  install PREFIX     install a tree laid out like the CANN toolkit
+
+OPAPI_WERROR=ON makes warnings errors. CMAKE_BUILD_PARALLEL_LEVEL limits the jobs.
+TEXT
+}
+
+caller_dir=$PWD
+cd "$(dirname "${BASH_SOURCE[0]}")"
+
+build_packages=(g++ cmake ninja-build ccache pkg-config python3 libhwy-dev libspdlog-dev nlohmann-json3-dev
+  libboost-context-dev libdnnl-dev libgtest-dev libgmock-dev)
+venv=${XDG_CACHE_HOME:-$HOME/.cache}/opapi/venv
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+
+# Without dpkg, the packages are the user's to install, and CMake names any that is missing.
+need_packages() {
+  command -v dpkg-query >/dev/null || return 0
+  local missing=() as_root=() package
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "Installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
+}
+
+need_python_packages() {
+  if [[ ! -x $venv/bin/pip ]]; then
+    need_packages python3 python3-venv
+    python3 -m venv "$venv"
+  fi
+  "$venv/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
+
+need_pytorch() {
+  echo "Checking for PyTorch in $venv; the first download is large"
+  need_python_packages -r tests/requirements.txt
+  torch_dir=$("$venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/torch
+}
+
+# configure FOLDER [CMake option...]
+configure() {
+  local options=(--log-level=WARNING -DBUILD_TESTING=ON)
+  need_packages "${build_packages[@]}"
+  [[ -f $1/CMakeCache.txt ]] || options+=(-G Ninja -DCMAKE_{C,CXX}_COMPILER_LAUNCHER=ccache)
+  [[ -z ${OPAPI_WERROR:-} ]] || options+=("-DOPAPI_WERROR=$OPAPI_WERROR")
+  cmake -S . -B "$1" "${options[@]}" "${@:2}"
+}
+
+# build FOLDER TARGET...
+build() {
+  cmake --build "$1" --parallel "$jobs" --target "${@:2}"
+}
+
+# run_tests FOLDER [ctest option...]
+run_tests() {
+  build "$1" all
+  ctest --test-dir "$1" --output-on-failure --parallel "$jobs" "${@:2}"
+}
+
+install_to() {
+  configure build -DBUILD_TESTING=OFF
+  build build all
+  cmake --install build --prefix "$1" >/dev/null
+}
+
+# sources EXTENSION...
+sources() {
+  local extension
+  for extension in "$@"; do
+    find . \( -path './build*' -o -path './.*' \) -prune -o -type f -name "*.$extension" -print
+  done
+}
+
+lint() {
+  need_packages clang-format clang-tidy
+  need_python_packages ruff mypy
+  need_pytorch # bench_aten includes its headers.
+  "$venv/bin/ruff" check .
+  "$venv/bin/ruff" format --check .
+  sources py | grep -v '^./tests/' | xargs "$venv/bin/mypy" --strict
+  sources c cpp h asc | xargs clang-format --dry-run --Werror
+  configure build "-DOPAPI_TORCH_DIR=$torch_dir"
+  build build opapi # Generates headers.
+  sources cpp | xargs -P "$jobs" -n 1 clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option
+}
+
+command=${1:-}
+shift || true
+case $command in
+  run)
+    configure build
+    build build quickstart
+    ASCEND_GLOBAL_LOG_LEVEL=${ASCEND_GLOBAL_LOG_LEVEL:-0} "$(find build -type f -name quickstart -print -quit)"
+    ;;
+  test)
+    configure build
+    run_tests build "$@"
+    ;;
+  conformance)
+    install_to "$PWD/build/prefix"
+    need_pytorch
+    "$venv/bin/python" -m pytest tests/conformance --quiet --tb=short --prefix=build/prefix "$@"
+    ;;
+  bench)
+    need_pytorch
+    configure build "-DOPAPI_TORCH_DIR=$torch_dir"
+    build build opapi bench_limits bench_overhead bench_aten
+    "$venv/bin/python" -m tests.bench "$@"
+    ;;
+  lint)
+    lint
+    ;;
+  sanitize)
+    for sanitizers in address,undefined thread; do
+      configure "build-${sanitizers%,*}" "-DOPAPI_SANITIZE=$sanitizers"
+      run_tests "build-${sanitizers%,*}" "$@"
+    done
+    ;;
+  install)
+    (($# == 1)) || { usage >&2; exit 2; }
+    prefix=$(cd "$caller_dir" && realpath -m -- "$1")
+    install_to "$prefix"
+    echo "Installed. To use it: source $prefix/set_env.sh"
+    ;;
+  help | -h | --help) usage ;;
+  *)
+    usage >&2
+    exit 2
+    ;;
+esac
