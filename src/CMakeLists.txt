@@ -6,6 +6,12 @@ opapi_sources(ascendcl_sources common runtime aicore aicpu simd)
 opapi_add_library(ascendcl ${ascendcl_sources})
 target_link_libraries(ascendcl PRIVATE hwy::hwy spdlog::spdlog nlohmann_json::nlohmann_json Threads::Threads)
 
+# The chip profiles become a string literal, so that the library needs no file at run time.
+file(READ runtime/chips.json chips)
+file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/embedded/chips.json.inc CONTENT "R\"json(@chips@)json\"\n" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS runtime/chips.json)
+set_source_files_properties(runtime/chip.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+
 # Integer lanes wrap, as they do on the chip.
 opapi_sources(simd_sources simd)
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "-fwrapv;-fno-trapping-math;-Wno-psabi")

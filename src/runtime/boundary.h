@@ -11,6 +11,9 @@ enum class Api : uint8_t { kAcl, kAclnn };
 // Call inside a handler. Logs the exception, keeps "<call>: <message>" for aclGetRecentErrMsg and returns its status.
 int32_t report_exception(Api api, const char* call) noexcept;
 
+// Whether aclGetRecentErrMsg gives the messages of every thread, or only those of its caller.
+void share_error_messages(bool shared);
+
 // The body of a C function. Returns 0 unless `body` throws.
 template <class Body>
 int32_t guard(Api api, const char* call, const Body& body) noexcept {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace opapi {
 
@@ -16,7 +17,8 @@ struct Chip {
   Arch arch = Arch::k910B;
   int32_t npu_arch = 0;  // __NPU_ARCH__
   int32_t cube_cores = 0;
-  int32_t vector_cores = 0;
+  int32_t vector_cores = 0;  // On a 310P, the same cores as the cube cores.
+  int32_t aicpu_cores = 0;
   int64_t ub_bytes = 0;
   int64_t l1_bytes = 0;
   int64_t l0a_bytes = 0;
@@ -31,5 +33,8 @@ struct Chip {
 
 // The environment is read at first use, and again by the first aclInit after aclFinalize. References stay valid.
 const Chip& chip();
+
+// The profile for a value of OPAPI_SOC, in either case. Fails with the accepted names.
+const Chip& chip_named(std::string_view name);
 
 }  // namespace opapi

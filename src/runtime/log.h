@@ -12,6 +12,9 @@ enum class LogLevel { kDebug, kInfo, kWarning, kError };
 bool log_enabled(LogLevel level);
 void write_log(LogLevel level, std::string_view message);
 
+// The next message reads the ASCEND_* variables again.
+void forget_log_settings();
+
 template <class... Parts>
 void log_message(LogLevel level, const Parts&... parts) {
   if (log_enabled(level)) write_log(level, concat(parts...));

@@ -1,0 +1,42 @@
+// The registry behind find_allocation, for the code that hands memory out.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "runtime/memory.h"
+
+namespace opapi::runtime {
+
+// A stretch of addresses that the runtime owns. Regions are recycled and never deleted, so any thread may read one
+// without a lock, however stale its pointer.
+class Region {
+ public:
+  // False if a write was under way.
+  bool read(Allocation& allocation) const;
+
+  // The rest needs memory_mutex().
+  Allocation allocation() const;
+  void write(const Allocation& allocation);
+
+  void* block = nullptr;  // The host memory under it; null for virtual memory.
+  uint64_t freed_at = 0;  // Orders the freed blocks.
+
+ private:
+  std::atomic<uint32_t> version_{0};  // Odd during a write.
+  std::atomic<MemoryKind> kind_{MemoryKind::kUnknown};
+  std::atomic<int32_t> device_{0};
+  std::atomic<uintptr_t> begin_{0};
+  std::atomic<uint64_t> requested_{0};
+  std::atomic<uint64_t> usable_{0};
+};
+
+// Guards the regions and all bookkeeping of memory. The functions below need it.
+std::mutex& memory_mutex();
+
+Region& add_region(const Allocation& allocation);
+void remove_region(Region& region);
+Region* region_at(uintptr_t address);
+void advance_memory_epoch();
+
+}  // namespace opapi::runtime

@@ -1,0 +1,34 @@
+// What the runtime's C functions share: the boundary and the routine checks of arguments.
+#pragma once
+
+#include "acl/acl.h"
+#include "common/error.h"
+#include "runtime/boundary.h"
+
+namespace opapi::runtime {
+
+template <class Body>
+aclError acl_call(const char* call, const Body& body) noexcept {
+  return guard(Api::kAcl, call, body);
+}
+
+inline void check_not_null(const void* pointer, const char* name) {
+  check(pointer != nullptr, ACL_ERROR_INVALID_PARAM, name, " must not be null");
+}
+
+template <class T>
+T& deref(T* pointer, const char* name) {
+  check_not_null(pointer, name);
+  return *pointer;
+}
+
+inline void check_range(int64_t value, int64_t least, int64_t most, const char* name) {
+  if (least == most) check(value == least, ACL_ERROR_INVALID_PARAM, name, " must be ", least, ", got ", value);
+  check(value >= least && value <= most, ACL_ERROR_INVALID_PARAM, name, " must be from ", least, " to ", most, ", got ",
+        value);
+}
+
+// Work is complete when its launch returns, so no wait ever runs into its timeout.
+inline void check_timeout(int32_t timeout) { check_range(timeout, -1, INT32_MAX, "timeout"); }
+
+}  // namespace opapi::runtime

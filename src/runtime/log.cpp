@@ -1,0 +1,92 @@
+#include "runtime/log.h"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/basic_file_sink.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdarg>
+#include <cstdio>
+#include <mutex>
+
+#include "acl/acl_base.h"
+#include "runtime/boundary.h"
+#include "runtime/environment.h"
+
+namespace opapi {
+namespace {
+
+using runtime::variable;
+
+constexpr int kUnread = -1;
+constexpr int kSilent = 4;
+
+std::atomic<int> threshold{kUnread};
+std::mutex logger_mutex;
+spdlog::logger* logger = nullptr;  // Outlives the program's static destructors, which may still call us.
+
+[[gnu::noinline]] int read_threshold() {
+  const int64_t asked = runtime::parse_integer(variable("ASCEND_GLOBAL_LOG_LEVEL")).value_or(kUnread);
+  const int level = static_cast<int>(asked >= 0 && asked <= kSilent ? asked : static_cast<int>(LogLevel::kError));
+  threshold.store(level, std::memory_order_relaxed);
+  return level;
+}
+
+spdlog::sink_ptr open_sink() {
+  std::string_view to_stdout = variable("ASCEND_LOG_PRINT_TO_STDOUT");
+  if (to_stdout.empty()) to_stdout = variable("ASCEND_SLOG_PRINT_TO_STDOUT");
+  if (to_stdout == "1") return std::make_shared<spdlog::sinks::stdout_sink_st>();
+
+  std::string folder(variable("ASCEND_PROCESS_LOG_PATH"));
+  if (folder.empty() && !variable("ASCEND_WORK_PATH").empty()) folder = concat(variable("ASCEND_WORK_PATH"), "/log");
+  if (!folder.empty()) {
+    try {
+      return std::make_shared<spdlog::sinks::basic_file_sink_st>(concat(folder, "/opapi-", getpid(), ".log"));
+    } catch (const spdlog::spdlog_ex& error) {
+      std::fprintf(stderr, "opapi: the log goes to standard error: %s\n", error.what());
+    }
+  }
+  return std::make_shared<spdlog::sinks::stderr_sink_st>();
+}
+
+}  // namespace
+
+bool log_enabled(LogLevel level) {
+  const int known = threshold.load(std::memory_order_relaxed);
+  return static_cast<int>(level) >= (known != kUnread ? known : read_threshold());
+}
+
+void write_log(LogLevel level, std::string_view message) {
+  constexpr spdlog::level::level_enum kLevels[] = {spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
+                                                   spdlog::level::err};
+  const std::lock_guard lock(logger_mutex);
+  if (logger == nullptr) {
+    logger = new spdlog::logger("opapi", open_sink());
+    logger->set_pattern("[%l] %n(%P,%t) %T.%f %v");
+    logger->set_level(spdlog::level::debug);
+    logger->flush_on(spdlog::level::debug);
+  }
+  logger->log(kLevels[static_cast<int>(level)], spdlog::string_view_t(message.data(), message.size()));
+}
+
+void forget_log_settings() {
+  const std::lock_guard lock(logger_mutex);
+  delete std::exchange(logger, nullptr);
+  threshold.store(kUnread, std::memory_order_relaxed);
+}
+
+}  // namespace opapi
+
+using namespace opapi;
+
+void aclAppLog(aclLogLevel logLevel, const char* func, const char* file, uint32_t line, const char* fmt, ...) {
+  if (fmt == nullptr || logLevel < ACL_DEBUG || logLevel > ACL_ERROR) return;
+  char text[1024];
+  va_list arguments;
+  va_start(arguments, fmt);
+  std::vsnprintf(text, sizeof text, fmt, arguments);
+  va_end(arguments);
+  guard(Api::kAcl, __func__,
+        [&] { log_message(static_cast<LogLevel>(logLevel), file, ":", line, " ", func, ": ", text); });
+}
