@@ -7,11 +7,12 @@
 #include "aicore/launch.h"
 #include "aicore/registers.h"
 #include "ascendc/tensor.h"
+#include "opapi/vector_unit.h"
 #include "runtime/chip.h"
 
 namespace opapi::aicore {
 
-class Fiber;
+class Gang;
 
 // Cores are reused from block to block, so that their memories stay in the host's caches.
 class CoreState : public Core {
@@ -40,14 +41,13 @@ class CoreState : public Core {
 
   // Makes the block's writes to device memory visible to other host threads.
   void publish_writes() {
-    if (registers_ && registers_->has_streamed) finish_streaming();
+    if (registers_ && registers_->has_streamed) simd::finish_streaming();
   }
 
-  Fiber* fiber = nullptr;  // Null in a launch that does not synchronise.
+  Gang* gang = nullptr;  // Null in a launch that does not synchronise.
 
  private:
   void size_buffers(const Chip& target);
-  void finish_streaming();
 
   const Chip* chip_ = nullptr;
   uint8_t* memory_;
@@ -57,8 +57,8 @@ class CoreState : public Core {
 inline CoreState& core_state() { return static_cast<CoreState&>(core()); }
 inline Registers& registers() { return core_state().registers(); }
 
-// Sets what core() returns on this host thread, and returns what it was.
-CoreState* exchange_current_core(CoreState* next);
+// Sets what core() returns on this host thread.
+void make_current(CoreState& state);
 
 // "UB", "L1" and so on.
 const char* name_of(AscendC::Hardware hardware);

@@ -1,0 +1,197 @@
+// The elementwise vector instructions. Each has a form with a count, and one with a mask, repeats and strides.
+#pragma once
+
+#include "ascendc/vector_operand.h"
+
+namespace opapi::aicore {
+
+namespace formula {
+Formula add_relu, sub_relu, abs_sub, exp_sub, add_scaled_relu, leaky_relu, reciprocal, rsqrt, relu, bitwise_not,
+    shift_right_rounded;
+}
+
+void write_sequence(const Span& span, const Operand& dst, const Operand& first_value);
+
+}  // namespace opapi::aicore
+
+// Declares both forms of an instruction. The trailing arguments order its sources, from `out` and the inputs.
+#define OPAPI_UNARY_INSTRUCTION(Name, op)                                                                    \
+  template <class T>                                                                                         \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t count) {                           \
+    namespace ai = opapi::aicore;                                                                            \
+    ai::execute(#Name, op, ai::first(count), {dst, src});                                                    \
+  }                                                                                                          \
+  template <class T, bool kSetsMask = true>                                                                  \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, opapi::aicore::Mask mask, uint8_t repeats, \
+            const UnaryRepeatParams& params) {                                                               \
+    namespace ai = opapi::aicore;                                                                            \
+    ai::execute(#Name, op, ai::repeated<kSetsMask>(mask, repeats),                                           \
+                {ai::dst_of(dst, params), ai::src_of(src, params)});                                         \
+  }
+
+#define OPAPI_BINARY_FORMS(Name, Types, U, op, ...)                                                                \
+  template <Types>                                                                                                 \
+  void Name(const LocalTensor<T>& out, const LocalTensor<U>& a, const LocalTensor<U>& b, int32_t count) {          \
+    namespace ai = opapi::aicore;                                                                                  \
+    ai::execute(#Name, op, ai::first(count), {out, __VA_ARGS__});                                                  \
+  }                                                                                                                \
+  template <Types, bool kSetsMask = true>                                                                          \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src0, const LocalTensor<U>& src1,                     \
+            opapi::aicore::Mask mask, uint8_t repeats, const BinaryRepeatParams& params) {                         \
+    namespace ai = opapi::aicore;                                                                                  \
+    const ai::Operand out = ai::dst_of(dst, params), a = ai::src0_of(src0, params), b = ai::src1_of(src1, params); \
+    ai::execute(#Name, op, ai::repeated<kSetsMask>(mask, repeats), {out, __VA_ARGS__});                            \
+  }
+
+#define OPAPI_SCALAR_FORMS(Name, Types, U, op, ...)                                                                \
+  template <Types, bool kSetsMask = true>                                                                          \
+  void Name(const LocalTensor<T>& out, const LocalTensor<U>& a, const PrimT<U>& value, int32_t count) {            \
+    namespace ai = opapi::aicore;                                                                                  \
+    const ai::Operand b = ai::scalar(value);                                                                       \
+    ai::execute(#Name, op, ai::first<kSetsMask>(count), {out, __VA_ARGS__});                                       \
+  }                                                                                                                \
+  template <Types, bool kSetsMask = true>                                                                          \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src, const PrimT<U>& value, opapi::aicore::Mask mask, \
+            uint8_t repeats, const UnaryRepeatParams& params) {                                                    \
+    namespace ai = opapi::aicore;                                                                                  \
+    const ai::Operand out = ai::dst_of(dst, params), a = ai::src_of(src, params), b = ai::scalar(value);           \
+    ai::execute(#Name, op, ai::repeated<kSetsMask>(mask, repeats), {out, __VA_ARGS__});                            \
+  }
+
+#define OPAPI_TWO_TYPES class T, class U
+#define OPAPI_BINARY_INSTRUCTION(Name, op) OPAPI_BINARY_FORMS(Name, class T, T, op, a, b)
+#define OPAPI_CASTING_INSTRUCTION(Name, op) OPAPI_BINARY_FORMS(Name, OPAPI_TWO_TYPES, U, op, a, b)
+#define OPAPI_SCALAR_INSTRUCTION(Name, op) OPAPI_SCALAR_FORMS(Name, class T, T, op, a, b)
+
+namespace AscendC {
+
+OPAPI_UNARY_INSTRUCTION(Abs, opapi::simd::Op::kAbs)
+OPAPI_UNARY_INSTRUCTION(Neg, opapi::simd::Op::kNeg)
+OPAPI_UNARY_INSTRUCTION(Exp, opapi::simd::Op::kExp)
+OPAPI_UNARY_INSTRUCTION(Ln, opapi::simd::Op::kLog)
+OPAPI_UNARY_INSTRUCTION(Sqrt, opapi::simd::Op::kSqrt)
+OPAPI_UNARY_INSTRUCTION(Rsqrt, ai::formula::rsqrt)
+OPAPI_UNARY_INSTRUCTION(Reciprocal, ai::formula::reciprocal)
+OPAPI_UNARY_INSTRUCTION(Relu, ai::formula::relu)
+OPAPI_UNARY_INSTRUCTION(Not, ai::formula::bitwise_not)
+
+OPAPI_BINARY_INSTRUCTION(Add, opapi::simd::Op::kAdd)
+OPAPI_BINARY_INSTRUCTION(Sub, opapi::simd::Op::kSub)
+OPAPI_BINARY_INSTRUCTION(Mul, opapi::simd::Op::kMul)
+OPAPI_BINARY_INSTRUCTION(Div, opapi::simd::Op::kDiv)
+OPAPI_BINARY_INSTRUCTION(Max, opapi::simd::Op::kMax)
+OPAPI_BINARY_INSTRUCTION(Min, opapi::simd::Op::kMin)
+OPAPI_BINARY_INSTRUCTION(And, opapi::simd::Op::kAnd)
+OPAPI_BINARY_INSTRUCTION(Or, opapi::simd::Op::kOr)
+OPAPI_BINARY_INSTRUCTION(AddRelu, ai::formula::add_relu)
+OPAPI_BINARY_INSTRUCTION(SubRelu, ai::formula::sub_relu)
+OPAPI_BINARY_INSTRUCTION(AbsSub, ai::formula::abs_sub)
+OPAPI_BINARY_INSTRUCTION(Prelu, ai::formula::leaky_relu)
+OPAPI_BINARY_FORMS(MulAddDst, OPAPI_TWO_TYPES, U, opapi::simd::Op::kAddScaled, out, a, b)
+OPAPI_BINARY_FORMS(FusedMulAdd, class T, T, opapi::simd::Op::kAddScaled, b, a, out)
+OPAPI_BINARY_FORMS(FusedMulAddRelu, class T, T, ai::formula::add_scaled_relu, b, a, out)
+OPAPI_BINARY_FORMS(MulAddRelu, class T, T, ai::formula::add_scaled_relu, b, a, out)
+
+OPAPI_CASTING_INSTRUCTION(MulCast, opapi::simd::Op::kMul)
+OPAPI_CASTING_INSTRUCTION(AddReluCast, ai::formula::add_relu)
+OPAPI_CASTING_INSTRUCTION(SubReluCast, ai::formula::sub_relu)
+OPAPI_CASTING_INSTRUCTION(ExpSub, ai::formula::exp_sub)
+
+OPAPI_SCALAR_INSTRUCTION(Adds, opapi::simd::Op::kAdd)
+OPAPI_SCALAR_INSTRUCTION(Subs, opapi::simd::Op::kSub)
+OPAPI_SCALAR_INSTRUCTION(Muls, opapi::simd::Op::kMul)
+OPAPI_SCALAR_INSTRUCTION(Divs, opapi::simd::Op::kDiv)
+OPAPI_SCALAR_INSTRUCTION(Maxs, opapi::simd::Op::kMax)
+OPAPI_SCALAR_INSTRUCTION(Mins, opapi::simd::Op::kMin)
+OPAPI_SCALAR_INSTRUCTION(Ands, opapi::simd::Op::kAnd)
+OPAPI_SCALAR_INSTRUCTION(Ors, opapi::simd::Op::kOr)
+OPAPI_SCALAR_INSTRUCTION(ShiftLeft, opapi::simd::Op::kShiftLeft)
+OPAPI_SCALAR_INSTRUCTION(ShiftRight, opapi::simd::Op::kShiftRight)
+OPAPI_SCALAR_INSTRUCTION(LeakyRelu, ai::formula::leaky_relu)
+OPAPI_SCALAR_FORMS(Axpy, OPAPI_TWO_TYPES, U, opapi::simd::Op::kAddScaled, out, a, b)
+
+// With `rounds`, a signed result gains the last bit that was shifted out.
+template <class T, bool kSetsMask = true>
+void ShiftRight(const LocalTensor<T>& dst, const LocalTensor<T>& src, const PrimT<T>& bits, opapi::aicore::Mask mask,
+                uint8_t repeats, const UnaryRepeatParams& params, bool rounds) {
+  namespace ai = opapi::aicore;
+  if (!rounds || !std::is_signed_v<PrimT<T>> || bits == 0) {
+    return ShiftRight<T, kSetsMask>(dst, src, bits, mask, repeats, params);
+  }
+  ai::execute("ShiftRight", ai::formula::shift_right_rounded, ai::repeated<kSetsMask>(mask, repeats),
+              {ai::dst_of(dst, params), ai::src_of(src, params), ai::scalar(bits)});
+}
+
+template <class T>
+void Duplicate(const LocalTensor<T>& dst, const PrimT<T>& value, int32_t count) {
+  opapi::aicore::move_elements("Duplicate", opapi::aicore::first(count), dst, opapi::aicore::scalar(value));
+}
+template <class T, bool kSetsMask = true>
+void Duplicate(const LocalTensor<T>& dst, const PrimT<T>& value, opapi::aicore::Mask mask, uint8_t repeats,
+               uint16_t block_stride, uint8_t repeat_stride) {
+  opapi::aicore::move_elements("Duplicate", opapi::aicore::repeated<kSetsMask>(mask, repeats),
+                               {dst, block_stride, repeat_stride}, opapi::aicore::scalar(value));
+}
+
+// first, first + 1, and so on.
+template <class T>
+void CreateVecIndex(const LocalTensor<T>& dst, const PrimT<T>& first, uint32_t count) {
+  opapi::aicore::write_sequence(opapi::aicore::first(count), dst, opapi::aicore::scalar(first));
+}
+template <class T>
+void CreateVecIndex(const LocalTensor<T>& dst, const PrimT<T>& first, opapi::aicore::Mask mask, uint8_t repeats,
+                    uint16_t block_stride, uint8_t repeat_stride) {
+  opapi::aicore::write_sequence(opapi::aicore::repeated<true>(mask, repeats), {dst, block_stride, repeat_stride},
+                                opapi::aicore::scalar(first));
+}
+
+struct CopyRepeatParams {
+  CopyRepeatParams() = default;
+  CopyRepeatParams(uint16_t dst_block, uint16_t src_block, uint16_t dst_repeat, uint16_t src_repeat)
+      : dstStride(dst_block), srcStride(src_block), dstRepeatSize(dst_repeat), srcRepeatSize(src_repeat) {}
+
+  uint16_t dstStride = 0;
+  uint16_t srcStride = 0;
+  uint16_t dstRepeatSize = 8;
+  uint16_t srcRepeatSize = 8;
+};
+
+template <class T, bool kSetsMask = true>
+void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) {
+  opapi::aicore::move_elements("Copy", opapi::aicore::first<kSetsMask>(count), dst, src);
+}
+template <class T, bool kSetsMask = true>
+void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, opapi::aicore::Mask mask, uint8_t repeats,
+          const CopyRepeatParams& params) {
+  opapi::aicore::move_elements("Copy", opapi::aicore::repeated<kSetsMask>(mask, repeats),
+                               {dst, params.dstStride, params.dstRepeatSize},
+                               {src, params.srcStride, params.srcRepeatSize});
+}
+
+// `dst = a + b` and its kin cover all of dst.
+struct TensorArithmetic : opapi::aicore::TensorExpression {
+  const char* name;
+  opapi::simd::Op op;
+  opapi::aicore::Local a;
+  opapi::aicore::Local b;
+
+  template <class T>
+  void assign_to(const LocalTensor<T>& dst) const {
+    opapi::aicore::execute(name, op, opapi::aicore::first(dst.GetSize()), {dst, a, b});
+  }
+};
+
+#define OPAPI_TENSOR_OPERATOR(symbol, op)                                              \
+  template <class T>                                                                   \
+  TensorArithmetic operator symbol(const LocalTensor<T>& a, const LocalTensor<T>& b) { \
+    return {{}, "operator" #symbol, opapi::simd::Op::op, a, b};                        \
+  }
+OPAPI_TENSOR_OPERATOR(+, kAdd)
+OPAPI_TENSOR_OPERATOR(-, kSub)
+OPAPI_TENSOR_OPERATOR(*, kMul)
+OPAPI_TENSOR_OPERATOR(/, kDiv)
+OPAPI_TENSOR_OPERATOR(&, kAnd)
+OPAPI_TENSOR_OPERATOR(|, kOr)
+#undef OPAPI_TENSOR_OPERATOR
+
+}  // namespace AscendC

@@ -1,0 +1,114 @@
+// Turns an instruction's mask, repeats and strides into addresses. Every vector instruction reaches UB through here.
+#pragma once
+
+#include <span>
+
+#include "aicore/registers.h"
+#include "ascendc/vector_operand.h"
+#include "common/function_ref.h"
+
+namespace opapi::aicore {
+
+// The elements of one repeat that take part.
+struct ActiveLanes {
+  MaskBits bits;
+  int64_t extent = 0;  // One past the last of them.
+  bool is_prefix = true;
+
+  static ActiveLanes leading(int64_t count);
+};
+
+// Which elements an instruction works on, once the core's mask and mode are applied.
+class Lanes {
+ public:
+  // `element_bits` is the width of the widest operand, which decides how many elements a repeat has.
+  Lanes(const char* name, const Span& span, int element_bits);
+
+  const char* name() const { return name_; }
+  int64_t per_repeat() const { return per_repeat_; }
+  int64_t repeats() const { return repeats_; }
+  const ActiveLanes& active(int64_t repeat) const { return repeat + 1 == repeats_ ? last_ : each_; }
+
+  // Calls visit(repeat, lane) for each element, in order.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (int64_t repeat = 0; repeat < repeats_; ++repeat) {
+      const ActiveLanes& lanes = active(repeat);
+      for (int64_t lane = 0; lane < lanes.extent; ++lane) {
+        if (lanes.is_prefix || lanes.bits.has(lane)) visit(repeat, lane);
+      }
+    }
+  }
+
+ private:
+  const char* name_;
+  int64_t per_repeat_;
+  int64_t repeats_ = 0;
+  ActiveLanes each_;
+  ActiveLanes last_;
+};
+
+// Room for one repeat of any operand.
+struct alignas(64) RepeatBuffer {
+  uint8_t bytes[kRepeatBytes];
+};
+
+// A tensor operand in UB. Making one checks that all its active elements lie inside.
+class Strided {
+ public:
+  Strided() = default;
+  Strided(const Lanes& lanes, const Operand& operand);
+
+  bool has_adjacent_blocks() const { return block_pitch_ == kBlockBytes; }
+  int64_t repeat_pitch() const { return repeat_pitch_; }
+  uint8_t* at(int64_t repeat, int64_t lane = 0) const {
+    const int64_t byte = lane * bits_ >> 3;
+    return data_ + repeat * repeat_pitch_ + (byte >> 5) * block_pitch_ + (byte & 31);
+  }
+
+  // The first `extent` elements of a repeat, side by side: in place if they are, or else in `buffer`.
+  const uint8_t* read(int64_t repeat, int64_t extent, RepeatBuffer& buffer) const;
+
+  // Stores the active ones of the elements in `buffer`.
+  void write(int64_t repeat, const ActiveLanes& lanes, const RepeatBuffer& buffer) const;
+
+ private:
+  uint8_t* data_ = nullptr;
+  int64_t bits_ = 0;
+  int64_t block_pitch_ = 0;
+  int64_t repeat_pitch_ = 0;
+};
+
+// The first `count` elements of a tensor in UB, checked.
+uint8_t* locate_elements(const char* name, Local tensor, int64_t count);
+
+template <class T>
+T* elements(const char* name, Local tensor, int64_t count) {
+  return reinterpret_cast<T*>(locate_elements(name, viewed_as(DType::kU8, tensor), count * sizeof(T)));
+}
+
+// The integer type that moves elements of `dtype` without looking at them.
+DType raw_type(DType dtype);
+
+// The destination and sources of an elementwise instruction, as the host's vector unit takes them.
+struct Tile {
+  static constexpr int kMostSources = 5;
+
+  simd::Dest dst;
+  simd::Source sources[kMostSources];
+  int source_count = 0;
+  simd::Extent extent;
+
+  // The part that starts at an element of a row.
+  Tile part(int64_t row, int64_t col, int64_t cols) const;
+};
+
+// Covers the active elements with as few tiles as their layout allows. The first operand is the destination.
+void for_each_tile(const char* name, const Span& span, std::span<const Operand> operands,
+                   FunctionRef<void(const Tile&)> compute);
+
+// The same in single rows of at most kStripElements, for work that needs temporaries.
+inline constexpr int64_t kStripElements = 512;
+void for_each_strip(const Tile& tile, FunctionRef<void(const Tile&)> compute);
+
+}  // namespace opapi::aicore
