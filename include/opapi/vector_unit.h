@@ -13,8 +13,8 @@ enum class Op : uint8_t {
   kAdd,
   kSub,
   kMul,
-  kDiv,        // Integers truncate; x / 0 is -1.
-  kMax,        // NaN wins, and +0 ranks above -0.
+  kDiv,  // Integers truncate; x / 0 is -1.
+  kMax,  // NaN wins, and +0 ranks above -0.
   kMin,
   kMulAdd,     // a * b + c, rounded once where the host can.
   kAddScaled,  // a + b * c, rounded twice.
@@ -110,9 +110,12 @@ struct Steps {
 // Copies elements of `width` bytes (1, 2, 4, 8 or 16) between any two layouts: a gather, scatter or transpose.
 void copy_strided(void* to, Steps to_steps, const void* from, Steps from_steps, Extent extent, int64_t width);
 
+// Whether work that touches `bytes` in all outgrows the host's caches, so that its results are best streamed.
+bool outgrows_caches(int64_t bytes);
+
 void finish_streaming();
 
-// The instruction set in use, such as "AVX2".
+// The instruction set in use, such as "AVX2". OPAPI_SIMD caps it.
 const char* target_name();
 
 }  // namespace opapi::simd

@@ -1,0 +1,81 @@
+// The table of instructions: every formula, for every lane type that it is defined on.
+#include "simd/targets.h"
+
+#include <array>
+#include <cmath>
+#include <complex>
+#include <utility>
+
+#include "acl/acl_base.h"
+#include "common/error.h"
+#include "opapi/float16.h"
+#include "simd/tiles.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "simd/apply.cpp"
+#include <hwy/foreach_target.h>
+
+#include "simd/formulas-inl.h"
+#include "simd/loops-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opapi::simd::HWY_NAMESPACE {
+
+template <Op kOp, class T, DType kLane>
+constexpr Instruction instruction_for() {
+  using F = Formula<kOp>;
+  if constexpr (!F::kLaneTypes.contains(kLane)) {
+    return {};
+  } else if constexpr (kLane == DType::kF32) {
+    return {float_loop<F>, F::kArity};
+  } else {
+    return {scalar_loop<F, T>, F::kArity};
+  }
+}
+
+template <class T, DType kLane, size_t... kOps>
+constexpr std::array<Instruction, sizeof...(kOps)> instructions_for(std::index_sequence<kOps...> /*ops*/) {
+  return {instruction_for<static_cast<Op>(kOps), T, kLane>()...};
+}
+
+template <class T, DType kLane = dtype_of<T>()>
+inline constexpr auto kInstructions =
+    instructions_for<T, kLane>(std::make_index_sequence<static_cast<size_t>(Op::kCount)>());
+
+Instruction find_instruction(Op op, DType lane) {
+  const auto index = static_cast<size_t>(op);
+  switch (lane) {
+    case DType::kF32: return kInstructions<float>[index];
+    case DType::kF64: return kInstructions<double>[index];
+    case DType::kI8: return kInstructions<int8_t>[index];
+    case DType::kU8: return kInstructions<uint8_t>[index];
+    case DType::kI16: return kInstructions<int16_t>[index];
+    case DType::kI32: return kInstructions<int32_t>[index];
+    case DType::kI64: return kInstructions<int64_t>[index];
+    case DType::kU64: return kInstructions<uint64_t>[index];
+    case DType::kC64: return kInstructions<std::complex<float>, DType::kC64>[index];
+    case DType::kC128: return kInstructions<std::complex<double>, DType::kC128>[index];
+    default: return {};
+  }
+}
+
+}  // namespace opapi::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace opapi::simd {
+
+HWY_EXPORT(find_instruction);
+
+bool has_instruction(Op op, DType lane) { return HWY_DYNAMIC_DISPATCH(find_instruction)(op, lane).loop != nullptr; }
+
+void apply(Op op, const Dest& dest, const Source* sources, Extent extent) {
+  const DType lane = is_half(dest.dtype) ? DType::kF32 : dest.dtype;
+  const Instruction instruction = HWY_DYNAMIC_DISPATCH(find_instruction)(op, lane);
+  check(instruction.loop != nullptr, ACL_ERROR_INTERNAL_ERROR, "vector instruction ", static_cast<int>(op),
+        " is not defined for ", dest.dtype);
+  run(instruction, dest, sources, extent);
+}
+
+}  // namespace opapi::simd
+#endif

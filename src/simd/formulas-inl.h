@@ -1,0 +1,69 @@
+// What each instruction computes, written once for every lane type.
+#if defined(OPAPI_SIMD_FORMULAS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPAPI_SIMD_FORMULAS_INL_H
+#undef OPAPI_SIMD_FORMULAS_INL_H
+#else
+#define OPAPI_SIMD_FORMULAS_INL_H
+#endif
+
+#include "simd/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opapi::simd::HWY_NAMESPACE {
+
+inline constexpr DTypeSet kIntegers = kSignedTypes | kUnsignedTypes;
+inline constexpr DTypeSet kReals = kFloatTypes | kIntegers;
+inline constexpr DTypeSet kInexact = kFloatTypes | kComplexTypes;
+inline constexpr DTypeSet kNumbers = kReals | kComplexTypes;
+
+template <Op>
+struct Formula {
+  static constexpr DTypeSet kLaneTypes{};
+};
+
+#define OPAPI_FORMULA(op, arity, lane_types, expression)                        \
+  template <>                                                                   \
+  struct Formula<Op::op> {                                                      \
+    static constexpr int kArity = arity;                                        \
+    static constexpr DTypeSet kLaneTypes = lane_types;                          \
+    template <class V>                                                          \
+    static HWY_INLINE V eval(V a, [[maybe_unused]] V b, [[maybe_unused]] V c) { \
+      return static_cast<V>(expression);                                        \
+    }                                                                           \
+  }
+
+// clang-format off
+OPAPI_FORMULA(kAdd,        2, kNumbers,    a + b);
+OPAPI_FORMULA(kSub,        2, kNumbers,    a - b);
+OPAPI_FORMULA(kMul,        2, kNumbers,    times(a, b));
+OPAPI_FORMULA(kDiv,        2, kNumbers,    divide(a, b));
+OPAPI_FORMULA(kMax,        2, kReals,      maximum(a, b));
+OPAPI_FORMULA(kMin,        2, kReals,      minimum(a, b));
+OPAPI_FORMULA(kMulAdd,     3, kNumbers,    mul_add(a, b, c));
+OPAPI_FORMULA(kAddScaled,  3, kFloatTypes, a + b * c);
+OPAPI_FORMULA(kNeg,        1, kNumbers,    negate(a));
+OPAPI_FORMULA(kAbs,        1, kNumbers,    magnitude(a));
+OPAPI_FORMULA(kEqual,      2, kNumbers,    flag(a == b));
+OPAPI_FORMULA(kNotEqual,   2, kNumbers,    flag_not(a == b));
+OPAPI_FORMULA(kLess,       2, kReals,      flag(a < b));
+OPAPI_FORMULA(kLessEqual,  2, kReals,      flag(a <= b));
+OPAPI_FORMULA(kSelect,     3, kNumbers,    select(a, b, c));
+OPAPI_FORMULA(kAnd,        2, kIntegers,   a & b);
+OPAPI_FORMULA(kOr,         2, kIntegers,   a | b);
+OPAPI_FORMULA(kXor,        2, kIntegers,   a ^ b);
+OPAPI_FORMULA(kShiftLeft,  2, kIntegers,   shift_left(a, b));
+OPAPI_FORMULA(kShiftRight, 2, kIntegers,   shift_right(a, b));
+OPAPI_FORMULA(kFloor,      1, kFloatTypes, floor(a));
+OPAPI_FORMULA(kCeil,       1, kFloatTypes, ceil(a));
+OPAPI_FORMULA(kTrunc,      1, kFloatTypes, trunc(a));
+OPAPI_FORMULA(kRint,       1, kFloatTypes, rint(a));
+OPAPI_FORMULA(kSqrt,       1, kInexact,    sqrt(a));
+OPAPI_FORMULA(kExp,        1, kInexact,    exp(a));
+// clang-format on
+
+#undef OPAPI_FORMULA
+
+}  // namespace opapi::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,40 @@
+// What the host's processor offers.
+#include "simd/targets.h"
+
+#include <hwy/cache_control.h>
+#include <hwy/targets.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "opapi/vector_unit.h"
+
+namespace opapi::simd {
+namespace {
+
+// Highway lists the better targets first.
+[[gnu::constructor]] void cap_target() {
+  const char* wanted = std::getenv("OPAPI_SIMD");
+  if (wanted == nullptr) return;
+  int64_t better = 0;
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    if (strcasecmp(wanted, hwy::TargetName(target)) == 0) hwy::DisableTargets(better);
+    better |= target;
+  }
+}
+
+}  // namespace
+
+const char* target_name() { return hwy::TargetName(hwy::SupportedAndGeneratedTargets().front()); }
+
+bool outgrows_caches(int64_t bytes) {
+  // A server reports the cache of all its cores, of which one process sees a part.
+  static const int64_t cache = std::clamp<int64_t>(sysconf(_SC_LEVEL3_CACHE_SIZE), 8 << 20, 32 << 20);
+  return bytes > cache * 3 / 4;
+}
+
+void finish_streaming() { hwy::FlushStream(); }
+
+}  // namespace opapi::simd

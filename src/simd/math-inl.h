@@ -1,0 +1,155 @@
+// Functions that the formulas call, each overloaded for a vector of floats and for the scalar lanes that have it.
+#if defined(OPAPI_SIMD_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPAPI_SIMD_MATH_INL_H
+#undef OPAPI_SIMD_MATH_INL_H
+#else
+#define OPAPI_SIMD_MATH_INL_H
+#endif
+
+#include <cmath>
+#include <complex>
+#include <concepts>
+#include <utility>
+
+#include "simd/floats-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opapi::simd::HWY_NAMESPACE {
+
+using std::ceil, std::exp, std::floor, std::rint, std::sqrt, std::trunc;
+
+HWY_INLINE Floats floor(Floats x) { return hn::Floor(x); }
+HWY_INLINE Floats ceil(Floats x) { return hn::Ceil(x); }
+HWY_INLINE Floats trunc(Floats x) { return hn::Trunc(x); }
+HWY_INLINE Floats rint(Floats x) { return hn::Round(x); }
+HWY_INLINE Floats sqrt(Floats x) { return hn::Sqrt(x); }
+
+template <class T>
+HWY_INLINE T times(T a, T b) {
+  return a * b;
+}
+
+// The textbook product, which unlike the operator vectorises.
+template <class T>
+HWY_INLINE std::complex<T> times(std::complex<T> a, std::complex<T> b) {
+  return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+}
+
+template <class T>
+HWY_INLINE T mul_add(T a, T b, T c) {
+  return times(a, b) + c;
+}
+HWY_INLINE Floats mul_add(Floats a, Floats b, Floats c) { return hn::MulAdd(a, b, c); }
+
+template <class T>
+HWY_INLINE T negate(T x) {
+  return -x;
+}
+HWY_INLINE Floats negate(Floats x) { return hn::Neg(x); }
+
+// No division raises a signal.
+template <class T>
+HWY_INLINE T divide(T a, T b) {
+  if constexpr (std::is_integral_v<T>) {
+    if (b == 0) return static_cast<T>(-1);
+    if (std::is_signed_v<T> && b == static_cast<T>(-1)) return negate(a);
+  }
+  return a / b;
+}
+
+template <class T>
+HWY_INLINE T magnitude(T x) {
+  if constexpr (std::is_integral_v<T>) {
+    return std::cmp_less(x, 0) ? negate(x) : x;
+  } else {
+    return std::abs(x);
+  }
+}
+HWY_INLINE Floats magnitude(Floats x) { return hn::Abs(x); }
+
+template <class T>
+HWY_INLINE T maximum(T a, T b) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (a == b) return bits_as<T>(bits_as<uint64_t>(a) & bits_as<uint64_t>(b));
+    if (std::isnan(a)) return a;
+  }
+  return a > b ? a : b;
+}
+HWY_INLINE Floats maximum(Floats a, Floats b) {
+  return hn::IfThenElse(a == b, hn::And(a, b), hn::IfThenElse(hn::Or(a > b, hn::IsNaN(a)), a, b));
+}
+
+template <class T>
+HWY_INLINE T minimum(T a, T b) {
+  if constexpr (std::is_integral_v<T>) {
+    return a < b ? a : b;
+  } else {
+    return negate(maximum(negate(a), negate(b)));
+  }
+}
+
+template <class T>
+HWY_INLINE T select(T condition, T yes, T no) {
+  return condition == T{} ? no : yes;
+}
+HWY_INLINE Floats select(Floats condition, Floats yes, Floats no) {
+  return hn::IfThenElse(condition == hn::Zero(kFloats), no, yes);
+}
+
+// A comparison's outcome as 1 or 0.
+HWY_INLINE bool flag(bool holds) { return holds; }
+HWY_INLINE Floats flag(FloatMask holds) { return hn::IfThenElseZero(holds, splat(1)); }
+HWY_INLINE bool flag_not(bool holds) { return !holds; }
+HWY_INLINE Floats flag_not(FloatMask holds) { return hn::IfThenZeroElse(holds, splat(1)); }
+
+// A count that is negative or too large shifts every bit out.
+template <std::integral T>
+HWY_INLINE T shift_left(T value, T count) {
+  return static_cast<uint64_t>(count) < sizeof(T) * 8 ? static_cast<std::make_unsigned_t<T>>(value) << count : 0;
+}
+
+template <std::integral T>
+HWY_INLINE T shift_right(T value, T count) {
+  if (static_cast<uint64_t>(count) < sizeof(T) * 8) return value >> count;
+  return std::cmp_less(value, 0) ? -1 : 0;
+}
+
+// Coefficients from the constant term up.
+template <class... Rest>
+HWY_INLINE Floats polynomial([[maybe_unused]] Floats x, float first, Rest... rest) {
+  if constexpr (sizeof...(Rest) == 0) {
+    return splat(first);
+  } else {
+    return hn::MulAdd(polynomial(x, rest...), x, splat(first));
+  }
+}
+
+// x * 2^n for an integral n in [-252, 254].
+HWY_INLINE Floats scale_by_power_of_two(Floats x, Floats n) {
+#if HWY_TARGET <= HWY_AVX3
+  return Floats{_mm512_maskz_scalef_ps(0xFFFF, x.raw, n.raw)};
+#else
+  const auto exponent = hn::ConvertTo(kInts, n) + hn::Set(kInts, 254);
+  const auto half = hn::ShiftRight<1>(exponent);
+  return x * hn::BitCast(kFloats, hn::ShiftLeft<23>(half)) * hn::BitCast(kFloats, hn::ShiftLeft<23>(exponent - half));
+#endif
+}
+
+// Within about one ulp.
+HWY_INLINE Floats exp(Floats x) {
+  // Lanes that underflow compute exp(0) instead: subnormal arithmetic is slow on some hosts, and masks make them
+  // common.
+  const auto underflows = x < splat(-104.0F);
+  x = hn::IfThenZeroElse(underflows, hn::IfThenElse(x > splat(89.0F), splat(89.0F), x));
+  const Floats shifter = splat(0x1.8p23F);
+  const Floats n = hn::MulAdd(x, splat(1.44269504F), shifter) - shifter;
+  const Floats r = hn::NegMulAdd(n, splat(1.42860682e-6F), hn::NegMulAdd(n, splat(0x1.62e4p-1F), x));
+  const Floats series =
+      polynomial(r, 1.0F, 1.0F, 0.499999934F, 0.166665206F, 0.0416683879F, 0.00836871522F, 0.00138146018F);
+  return hn::IfThenZeroElse(underflows, scale_by_power_of_two(series, n));
+}
+
+}  // namespace opapi::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
