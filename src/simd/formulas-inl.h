@@ -7,6 +7,7 @@
 #endif
 
 #include "simd/math-inl.h"
+#include "simd/transcendental-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opapi::simd::HWY_NAMESPACE {
@@ -59,6 +60,18 @@ OPAPI_FORMULA(kTrunc,      1, kFloatTypes, trunc(a));
 OPAPI_FORMULA(kRint,       1, kFloatTypes, rint(a));
 OPAPI_FORMULA(kSqrt,       1, kInexact,    sqrt(a));
 OPAPI_FORMULA(kExp,        1, kInexact,    exp(a));
+OPAPI_FORMULA(kExpm1,      1, kInexact,    expm1(a));
+OPAPI_FORMULA(kLog,        1, kInexact,    log(a));
+OPAPI_FORMULA(kLog1p,      1, kInexact,    log1p(a));
+OPAPI_FORMULA(kPow,        2, kNumbers,    power(a, b));
+OPAPI_FORMULA(kSin,        1, kInexact,    sin(a));
+OPAPI_FORMULA(kCos,        1, kInexact,    cos(a));
+OPAPI_FORMULA(kTanh,       1, kInexact,    tanh(a));
+OPAPI_FORMULA(kErf,        1, kFloatTypes, erf(a));
+OPAPI_FORMULA(kSigmoid,    1, kInexact,    sigmoid(a));
+OPAPI_FORMULA(kSilu,       1, kFloatTypes, silu(a));
+OPAPI_FORMULA(kGelu,       1, kFloatTypes, gelu(a));
+OPAPI_FORMULA(kGeluTanh,   1, kFloatTypes, gelu_tanh(a));
 // clang-format on
 
 #undef OPAPI_FORMULA

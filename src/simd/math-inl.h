@@ -135,18 +135,30 @@ HWY_INLINE Floats scale_by_power_of_two(Floats x, Floats n) {
 #endif
 }
 
+// x = n ln 2 + r for an integral n, with |r| up to about ln 2 / 2.
+struct PowersOfTwo {
+  Floats n;
+  Floats r;
+};
+
+HWY_INLINE PowersOfTwo split_by_ln2(Floats x) {
+  const Floats shifter = splat(0x1.8p23F);
+  const Floats n = hn::MulAdd(x, splat(1.44269504F), shifter) - shifter;
+  return {n, hn::NegMulAdd(n, splat(1.42860682e-6F), hn::NegMulAdd(n, splat(0x1.62e4p-1F), x))};
+}
+
+HWY_INLINE Floats exp_near_zero(Floats r) {
+  return polynomial(r, 1.0F, 1.0F, 0.499999934F, 0.166665206F, 0.0416683879F, 0.00836871522F, 0.00138146018F);
+}
+
 // Within about one ulp.
 HWY_INLINE Floats exp(Floats x) {
   // Lanes that underflow compute exp(0) instead: subnormal arithmetic is slow on some hosts, and masks make them
   // common.
   const auto underflows = x < splat(-104.0F);
   x = hn::IfThenZeroElse(underflows, hn::IfThenElse(x > splat(89.0F), splat(89.0F), x));
-  const Floats shifter = splat(0x1.8p23F);
-  const Floats n = hn::MulAdd(x, splat(1.44269504F), shifter) - shifter;
-  const Floats r = hn::NegMulAdd(n, splat(1.42860682e-6F), hn::NegMulAdd(n, splat(0x1.62e4p-1F), x));
-  const Floats series =
-      polynomial(r, 1.0F, 1.0F, 0.499999934F, 0.166665206F, 0.0416683879F, 0.00836871522F, 0.00138146018F);
-  return hn::IfThenZeroElse(underflows, scale_by_power_of_two(series, n));
+  const auto [n, r] = split_by_ln2(x);
+  return hn::IfThenZeroElse(underflows, scale_by_power_of_two(exp_near_zero(r), n));
 }
 
 }  // namespace opapi::simd::HWY_NAMESPACE

@@ -1,0 +1,68 @@
+// Transcendental functions of one double, complex number or integer, where libm has none of that name.
+#pragma once
+
+#include <cmath>
+#include <complex>
+#include <concepts>
+#include <cstdint>
+#include <numbers>
+#include <utility>
+
+namespace opapi::simd::scalar {
+
+template <class T>
+std::complex<T> expm1(std::complex<T> z) {
+  const T half_sine = std::sin(z.imag() / 2);
+  const T real = std::expm1(z.real()) * std::cos(z.imag()) - 2 * half_sine * half_sine;
+  return {real, std::exp(z.real()) * std::sin(z.imag())};
+}
+
+// The quotient undoes the rounding of 1 + z.
+template <class T>
+std::complex<T> log1p(std::complex<T> z) {
+  const std::complex<T> sum = T{1} + z;
+  if (sum == T{1}) return z;
+  return std::abs(z) < T{0.5} ? std::log(sum) * (z / (sum - T{1})) : std::log(sum);
+}
+
+inline double sigmoid(double x) {
+  const double decay = std::exp(-std::abs(x));
+  return (x < 0 ? decay : 1) / (1 + decay);
+}
+
+template <class T>
+std::complex<T> sigmoid(std::complex<T> z) {
+  return std::complex<T>(1.0 / (1.0 + std::exp(-std::complex<double>(z))));
+}
+
+inline double silu(double x) { return x * sigmoid(x); }
+
+inline double gelu(double x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2); }
+
+// x / 2 * (1 + tanh(u)) is x * sigmoid(2u), which does not cancel.
+inline double gelu_tanh(double x) {
+  return x * sigmoid(2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi * (x + 0.044715 * x * x * x));
+}
+
+inline double power(double base, double exponent) { return std::pow(base, exponent); }
+
+template <class T>
+std::complex<T> power(std::complex<T> base, std::complex<T> exponent) {
+  if (exponent == T{0}) return 1;
+  return std::complex<T>(std::pow(std::complex<double>(base), std::complex<double>(exponent)));
+}
+
+// Wraps around. A negative power truncates to zero unless the base is 1 or -1.
+template <std::integral T>
+T power(T base, T exponent) {
+  if (std::cmp_less(exponent, 0) && base != 1 && std::cmp_not_equal(base, -1)) return 0;
+  uint64_t result = 1;
+  auto square = static_cast<uint64_t>(static_cast<std::make_unsigned_t<T>>(base));
+  for (auto bits = static_cast<std::make_unsigned_t<T>>(exponent); bits != 0; bits >>= 1) {
+    if ((bits & 1) != 0) result *= square;
+    square *= square;
+  }
+  return static_cast<T>(result);
+}
+
+}  // namespace opapi::simd::scalar

@@ -1,0 +1,128 @@
+#include <gtest/gtest.h>
+
+#include <bit>
+#include <cmath>
+#include <complex>
+#include <limits>
+#include <numbers>
+#include <random>
+#include <vector>
+
+#include "opapi/vector_unit.h"
+
+namespace opapi::simd {
+namespace {
+
+using Wide = long double;
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+template <class T>
+std::vector<T> run(Op op, DType dtype, const std::vector<T>& a, const std::vector<T>& b) {
+  std::vector<T> results(a.size());
+  const Source sources[] = {{a.data(), dtype}, {b.data(), dtype}};
+  apply(op, {results.data(), dtype}, sources, {static_cast<int64_t>(a.size())});
+  return results;
+}
+
+// Infinite unless NaN, infinities and the signs of zeros agree.
+double ulps_apart(float got, Wide exact) {
+  const auto rounded = static_cast<float>(exact);
+  if (std::isnan(got) || std::isnan(rounded)) return std::isnan(got) == std::isnan(rounded) ? 0 : kInfinity;
+  if (got == rounded) return std::signbit(got) == std::signbit(rounded) ? 0 : kInfinity;
+  return static_cast<double>(std::abs(got - exact) / std::ldexp(1.0L, std::max(std::ilogb(exact), -126) - 23));
+}
+
+struct Arguments {
+  std::vector<float> a;
+  std::vector<float> b;
+};
+
+// Every pair of edge values, then values of everyday sizes, and any bit pattern.
+Arguments arguments() {
+  std::vector<float> edges;
+  for (const float size : {0.0F, 1e-45F, 1e-38F, 0.5F, 1.0F, 2.0F, 3.0F, 14.0F, 88.7F, 100.0F, 104.0F, 0x1p20F,
+                           16777215.0F, 3.4e38F, kInfinity, std::numeric_limits<float>::quiet_NaN()}) {
+    edges.insert(edges.end(), {size, -size});
+  }
+  Arguments all;
+  for (const float a : edges) {
+    all.a.insert(all.a.end(), edges.size(), a);
+    all.b.insert(all.b.end(), edges.begin(), edges.end());
+  }
+  std::mt19937 random(7);
+  std::uniform_real_distribution<float> unit(-1, 1);
+  for (int i = 0; i < 8001; ++i) {
+    const float any = std::bit_cast<float>(static_cast<uint32_t>(random()));
+    all.a.insert(all.a.end(), {2 * unit(random), 16 * unit(random), 120 * unit(random), 2e6F * unit(random), any});
+    all.b.insert(all.b.end(), {200 * unit(random), 30 * unit(random), std::rint(20 * unit(random)), 3, unit(random)});
+  }
+  return all;
+}
+
+Wide logistic(Wide x) { return 1 / (1 + std::exp(-x)); }
+
+struct Function {
+  const char* name;
+  Op op;
+  double ulps;
+  Wide (*exact)(Wide, Wide);
+};
+
+constexpr Function kFunctions[] = {
+    {"Expm1", Op::kExpm1, 2, [](Wide x, Wide) { return std::expm1(x); }},
+    {"Log", Op::kLog, 1.5, [](Wide x, Wide) { return std::log(x); }},
+    {"Log1p", Op::kLog1p, 2, [](Wide x, Wide) { return std::log1p(x); }},
+    {"Pow", Op::kPow, 1, [](Wide x, Wide y) { return std::pow(x, y); }},
+    {"Sin", Op::kSin, 2.5, [](Wide x, Wide) { return std::sin(x); }},
+    {"Cos", Op::kCos, 2.5, [](Wide x, Wide) { return std::cos(x); }},
+    {"Tanh", Op::kTanh, 3, [](Wide x, Wide) { return std::tanh(x); }},
+    {"Erf", Op::kErf, 2.5, [](Wide x, Wide) { return std::erf(x); }},
+    {"Sigmoid", Op::kSigmoid, 3, [](Wide x, Wide) { return logistic(x); }},
+    {"Silu", Op::kSilu, 4, [](Wide x, Wide) { return x * logistic(x); }},
+    {"Gelu", Op::kGelu, 4, [](Wide x, Wide) { return x / 2 * std::erfc(-x / std::sqrt(2.0L)); }},
+    {"GeluTanh", Op::kGeluTanh, 4,
+     [](Wide x, Wide) { return x * logistic(std::sqrt(8 / std::numbers::pi_v<Wide>) * (x + 0.044715L * x * x * x)); }},
+};
+
+class Transcendental : public testing::TestWithParam<Function> {};
+
+TEST_P(Transcendental, FloatsAreWithinAFewUlps) {
+  const auto [a, b] = arguments();
+  const std::vector<float> results = run(GetParam().op, DType::kF32, a, b);
+  for (size_t i = 0; i < a.size(); ++i) {
+    ASSERT_LE(ulps_apart(results[i], GetParam().exact(a[i], b[i])), GetParam().ulps)
+        << "got " << results[i] << " for " << a[i] << ", " << b[i];
+  }
+}
+
+TEST_P(Transcendental, DoublesKeepTheirPrecision) {
+  const std::vector<double> a{1e-9, 0.3, 1.7, 6.1};
+  const std::vector<double> b{-0.5, 2.2, 9, -3};
+  const std::vector<double> results = run(GetParam().op, DType::kF64, a, b);
+  for (size_t i = 0; i < a.size(); ++i) {
+    EXPECT_DOUBLE_EQ(results[i], static_cast<double>(GetParam().exact(a[i], b[i]))) << a[i];
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(All, Transcendental, testing::ValuesIn(kFunctions),
+                         [](const auto& row) { return row.param.name; });
+
+TEST(Power, ThatAFloatCanHoldIsExact) {
+  EXPECT_EQ(run<float>(Op::kPow, DType::kF32, {2, 3, -7, 10, 81, 0.5F}, {10, 15, 3, 7, 0.5F, -20}),
+            (std::vector<float>{1024, 14348907, -343, 1e7F, 9, 1048576}));
+}
+
+TEST(Power, OfIntegersWrapsAndTruncates) {
+  EXPECT_EQ(run<int8_t>(Op::kPow, DType::kI8, {3, -2, 0, 2, 1, -1, -1, 0}, {5, 7, 0, -1, -5, -3, -128, -1}),
+            (std::vector<int8_t>{-13, -128, 1, 0, 1, -1, 1, 0}));
+}
+
+TEST(ComplexFunctions, KeepTinyArguments) {
+  const std::vector<std::complex<double>> tiny{{3e-12, -4e-12}};
+  const std::complex<double> second_order = tiny[0] * tiny[0] / 2.0;
+  EXPECT_LT(std::abs(run(Op::kExpm1, DType::kC128, tiny, tiny)[0] - (tiny[0] + second_order)), 1e-26);
+  EXPECT_LT(std::abs(run(Op::kLog1p, DType::kC128, tiny, tiny)[0] - (tiny[0] - second_order)), 1e-26);
+}
+
+}  // namespace
+}  // namespace opapi::simd
