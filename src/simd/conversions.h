@@ -1,6 +1,9 @@
 // The single-pass conversions, from which convert() and convert_rounded() build the rest.
 #pragma once
 
+#include <array>
+#include <bit>
+
 #include "simd/tiles.h"
 
 namespace opapi::simd {
@@ -11,9 +14,18 @@ Instruction direct_conversion(DType to, DType from);
 // From float to a half, with ties away from zero.
 Instruction narrowing_away_from_zero();
 
-// The float formats of one byte.
-float decode_tiny_float(uint8_t bits, DType dtype);
-uint8_t encode_tiny_float(float value, DType dtype);
+// A float format of eight or four bits. HiFloat8 rounds ties away from zero, as the chip does, and the rest to even.
+struct TinyFormat {
+  std::array<float, 256> values;
+  std::array<uint8_t, 1 << 16> codes;  // By the upper half of a float.
+
+  uint8_t encode(float value) const {
+    const auto bits = std::bit_cast<uint32_t>(value);
+    return codes[bits >> 16 | static_cast<uint32_t>((bits & 0xFFFF) != 0)];  // The lower half only breaks ties.
+  }
+};
+
+const TinyFormat& tiny_format(DType dtype);
 
 // The value of the float format that `rounding` chooses; past its range, infinity or its largest value.
 double round_to_format(double value, DType dtype, Rounding rounding);

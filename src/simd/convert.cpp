@@ -22,9 +22,9 @@ void for_each_piece(const Dest& dest, const Source& source, Extent extent, const
     for (int64_t col = 0; col < extent.cols; col += kPieceLength) {
       Dest to = dest;
       Source from = source;
-      to.data = static_cast<std::byte*>(to.data) + row * to.pitch + col * size_of(to.dtype);
-      from.data =
-          static_cast<const std::byte*>(from.data) + row * from.pitch + (from.repeat ? 0 : col * size_of(from.dtype));
+      to.data = static_cast<std::byte*>(to.data) + row * to.pitch + col * bits_of(to.dtype) / 8;
+      from.data = static_cast<const std::byte*>(from.data) + row * from.pitch +
+                  (from.repeat ? 0 : col * bits_of(from.dtype) / 8);
       visit(to, from, std::min(kPieceLength, extent.cols - col));
     }
   }
@@ -75,6 +75,37 @@ void convert_pairs(Dest dest, Source source, Extent extent) {
   convert(dest, source, {2, extent.rows});
   dest.dtype = whole;
   convert(dest, {dest.data, whole, true, dest.pitch}, extent);
+}
+
+void unpack_nibbles(const Dest& dest, const Source& source, Extent extent) {
+  static constexpr float kIntegers[] = {0, 1, 2, 3, 4, 5, 6, 7, -8, -7, -6, -5, -4, -3, -2, -1};
+  const float* table = source.dtype == DType::kI4 ? kIntegers : tiny_format(source.dtype).values.data();
+  for_each_piece(dest, source, extent, [&](const Dest& to, const Source& from, int64_t length) {
+    alignas(kCacheLine) float values[kPieceLength];
+    for (int64_t i = 0; 2 * i < (from.repeat ? 1 : length); ++i) {
+      const uint8_t pair = static_cast<const uint8_t*>(from.data)[i];
+      values[2 * i] = table[pair & 0xF];
+      values[2 * i + 1] = table[pair >> 4];
+    }
+    convert(to, {values, DType::kF32, from.repeat}, {length});
+  });
+}
+
+void pack_nibbles(const Dest& dest, const Source& source, Extent extent) {
+  for_each_piece(dest, source, extent, [&](const Dest& to, const Source& from, int64_t length) {
+    alignas(kCacheLine) uint8_t codes[kPieceLength];
+    if (to.dtype == DType::kI4) {
+      convert({codes, DType::kI8}, from, {length});
+    } else {
+      alignas(kCacheLine) float values[kPieceLength];
+      convert({values, DType::kF32}, from, {length});
+      const TinyFormat& format = tiny_format(to.dtype);
+      std::transform(values, values + length, codes, [&](float value) { return format.encode(value); });
+    }
+    auto* pairs = static_cast<uint8_t*>(to.data);
+    if (length % 2 != 0) codes[length] = pairs[length / 2] >> 4;
+    for (int64_t i = 0; 2 * i < length; ++i) pairs[i] = (codes[2 * i] & 0xF) | codes[2 * i + 1] << 4;
+  });
 }
 
 // Rounding to odd keeps what a later rounding to fewer bits needs to know.
@@ -130,6 +161,8 @@ void round_to_floats(const Dest& dest, const Source& source, Extent extent, Roun
 
 void convert(const Dest& dest, const Source& source, Extent extent) {
   if (extent.cols <= 0) return;
+  if (bits_of(source.dtype) == 4) return unpack_nibbles(dest, source, extent);
+  if (bits_of(dest.dtype) == 4) return pack_nibbles(dest, source, extent);
   if (dest.dtype == source.dtype) return copy(dest, source, extent);
   if (const Instruction direct = direct_conversion(dest.dtype, source.dtype); direct.loop != nullptr) {
     return run(direct, dest, &source, extent);
@@ -142,13 +175,13 @@ void convert(const Dest& dest, const Source& source, Extent extent) {
   }
   if (lane == DType::kC64) return convert_pairs(dest, source, extent);
   if (source.dtype == DType::kF32) {
-    return convert_each<uint8_t, float>(dest, source, extent,
-                                        [&](float value) { return encode_tiny_float(value, dest.dtype); });
+    const TinyFormat& format = tiny_format(dest.dtype);
+    return convert_each<uint8_t, float>(dest, source, extent, [&](float value) { return format.encode(value); });
   }
   check(dest.dtype == DType::kF32, ACL_ERROR_INTERNAL_ERROR, "there is no conversion from ", source.dtype, " to ",
         dest.dtype);
-  convert_each<float, uint8_t>(dest, source, extent,
-                               [&](uint8_t bits) { return decode_tiny_float(bits, source.dtype); });
+  const TinyFormat& format = tiny_format(source.dtype);
+  convert_each<float, uint8_t>(dest, source, extent, [&](uint8_t bits) { return format.values[bits]; });
 }
 
 void convert_rounded(const Dest& dest, const Source& source, Extent extent, Rounding rounding) {
