@@ -1,10 +1,11 @@
 find_package(hwy 1.0.3 REQUIRED)
+find_package(Boost REQUIRED COMPONENTS context)
 find_package(spdlog REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 opapi_sources(ascendcl_sources common runtime aicore aicpu simd)
 opapi_add_library(ascendcl ${ascendcl_sources})
-target_link_libraries(ascendcl PRIVATE hwy::hwy spdlog::spdlog nlohmann_json::nlohmann_json Threads::Threads)
+target_link_libraries(ascendcl PRIVATE Boost::context hwy::hwy spdlog::spdlog nlohmann_json::nlohmann_json Threads::Threads)
 
 # The chip profiles become a string literal, so that the library needs no file at run time.
 file(READ runtime/chips.json chips)
