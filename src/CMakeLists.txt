@@ -16,3 +16,10 @@ set_source_files_properties(runtime/chip.cpp PROPERTIES INCLUDE_DIRECTORIES ${CM
 # Integer lanes wrap, as they do on the chip.
 opapi_sources(simd_sources simd)
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "-fwrapv;-fno-trapping-math;-Wno-psabi")
+
+add_executable(npu-smi tools/npu_smi.cpp)
+opapi_compile_settings(npu-smi)
+target_compile_definitions(npu-smi PRIVATE OPAPI_VERSION="${PROJECT_VERSION}")
+target_link_libraries(npu-smi PRIVATE ascendcl)
+set_target_properties(npu-smi PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin INSTALL_RPATH "$ORIGIN/../lib64")

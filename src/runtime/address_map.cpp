@@ -21,11 +21,11 @@ Regions& regions() {
   return all;
 }
 
-std::mutex mutex;
+SpinLock regions_lock;
 std::atomic<uint64_t> epoch{1};
 
 [[maybe_unused]] const int kForkHandler =
-    pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+    pthread_atfork([] { regions_lock.lock(); }, [] { regions_lock.unlock(); }, [] { regions_lock.unlock(); });
 
 // The region where an address of each hash was last found. A hint is checked against the region itself, so freeing a
 // workspace after every call does not cost the tensors their hints.
@@ -37,24 +37,12 @@ std::atomic<Region*>& hint_for(uintptr_t address) { return hints[address * 0x9E3
 bool holds(const Allocation& allocation, uintptr_t address) { return address - allocation.begin < allocation.usable; }
 
 [[gnu::noinline]] Allocation search(uintptr_t address) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(regions_lock);
   const Region* region = region_at(address);
   return region != nullptr ? region->allocation() : Allocation{};
 }
 
 }  // namespace
-
-Allocation Region::allocation() const {
-  constexpr auto kAcquire = std::memory_order_acquire;
-  return {begin_.load(kAcquire), requested_.load(kAcquire), usable_.load(kAcquire), kind_.load(kAcquire),
-          device_.load(kAcquire)};
-}
-
-bool Region::read(Allocation& allocation) const {
-  const uint32_t version = version_.load(std::memory_order_acquire);
-  allocation = this->allocation();
-  return (version & ~1U) == version_.load(std::memory_order_relaxed);
-}
 
 void Region::write(const Allocation& allocation) {
   constexpr auto kRelease = std::memory_order_release;
@@ -68,7 +56,7 @@ void Region::write(const Allocation& allocation) {
   version_.store(version + 2, kRelease);
 }
 
-std::mutex& memory_mutex() { return mutex; }
+SpinLock& memory_lock() { return regions_lock; }
 
 Region& add_region(const Allocation& allocation) {
   Regions& all = regions();
@@ -107,10 +95,11 @@ uint64_t memory_epoch() { return epoch.load(std::memory_order_acquire); }
 Allocation find_allocation(const void* address) {
   const auto number = reinterpret_cast<uintptr_t>(address);
   const Region* region = hint_for(number).load(std::memory_order_acquire);
-  if (Allocation found; region != nullptr && region->read(found) && holds(found, number)) [[likely]] {
-    return found;
+  Allocation found;
+  if (region == nullptr || !region->read(found) || !holds(found, number)) [[unlikely]] {
+    found = search(number);
   }
-  return search(number);
+  return found;
 }
 
 }  // namespace opapi::runtime

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "common/spin_lock.h"
 #include "runtime/memory.h"
 
 namespace opapi::runtime {
@@ -13,10 +14,18 @@ namespace opapi::runtime {
 class Region {
  public:
   // False if a write was under way.
-  bool read(Allocation& allocation) const;
+  bool read(Allocation& copy) const {
+    const uint32_t version = version_.load(std::memory_order_acquire);
+    copy = allocation();
+    return (version & ~1U) == version_.load(std::memory_order_relaxed);
+  }
 
-  // The rest needs memory_mutex().
-  Allocation allocation() const;
+  // The rest needs memory_lock().
+  Allocation allocation() const {
+    constexpr auto kAcquire = std::memory_order_acquire;
+    return {begin_.load(kAcquire), requested_.load(kAcquire), usable_.load(kAcquire), kind_.load(kAcquire),
+            device_.load(kAcquire)};
+  }
   void write(const Allocation& allocation);
 
   void* block = nullptr;  // The host memory under it; null for virtual memory.
@@ -32,7 +41,7 @@ class Region {
 };
 
 // Guards the regions and all bookkeeping of memory. The functions below need it.
-std::mutex& memory_mutex();
+SpinLock& memory_lock();
 
 Region& add_region(const Allocation& allocation);
 void remove_region(Region& region);

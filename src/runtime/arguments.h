@@ -28,6 +28,8 @@ inline void check_range(int64_t value, int64_t least, int64_t most, const char* 
         value);
 }
 
+inline void check_size(size_t size) { check(size > 0, ACL_ERROR_INVALID_PARAM, "size must be greater than 0, got 0"); }
+
 // Work is complete when its launch returns, so no wait ever runs into its timeout.
 inline void check_timeout(int32_t timeout) { check_range(timeout, -1, INT32_MAX, "timeout"); }
 

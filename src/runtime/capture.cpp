@@ -53,6 +53,7 @@ Capture::Progress Capture::progress_of(aclrtStream stream) const {
 void Capture::wait(aclrtStream stream, const Progress& event) {
   const std::lock_guard lock(mutex_);
   check_not_broken();
+  check(open_, ACL_ERROR_RT_EVENT_CAPTURED, "event was last recorded in a capture that has ended");
   Progress& progress = streams_[stream];
   for (const auto& [other, count] : event) progress[other] = std::max(progress[other], count);
 }
@@ -98,7 +99,9 @@ void Capture::check_blocking_call() {
     const bool forbids = capture->thread_ == std::this_thread::get_id()
                              ? capture->mode_ != ACL_MODEL_RI_CAPTURE_MODE_RELAXED
                              : capture->mode_ == ACL_MODEL_RI_CAPTURE_MODE_GLOBAL && thread_mode == capture->mode_;
-    if (forbids) capture->refuse(ACL_ERROR_RT_CAPTURE_MODE_BLOCK_ASYNC, "a copy or fill that blocks the host");
+    if (forbids)
+      capture->refuse(ACL_ERROR_RT_CAPTURE_MODE_BLOCK_ASYNC,
+                      "a blocking fill, a blocking copy or a copy with unpinned host memory");
   }
 }
 

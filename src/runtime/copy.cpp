@@ -150,6 +150,12 @@ void run_blocking(const Task& task) {
   task.run();
 }
 
+// With ordinary host memory, CANN's asynchronous copy blocks too.
+void submit_copy(aclrtStream stream, const Copy& copy) {
+  if (copy.touches_pageable_memory()) Capture::check_blocking_call();
+  submit(stream, copy);
+}
+
 }  // namespace
 }  // namespace opapi::runtime
 
@@ -161,7 +167,7 @@ aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count, a
 
 aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind,
                           aclrtStream stream) {
-  return acl_call(__func__, [&] { submit(stream, Copy(dst, destMax, src, count, count, 1, kind)); });
+  return acl_call(__func__, [&] { submit_copy(stream, Copy(dst, destMax, src, count, count, 1, kind)); });
 }
 
 aclError aclrtMemcpy2d(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width, size_t height,
@@ -171,7 +177,7 @@ aclError aclrtMemcpy2d(void* dst, size_t dpitch, const void* src, size_t spitch,
 
 aclError aclrtMemcpy2dAsync(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width, size_t height,
                             aclrtMemcpyKind kind, aclrtStream stream) {
-  return acl_call(__func__, [&] { submit(stream, Copy(dst, dpitch, src, spitch, width, height, kind)); });
+  return acl_call(__func__, [&] { submit_copy(stream, Copy(dst, dpitch, src, spitch, width, height, kind)); });
 }
 
 aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count) {

@@ -87,7 +87,7 @@ aclError aclrtGetHardwareSyncAddr(void** addr) {
     static std::array<uintptr_t, kMaxDevices> areas{};
     check_not_null(addr, "addr");
     const int32_t device = current_context().device;
-    const std::lock_guard lock(memory_mutex());
+    const std::lock_guard lock(memory_lock());
     if (areas[device] == 0)
       areas[device] = take_block({0, kBytes, kBytes, MemoryKind::kDevice, device}).allocation().begin;
     *addr = reinterpret_cast<void*>(areas[device]);

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cfenv>
-#include <cstring>
+
+#include "simd/host_cpu.h"
 
 namespace opapi::runtime {
 
@@ -10,11 +11,9 @@ namespace opapi::runtime {
 class DefaultFloatMode {
  public:
   DefaultFloatMode() {
+    if (!changed_) return;
     fegetmode(&callers_);
-    if (same(callers_, known_default_)) return;
     fesetmode(FE_DFL_MODE);
-    fegetmode(&known_default_);
-    changed_ = !same(callers_, known_default_);
   }
   ~DefaultFloatMode() {
     if (changed_) fesetmode(&callers_);
@@ -23,13 +22,8 @@ class DefaultFloatMode {
   DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
 
  private:
-  static bool same(const femode_t& a, const femode_t& b) { return std::memcmp(&a, &b, sizeof a) == 0; }
-
-  // Per thread, because a mode's bytes may also hold the thread's sticky exception flags.
-  [[gnu::tls_model("initial-exec")]] static inline thread_local femode_t known_default_{};
-
+  const bool changed_ = !simd::float_mode_is_default();
   femode_t callers_{};
-  bool changed_ = false;
 };
 
 }  // namespace opapi::runtime

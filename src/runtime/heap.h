@@ -14,7 +14,7 @@ constexpr uint64_t round_up(uint64_t value, uint64_t unit) { return (value + uni
 // Fresh address space that starts on a huge page and asks for huge pages. `protection` is mmap's.
 void* map_pages(uint64_t bytes, int protection);
 
-// The rest needs memory_mutex().
+// The rest needs memory_lock().
 
 // Finds memory for `wanted`, which lacks only its address.
 Region& take_block(Allocation wanted);

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "runtime/arguments.h"
+#include "runtime/config.h"
 #include "runtime/environment.h"
 #include "runtime/log.h"
 
@@ -15,10 +16,11 @@ std::mutex mutex;
 uint64_t references = 0;
 bool finalized = false;
 
-void initialize(const char* /*config_path*/) {
+void initialize(const char* config_path) {
   forget_log_settings();
   forget_environment();
   const Environment& found = environment();
+  load_config(config_path);
   log_message(LogLevel::kInfo, "emulating ", found.devices, " x ", found.chip->name, " on ", found.threads,
               " host threads");
   finalized = false;
@@ -30,6 +32,7 @@ uint64_t finalize(bool all_references) {
   check(!finalized, ACL_ERROR_REPEAT_FINALIZE, "the runtime is already finalized");
   references = all_references || references == 0 ? 0 : references - 1;
   finalized = references == 0;
+  if (finalized) load_config(nullptr);
   return references;
 }
 

@@ -13,8 +13,6 @@ namespace {
 
 constexpr uint64_t kSizeUnit = 32;
 
-void check_size(size_t size) { check(size > 0, ACL_ERROR_INVALID_PARAM, "size must be greater than 0, got 0"); }
-
 void allocate_on_device(void** pointer, size_t size, aclrtMemMallocPolicy policy, bool padded) {
   check_not_null(pointer, "devPtr");
   check_size(size);
@@ -23,7 +21,7 @@ void allocate_on_device(void** pointer, size_t size, aclrtMemMallocPolicy policy
   const int32_t device = current_context().device;
   padded = padded && chip().arch != Arch::k950 && pages < ACL_MEM_MALLOC_HUGE1G_ONLY;
 
-  const std::lock_guard lock(memory_mutex());
+  const std::lock_guard lock(memory_lock());
   check_room(device, size);
   const uint64_t usable = round_up(size, kSizeUnit) + (padded ? kSizeUnit : 0);
   *pointer = reinterpret_cast<void*>(take_block({0, size, usable, MemoryKind::kDevice, device}).allocation().begin);
@@ -36,7 +34,7 @@ const char* allocator_of(MemoryKind kind) { return kind == MemoryKind::kDevice ?
 void release(const void* pointer, MemoryKind kind, const char* name) {
   check_not_null(pointer, name);
   const auto address = reinterpret_cast<uintptr_t>(pointer);
-  const std::lock_guard lock(memory_mutex());
+  const std::lock_guard lock(memory_lock());
   Region* region = region_at(address);
   check(region != nullptr && region->block != nullptr, ACL_ERROR_RT_PARAM_INVALID, name, " must come from ",
         allocator_of(kind), ", got ", pointer);
@@ -78,7 +76,7 @@ aclError aclrtMallocHost(void** hostPtr, size_t size) {
     check_size(size);
     const uint64_t most = environment().host_memory_bytes;
     check(size <= most, ACL_ERROR_RT_MEMORY_ALLOCATION, "size must fit in the host's ", most, " bytes, got ", size);
-    const std::lock_guard lock(memory_mutex());
+    const std::lock_guard lock(memory_lock());
     const Region& region = take_block({0, size, round_up(size, kSizeUnit), MemoryKind::kPinnedHost, 0});
     *hostPtr = reinterpret_cast<void*>(region.allocation().begin);
   });
@@ -94,7 +92,7 @@ aclError aclrtGetMemInfo(aclrtMemAttr attr, size_t* free, size_t* total) {
     check_not_null(free, "free");
     check_not_null(total, "total");
     const int32_t device = current_context().device;
-    const std::lock_guard lock(memory_mutex());
+    const std::lock_guard lock(memory_lock());
     *free = free_bytes(device);
     *total = chip().memory_bytes;
   });

@@ -174,7 +174,7 @@ aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus* status) {
   return acl_call(__func__, [&] {
     check_not_null(status, "status");
     Stream& asked = stream_to_watch(stream);
-    const std::unique_lock idle(asked.mutex, std::try_to_lock);
+    const std::unique_lock idle(asked.lock, std::try_to_lock);
     if (idle && asked.capture) asked.capture->refuse(ACL_ERROR_RT_STREAM_CAPTURED, "querying a captured stream");
     *status = idle ? ACL_STREAM_STATUS_COMPLETE : ACL_STREAM_STATUS_NOT_READY;
   });

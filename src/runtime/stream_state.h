@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "common/spin_lock.h"
 #include "runtime/stream.h"
 
 namespace opapi::runtime {
@@ -17,7 +18,7 @@ struct Stream {
   // False while a task runs, a fault waits or a capture is open: only then has a synchronisation anything to do.
   std::atomic<bool> settled{true};
 
-  std::mutex mutex;  // Held while a task runs, which orders the tasks of different threads. Guards the rest.
+  SpinLock lock;  // Held while a task runs, which orders the tasks of different threads. Guards the rest.
   aclrtStream handle = nullptr;
   int32_t id = 0;
   bool is_default = false;
@@ -29,7 +30,7 @@ struct Stream {
 // A stream, for as long as no other thread may use it.
 class LockedStream {
  public:
-  explicit LockedStream(Stream& stream) : stream_(stream), lock_(stream.mutex) {
+  explicit LockedStream(Stream& stream) : stream_(stream), lock_(stream.lock) {
     stream_.settled.store(false, std::memory_order_relaxed);
   }
   ~LockedStream() { stream_.settled.store(!stream_.fault && !stream_.capture, std::memory_order_release); }
@@ -38,7 +39,7 @@ class LockedStream {
 
  private:
   Stream& stream_;
-  std::lock_guard<std::mutex> lock_;
+  std::lock_guard<SpinLock> lock_;
 };
 
 aclrtStream create_stream(aclrtContext context, bool is_default);

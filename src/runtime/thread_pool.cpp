@@ -16,7 +16,7 @@
 #include "runtime/environment.h"
 #include "runtime/float_mode.h"
 #include "runtime/log.h"
-#include "simd/spin_pause.h"
+#include "simd/host_cpu.h"
 
 namespace opapi::runtime {
 namespace {
