@@ -1,4 +1,36 @@
-# The installed tree is laid out like the CANN toolkit.
+# The installed tree is laid out like the CANN toolkit, and may be moved.
 
-install(TARGETS ascendcl EXPORT opapi-targets LIBRARY DESTINATION lib64)
+include(CMakePackageConfigHelpers)
+
+foreach(library IN ITEMS ascendcl nnopbase opapi)
+  if(TARGET ${library})
+    install(TARGETS ${library} EXPORT opapi-targets LIBRARY DESTINATION lib64)
+  endif()
+endforeach()
+install(TARGETS npu-smi RUNTIME DESTINATION bin)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
+install(DIRECTORY ${OPAPI_GENERATED_DIR}/include/ DESTINATION include OPTIONAL)
+install(FILES ${OPAPI_GENERATED_DIR}/operators.md DESTINATION share/doc/opapi OPTIONAL)
+install(DIRECTORY DESTINATION opp)  # For ASCEND_OPP_PATH, which build scripts expect to exist.
+install(FILES ${CMAKE_CURRENT_LIST_DIR}/set_env.sh DESTINATION .)
+
+# opapi_link_names(<library> <name>...): CANN's other names for a library. As symbolic links they lead the linker and
+# dlopen to the one copy of its state.
+function(opapi_link_names library)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/link_names)
+  foreach(name IN LISTS ARGN)
+    set(link ${PROJECT_BINARY_DIR}/link_names/lib${name}.so)
+    file(CREATE_LINK lib${library}.so ${link} SYMBOLIC)
+    install(FILES ${link} DESTINATION lib64)
+  endforeach()
+endfunction()
+
+opapi_link_names(ascendcl acl_rt acl_op_compiler)
+opapi_link_names(opapi opapi_math opapi_nn opapi_cv opapi_transformer)
+
+# These go below lib/, because Debian's CMake does not look in a prefix's lib64/.
+install(EXPORT opapi-targets NAMESPACE opapi:: FILE opapiConfig.cmake DESTINATION lib/cmake/opapi)
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/opapiConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/opapiConfigVersion.cmake DESTINATION lib/cmake/opapi)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/opapi.pc.in opapi.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/opapi.pc DESTINATION lib/pkgconfig)
