@@ -14,7 +14,7 @@ function(opapi_compile_settings target)
   set_target_properties(${target} PROPERTIES CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
   # Without contraction, a multiply and an add round twice on every host, as they do on the chip.
-  target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=off)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
   if(OPAPI_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${OPAPI_SANITIZE} -fno-sanitize-recover=all -g1)
     target_link_options(${target} PRIVATE -fsanitize=${OPAPI_SANITIZE})

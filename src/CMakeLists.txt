@@ -23,3 +23,7 @@ target_compile_definitions(npu-smi PRIVATE OPAPI_VERSION="${PROJECT_VERSION}")
 target_link_libraries(npu-smi PRIVATE ascendcl)
 set_target_properties(npu-smi PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin INSTALL_RPATH "$ORIGIN/../lib64")
+
+opapi_sources(nnopbase_sources executor)
+opapi_add_library(nnopbase ${nnopbase_sources})
+target_link_libraries(nnopbase PUBLIC ascendcl)

@@ -1,0 +1,51 @@
+// The two phases of a call and the routine checks of its arguments. The generated wrappers are their only users.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "aclnn/acl_meta.h"
+#include "common/function_ref.h"
+#include "executor/executor.h"
+#include "executor/plan.h"
+#include "executor/scalar.h"
+#include "runtime/chip.h"
+
+namespace opapi {
+
+// A parameter's part of a catalogue row.
+struct Parameter {
+  const char* name;
+  Role role;
+  int max_rank;
+  bool fractal;
+  DTypeSet dtypes[kArchCount];  // If all are empty, any type that fills whole bytes.
+};
+
+aclnnStatus phase_one(const OperatorInfo& info, uint64_t* workspace_size, aclOpExecutor** executor,
+                      FunctionRef<void(Plan&)> compose) noexcept;
+aclnnStatus phase_two(const OperatorInfo& info, void* workspace, uint64_t workspace_size, aclOpExecutor* executor,
+                      aclrtStream stream) noexcept;
+
+// Nulls are reported before any other fault, as in CANN.
+void require_present(std::initializer_list<const void*> handles, const char* const* names);
+void require_chip(std::initializer_list<Arch> supported);
+
+Tensor read(Plan& plan, const aclTensor* handle, const Parameter& parameter);
+TensorList read(Plan& plan, const aclTensorList* handle, const Parameter& parameter);
+Scalar read(Plan& plan, const aclScalar* handle, const Parameter& parameter);
+std::vector<Scalar> read(Plan& plan, const aclScalarList* handle, const Parameter& parameter);
+IntArray read(Plan& plan, const aclIntArray* handle, const Parameter& parameter);
+FloatArray read(Plan& plan, const aclFloatArray* handle, const Parameter& parameter);
+BoolArray read(Plan& plan, const aclBoolArray* handle, const Parameter& parameter);
+DType read(Plan& plan, const aclDataType& value, const Parameter& parameter);
+inline std::string_view read(Plan& /*plan*/, const char* text, const Parameter& /*parameter*/) { return text; }
+
+template <class Handle>
+auto read_optional(Plan& plan, const Handle* handle, const Parameter& parameter) {
+  using Value = decltype(read(plan, handle, parameter));
+  return handle != nullptr ? std::optional<Value>(read(plan, handle, parameter)) : std::optional<Value>();
+}
+
+}  // namespace opapi

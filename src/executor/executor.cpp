@@ -1,0 +1,183 @@
+#include "executor/executor.h"
+
+#include "aicore/launch.h"
+#include "executor/rules.h"
+#include "opapi/arithmetic.h"
+#include "runtime/log.h"
+#include "runtime/memory.h"
+
+namespace opapi {
+namespace {
+
+const char* name_of(Engine engine) {
+  switch (engine) {
+    case Engine::kVector: return "AI core (vector)";
+    case Engine::kCube: return "AI core (cube)";
+    default: return "AI CPU";
+  }
+}
+
+}  // namespace
+
+void require_device_memory(const Buffer& buffer) {
+  if (buffer.bytes == 0) return;
+  const void* address = buffer.address;
+  check(address != nullptr, ACLNN_ERR_PARAM_NULLPTR, buffer.name, " needs ", buffer.bytes,
+        " bytes of device memory, got a null address");
+  const runtime::Allocation allocation = runtime::find_allocation(address);
+  if (allocation.kind != runtime::MemoryKind::kDevice) [[unlikely]] {
+    const char* what = allocation.kind == runtime::MemoryKind::kFreed        ? "was freed"
+                       : allocation.kind == runtime::MemoryKind::kPinnedHost ? "is pinned host memory"
+                                                                             : "is host memory or was freed";
+    fail(ACLNN_ERR_PARAM_INVALID, buffer.name, " must be in device memory, got ", address, ", which ", what);
+  }
+  const uint64_t needed = reinterpret_cast<uintptr_t>(address) - allocation.begin + buffer.bytes;
+  require(needed <= allocation.usable, buffer.name, " must lie inside its allocation: ", needed, " bytes needed, ",
+          allocation.requested, " allocated");
+  require((reinterpret_cast<uintptr_t>(address) & (buffer.alignment - 1U)) == 0, buffer.name, " must be aligned to ",
+          buffer.alignment, " bytes, got ", address);
+}
+
+void Executor::reset(const OperatorInfo& info) {
+  info_ = &info;
+  buffers_.clear();
+  launches_.clear();
+  words_.clear();
+  tiling_bytes_ = 0;
+  checked_epoch_ = runtime::memory_epoch();
+  addresses_checked_ = true;
+  has_temporaries_ = false;
+  repeatable = false;
+  repeat_obstacle = nullptr;
+}
+
+int32_t Executor::add_buffer(const Buffer& buffer) {
+  if (buffer.role == Role::kTemporary) {
+    has_temporaries_ = true;
+  } else if (buffer.address == nullptr) {
+    addresses_checked_ = false;
+  } else {
+    require_device_memory(buffer);
+  }
+  buffers_.push_back(buffer);
+  return static_cast<int32_t>(buffers_.size() - 1);
+}
+
+Executor::Word Executor::word_for(const Tensor& tensor) {
+  Buffer& buffer = buffers_[tensor.buffer];
+  buffer.last_launch = static_cast<int32_t>(launches_.size());
+  if (buffer.first_launch < 0) buffer.first_launch = buffer.last_launch;
+  return {tensor.buffer, tensor.offset * bits_of(tensor.dtype) / 8};
+}
+
+void* Executor::add_launch(const Kernel& kernel, Tiling tiling, std::initializer_list<KernelArgument> arguments,
+                           size_t bytes) {
+  if (tiling_data_.size() < tiling_bytes_ + bytes) tiling_data_.resize(2 * (tiling_bytes_ + bytes));
+  void* space = tiling_data_.data() + tiling_bytes_;
+  if (tiling.blocks <= 0) return space;
+
+  // A list's descriptor follows the arguments, in the form that holds only addresses.
+  constexpr int64_t kListHeaderWords = 3;
+  const size_t first_word = words_.size();
+  auto next_list = static_cast<int64_t>(first_word + arguments.size() + 1);
+  for (const KernelArgument& argument : arguments) {
+    if (argument.is_list) {
+      words_.push_back({Word::kWords, next_list * 8});
+      next_list += kListHeaderWords + std::ssize(argument.tensors);
+    } else {
+      words_.push_back(argument.tensors.empty() ? Word{Word::kLiteral, 0} : word_for(argument.tensors[0]));
+    }
+  }
+  words_.push_back({Word::kTilingData, static_cast<int64_t>(tiling_bytes_)});
+  for (const KernelArgument& argument : arguments) {
+    if (!argument.is_list) continue;
+    words_.push_back({Word::kLiteral, kListHeaderWords * 8});
+    words_.push_back({Word::kLiteral, std::ssize(argument.tensors) << 32});
+    words_.push_back({Word::kLiteral, UINT32_MAX});
+    for (const Tensor& tensor : argument.tensors) words_.push_back(word_for(tensor));
+  }
+  launches_.push_back({kernel, tiling, first_word});
+  tiling_bytes_ += round_up(static_cast<int64_t>(bytes), alignof(std::max_align_t));
+  return space;
+}
+
+uint64_t Executor::finish() {
+  workspace_bytes_ = has_temporaries_ ? plan_workspace(buffers_) : 0;
+  return workspace_bytes_;
+}
+
+void Executor::rebind(Buffer& buffer, void* address) {
+  if (buffer.address != address) addresses_checked_ = false;
+  buffer.address = static_cast<uint8_t*>(address);
+}
+
+void Executor::bind(void* workspace, uint64_t workspace_size) {
+  check(workspace != nullptr || workspace_size == 0, ACLNN_ERR_PARAM_NULLPTR,
+        "workspace must not be null when workspaceSize is ", workspace_size);
+  if (workspace_bytes_ > 0) {
+    require(workspace_size >= static_cast<uint64_t>(workspace_bytes_), "workspaceSize must be at least the ",
+            workspace_bytes_, " bytes that ", info_->phase_one, " asked for, got ", workspace_size);
+    auto* start = static_cast<uint8_t*>(workspace);
+    require_device_memory({.address = start, .bytes = workspace_bytes_, .name = {"workspace"}, .alignment = 8});
+    for (Buffer& buffer : buffers_) {
+      if (buffer.role == Role::kTemporary) buffer.address = start + buffer.workspace_offset;
+    }
+  }
+  if (const uint64_t epoch = runtime::memory_epoch(); !addresses_checked_ || epoch != checked_epoch_) {
+    for (const Buffer& buffer : buffers_) {
+      if (buffer.role != Role::kTemporary) require_device_memory(buffer);
+    }
+    checked_epoch_ = epoch;
+    addresses_checked_ = true;
+  }
+  resolve_words();
+}
+
+void Executor::resolve_words() {
+  if (resolved_.size() < words_.size()) resolved_.resize(words_.size());
+  for (size_t i = 0; i < words_.size(); ++i) {
+    const auto [slot, offset] = words_[i];
+    const void* base = nullptr;
+    if (slot >= 0) base = buffers_[slot].address;
+    if (slot == Word::kWords) base = resolved_.data();
+    if (slot == Word::kTilingData) base = tiling_data_.data();
+    resolved_[i] = reinterpret_cast<uint8_t*>(reinterpret_cast<uintptr_t>(base) + offset);
+  }
+}
+
+void Executor::run_launch(const Launch& launch) const {
+  const Kernel& kernel = launch.kernel;
+  uint8_t* const* arguments = resolved_.data() + launch.first_word;
+  if (kernel.engine == Engine::kAiCpu) {
+    return aicpu::launch(launch.tiling.blocks, launch.tiling.key,
+                         [&](aicpu::Shard shard) { kernel.entry(arguments, &shard); });
+  }
+  const aicore::Grid grid{.cores = kernel.engine == Engine::kCube ? aicore::CoreKind::kCube : aicore::CoreKind::kVector,
+                          .blocks = launch.tiling.blocks,
+                          .tiling_key = launch.tiling.key,
+                          .synchronises = kernel.synchronises};
+  aicore::launch(grid, [&] { kernel.entry(arguments, nullptr); });
+}
+
+void Executor::run() const {
+  for (const Launch& launch : launches_) {
+    log_message(LogLevel::kDebug, info_->phase_two, ": kernel ", launch.kernel.name, " on ",
+                name_of(launch.kernel.engine), ", tiling key ", launch.tiling.key, ", blocks ", launch.tiling.blocks,
+                ", workspace ", workspace_bytes_, " bytes");
+    try {
+      run_launch(launch);
+    } catch (const Error& error) {
+      fail(error.status(), info_->phase_two, ", kernel ", launch.kernel.name, ": ", error.what());
+    }
+  }
+}
+
+std::unique_ptr<runtime::Task> Executor::clone() const {
+  auto copy = std::make_unique<Executor>(*this);
+  copy->tiling_data_.resize(tiling_bytes_);
+  copy->tiling_data_.shrink_to_fit();
+  copy->resolve_words();
+  return copy;
+}
+
+}  // namespace opapi

@@ -1,0 +1,102 @@
+// The outcome of phase one: buffers, and launches that refer to them by slot and offset, so that phase two can bind
+// any addresses.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "aclnn/acl_meta.h"
+#include "executor/kernel.h"
+#include "executor/plan.h"
+#include "runtime/stream.h"
+
+namespace opapi {
+
+enum class Role : uint8_t { kIn, kOut, kInOut, kTemporary };
+
+// The facts about an operator that outlive its calls.
+struct OperatorInfo {
+  const char* phase_one;  // "aclnnAddGetWorkspaceSize"
+  const char* phase_two;  // "aclnnAdd"
+  const char* consumed;   // Why its executor is gone after phase two.
+};
+
+struct Buffer {
+  uint8_t* address = nullptr;
+  int64_t bytes = 0;  // From `address` to the end of all that may be touched.
+  Name name;
+  Role role = Role::kTemporary;
+  uint8_t alignment = 1;
+  const aclTensor* handle = nullptr;
+
+  // For a temporary.
+  int32_t first_launch = -1;
+  int32_t last_launch = -1;
+  int64_t workspace_offset = 0;
+};
+
+// Gives each used temporary its offset, sharing space where lifetimes allow, and returns the workspace's size.
+int64_t plan_workspace(std::span<Buffer> buffers);
+
+// Fails unless the buffer lies in one allocation of device memory.
+void require_device_memory(const Buffer& buffer);
+
+class Executor final : public runtime::Task {
+ public:
+  void reset(const OperatorInfo& info);
+  const OperatorInfo& info() const { return *info_; }
+
+  // Returns the slot. The address of an argument may be null until phase two.
+  int32_t add_buffer(const Buffer& buffer);
+  std::span<Buffer> buffers() { return buffers_; }
+  void* add_launch(const Kernel& kernel, Tiling tiling, std::initializer_list<KernelArgument> arguments, size_t bytes);
+
+  // Ends phase one, and returns the size of the workspace.
+  uint64_t finish();
+
+  void rebind(Buffer& buffer, void* address);
+
+  // Checks the addresses, and puts them into the launches.
+  void bind(void* workspace, uint64_t workspace_size);
+
+  void run() const override;
+  std::unique_ptr<Task> clone() const override;
+
+  bool repeatable = false;
+  const char* repeat_obstacle = nullptr;
+
+ private:
+  // One word of a launch's arguments or list descriptors: `offset` from some base.
+  struct Word {
+    static constexpr int32_t kLiteral = -1;
+    static constexpr int32_t kWords = -2;
+    static constexpr int32_t kTilingData = -3;
+
+    int32_t base;  // A buffer's slot, or one of the above.
+    int64_t offset;
+  };
+
+  struct Launch {
+    Kernel kernel;
+    Tiling tiling;
+    size_t first_word;
+  };
+
+  Word word_for(const Tensor& tensor);
+  void resolve_words();
+  void run_launch(const Launch& launch) const;
+
+  const OperatorInfo* info_ = nullptr;
+  std::vector<Buffer> buffers_;
+  std::vector<Launch> launches_;
+  std::vector<Word> words_;
+  std::vector<uint8_t*> resolved_;
+  std::vector<std::byte> tiling_data_;  // Never shrinks, so that reuse clears nothing.
+  size_t tiling_bytes_ = 0;
+  int64_t workspace_bytes_ = 0;
+  uint64_t checked_epoch_ = 0;
+  bool addresses_checked_ = false;
+  bool has_temporaries_ = false;
+};
+
+}  // namespace opapi
