@@ -1,1 +1,14 @@
+# The catalogue decides which sources exist, so it is read when CMake runs, and CMake runs again when it changes.
+file(GLOB catalogue CONFIGURE_DEPENDS *.ops */*.ops ${PROJECT_SOURCE_DIR}/codegen/*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${catalogue})
+execute_process(COMMAND ${Python3_EXECUTABLE} -B -m codegen.generate ${OPAPI_GENERATED_DIR}
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
+file(GLOB wrappers ${OPAPI_GENERATED_DIR}/wrappers/*.cpp)
 
+opapi_sources(opapi_sources ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/op_kernel)
+opapi_add_library(opapi ${opapi_sources} ${wrappers})
+target_link_libraries(opapi PUBLIC nnopbase)
+target_include_directories(opapi PRIVATE ${OPAPI_GENERATED_DIR} PUBLIC
+  $<BUILD_INTERFACE:${OPAPI_GENERATED_DIR}/include>
+  $<BUILD_INTERFACE:${OPAPI_GENERATED_DIR}/include/aclnnop>
+  $<INSTALL_INTERFACE:include/aclnnop>)

@@ -9,7 +9,7 @@ endfunction()
 opapi_sources(support_sources support)
 add_library(test_support STATIC ${support_sources})
 opapi_test_settings(test_support)
-target_link_libraries(test_support PUBLIC ascendcl GTest::gmock GTest::gtest_main)
+target_link_libraries(test_support PUBLIC nnopbase GTest::gmock GTest::gtest_main)
 
 # Each other folder is one test program, <folder>_test.
 file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
@@ -20,6 +20,9 @@ foreach(folder IN LISTS folders)
   add_executable(${folder}_test ${sources})
   opapi_test_settings(${folder}_test)
   target_link_libraries(${folder}_test PRIVATE test_support)
+  if(NOT folder MATCHES "^(runtime|aicore|simd)")  # These test the layers below the operators.
+    target_link_libraries(${folder}_test PRIVATE opapi)
+  endif()
   add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
   set_tests_properties(${folder} PROPERTIES TIMEOUT 600)
 endforeach()

@@ -1,0 +1,174 @@
+"""Writes all that follows from the catalogue. Usage: python -m codegen.generate FOLDER"""
+
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from codegen import catalogue
+from codegen.catalogue import CHIPS, DTYPES, Operator, Parameter
+
+NOTICE = "Generated from the operator catalogue. Do not edit."
+
+# The type in which an operator's function gets each kind of parameter, and whether by reference.
+CPP_TYPES = {
+    "tensor": ("Tensor", True),
+    "tensor_list": ("TensorList", True),
+    "scalar": ("Scalar", True),
+    "scalar_list": ("std::vector<Scalar>", True),
+    "int_array": ("IntArray", False),
+    "float_array": ("FloatArray", False),
+    "bool_array": ("BoolArray", False),
+    "string": ("std::string_view", False),
+    "dtype": ("DType", False),
+}
+ROLES = {"in": "kIn", "out": "kOut", "inout": "kInOut"}
+
+
+def phase_one_signature(op: Operator, suffix: str = "") -> str:
+    parameters = "".join(f"{p.c_type} {p.name}{suffix * (p.kind != 'value')}, " for p in op.parameters)
+    return f"aclnnStatus aclnn{op.name}GetWorkspaceSize({parameters}uint64_t* workspaceSize, aclOpExecutor** executor)"
+
+
+def phase_two_signature(op: Operator) -> str:
+    parameters = "void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream"
+    return f"aclnnStatus aclnn{op.name}({parameters})"
+
+
+def c_header(name: str, operators: list[Operator]) -> str:
+    guard = "OPAPI_" + name.upper().replace(".", "_")
+    lines = [f"/* {NOTICE} */", f"#ifndef {guard}", f"#define {guard}", "", '#include "aclnn/aclnn_base.h"', ""]
+    lines += ["#ifdef __cplusplus", 'extern "C" {', "#endif", ""]
+    for op in operators:
+        if op.c_declaration:
+            lines += [f"{op.c_declaration};", ""]
+            continue
+        if not op.exported:
+            lines.append("/* Declared so that programs compile; libopapi does not export it. */")
+        lines += [f"{phase_one_signature(op)};", f"{phase_two_signature(op)};", ""]
+    return "\n".join([*lines, "#ifdef __cplusplus", "}", "#endif", "", "#endif", ""])
+
+
+def cpp_parameter(parameter: Parameter) -> str:
+    if parameter.kind == "value":
+        return f"{parameter.c_type.removeprefix('const ')} {parameter.name}"
+    cpp_type, by_reference = CPP_TYPES[parameter.kind]
+    if parameter.optional:
+        cpp_type = f"std::optional<{cpp_type}>"
+    return f"const {cpp_type}& {parameter.name}" if by_reference else f"{cpp_type} {parameter.name}"
+
+
+def declarations(operators: list[Operator]) -> str:
+    lines = [
+        f"// {NOTICE}",
+        "#pragma once",
+        "",
+        '#include "op_host/common/operator.h"',
+        "",
+        "namespace opapi::ops {",
+        "",
+    ]
+    for op in operators:
+        if not op.forward:
+            lines.append(f"void {op.name}(Plan& plan, {', '.join(map(cpp_parameter, op.parameters))});")
+    return "\n".join([*lines, "", "}  // namespace opapi::ops", ""])
+
+
+def parameter_row(parameter: Parameter) -> str:
+    dtypes = parameter.dtypes or dict.fromkeys(CHIPS, ())
+    sets = ", ".join("{" + ", ".join(f"DType::k{DTYPES[name]}" for name in dtypes[chip]) + "}" for chip in CHIPS)
+    fractal = str(parameter.fractal).lower()
+    return f'{{"{parameter.name}", Role::{ROLES[parameter.role]}, {parameter.max_rank}, {fractal}, {{{sets}}}}}'
+
+
+def wrapper(op: Operator) -> str:
+    call = f"aclnn{op.name}"
+    body = []
+    if required := [p.name for p in op.parameters if p.kind not in ("value", "dtype") and not p.optional]:
+        body.append("static constexpr const char* kRequired[] = {" + ", ".join(f'"{name}"' for name in required) + "};")
+        body.append("require_present({" + ", ".join(f"{name}_given" for name in required) + "}, kRequired);")
+    if op.chips != CHIPS:
+        body.append("require_chip({" + ", ".join(f"Arch::k{chip.upper()}" for chip in op.chips) + "});")
+    for p in op.parameters:
+        if p.kind != "value":
+            body.append(f"static constexpr Parameter k_{p.name}{parameter_row(p)};")
+            read = "read_optional" if p.optional else "read"
+            body.append(f"[[maybe_unused]] const auto {p.name} = {read}(plan, {p.name}_given, k_{p.name});")
+    target = op.forward or f"{op.name}({', '.join(p.name for p in op.parameters)})"
+    body.append("ops::" + target.replace("(", "(plan, ", 1) + ";")
+    statements = "\n    ".join(body)
+    return f"""static constexpr OperatorInfo k{op.name}Info{{
+    "{call}GetWorkspaceSize", "{call}", "phase 2 of {call} already consumed the executor"}};
+
+{phase_one_signature(op, "_given")} {{
+  return phase_one(k{op.name}Info, workspaceSize, executor, [&](Plan& plan) {{
+    {statements}
+  }});
+}}
+
+{phase_two_signature(op)} {{
+  return phase_two(k{op.name}Info, workspace, workspaceSize, executor, stream);
+}}
+"""
+
+
+def declarations_path(source: Path) -> str:
+    return f"op_host/{source.parent.name}/{source.stem}.ops.h"
+
+
+def wrappers(operators: list[Operator], homes: dict[str, Path]) -> str:
+    targets = {homes[(op.forward or op.name).partition("(")[0]] for op in operators}
+    includes = {f"aclnnop/{op.header}" for op in operators} | {declarations_path(home) for home in targets}
+    lines = [f"// {NOTICE}", *(f'#include "{name}"' for name in sorted(includes | {"executor/call.h"}))]
+    return "\n".join([*lines, "", "using namespace opapi;", "", *map(wrapper, operators)])
+
+
+def support_table(operators: list[Operator]) -> str:
+    lines = ["# Operators", "", NOTICE, "The dtypes are those of each operator's first tensor.", ""]
+    lines += ["| Operator | Header | Ascend310P3 | Ascend910B | Ascend950 |", "|---|---|---|---|---|"]
+    for op in sorted(operators, key=lambda op: op.name):
+        dtypes = next((p.dtypes for p in op.parameters if p.dtypes and p.kind.startswith("tensor")), None)
+        cells = [(" ".join(dtypes[chip]) if dtypes else "any") if chip in op.chips else "none" for chip in CHIPS]
+        lines.append(f"| aclnn{op.name} | {op.header} | {' | '.join(cells)} |")
+    return "\n".join([*lines, ""])
+
+
+def group_by(operators: Iterable[Operator], key: Callable[[Operator], str]) -> dict[str, list[Operator]]:
+    groups: dict[str, list[Operator]] = {}
+    for op in operators:
+        groups.setdefault(key(op), []).append(op)
+    return groups
+
+
+def generate() -> dict[str, str]:
+    """Each file's text, by its path in the generated folder."""
+    rows = catalogue.load()
+    exported = [op for op in rows if op.exported]
+    homes = {op.name: op.source for op in exported}
+    files = {"operators.md": support_table(exported)}
+    for header, operators in group_by(rows, lambda op: op.header).items():
+        files[f"include/aclnnop/{header}"] = c_header(header, operators)
+        files[f"include/aclnnop/level2/{header}"] = f'/* {NOTICE} */\n#include "../{header}"\n'
+    for path, operators in group_by(exported, lambda op: declarations_path(op.source)).items():
+        files[path] = declarations(operators)
+    for family, operators in group_by(exported, lambda op: op.source.parent.name).items():
+        files[f"wrappers/{family}.cpp"] = wrappers(operators, homes)
+    return files
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    try:
+        files = {folder / name: text for name, text in generate().items()}
+    except catalogue.CatalogueError as error:
+        sys.exit(str(error))
+    for stale in {path for path in folder.rglob("*") if path.is_file()} - files.keys():
+        stale.unlink()
+    for path, text in files.items():
+        # An unchanged file keeps its date, so that nothing is rebuilt for it.
+        if not path.exists() or path.read_text(encoding="utf-8") != text:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+#include "op_host/elementwise/formula.h"
+
+namespace opapi::ops {
+
+using kernels::Step;
+
+Value Formula::add(const Node& node) {
+  if (engine_for(node.dtype) == Engine::kAiCpu) engine_ = Engine::kAiCpu;
+  nodes_.push_back(node);
+  return {this, static_cast<uint8_t>(nodes_.size() - 1)};
+}
+
+Value Formula::operator()(const Tensor& input) {
+  operands_.insert(operands_.size() - results_.size(), input);
+  const auto index = static_cast<uint8_t>(operands_.size() - results_.size() - 1);
+  const Value value = add({Node::kInput, input.dtype, index, {}});
+  return dtype_ == DType::kF32 && is_half(input.dtype) ? value : round_to(dtype_, value);
+}
+
+Value Formula::operator()(const Scalar& constant) {
+  // Halves take constants at float's precision.
+  const DType lane = simd::lane_of(dtype_);
+  constants_.push_back(is_float(dtype_) ? constant.to(lane) : constant.to(dtype_).to(lane));
+  return add({Node::kConstant, lane, static_cast<uint8_t>(constants_.size() - 1), {}});
+}
+
+Value Formula::round_to(DType dtype, Value value, bool ties_away) {
+  const Node node = nodes_[value.node];
+  if (node.dtype == dtype) return value;
+  if (node.kind == Node::kConstant && !ties_away) {
+    constants_.push_back(constants_[node.index].to(dtype));
+    return add({Node::kConstant, dtype, static_cast<uint8_t>(constants_.size() - 1), {}});
+  }
+  const uint8_t from = value.node;
+  return add({Node::kStep, dtype, 0, {ties_away ? Step::kConvertTiesAway : Step::kConvert, {}, 0, {from, from, from}}});
+}
+
+Value Formula::in_lane(Value value) {
+  const DType lane = simd::lane_of(dtype_);
+  return lane == DType::kF32 && is_half(nodes_[value.node].dtype) ? value : round_to(lane, value);
+}
+
+Value Formula::apply(Op op, Value a, Value b, Value c) {
+  const DType lane = simd::lane_of(dtype_);
+  require(simd::has_instruction(op, lane), "the operator is not defined for ", dtype_);
+  const uint8_t first = in_lane(a).node;
+  const auto other = [&](Value value) { return value.node == a.node ? first : in_lane(value).node; };
+  const Step step{Step::kApply, op, 0, {first, other(b), other(c)}};
+  if (std::ranges::any_of(step.sources, [&](uint8_t node) { return nodes_[node].kind != Node::kConstant; })) {
+    return add({Node::kStep, lane, 0, step});
+  }
+  simd::Source sources[3];
+  for (int i = 0; i < 3; ++i) {
+    const Scalar& constant = constants_[nodes_[step.sources[i]].index];
+    sources[i] = {constant.data(), constant.dtype};
+  }
+  Scalar& folded = constants_.emplace_back();
+  folded.dtype = lane;
+  simd::apply(op, {folded.data(), lane}, sources, {1});
+  return add({Node::kConstant, lane, static_cast<uint8_t>(constants_.size() - 1), {}});
+}
+
+void Formula::store(const Tensor& out, Value value) {
+  // The result exists in the formula's dtype before it is cast to the output's.
+  if (out.dtype != dtype_ && out.dtype != DType::kBool && nodes_[value.node].kind != Node::kInput) {
+    value = round_to(dtype_, value);
+  }
+  results_.push_back(value.node);
+  operands_.push_back(out);
+}
+
+void Formula::write(const Tensor& out, Value value) {
+  require_castable(dtype_, out);
+  if (!std::ranges::all_of(operands_, [&](const Tensor& input) { return input.shape == out.shape; })) {
+    Dims shape;
+    for (const Tensor& input : operands_) shape = broadcast_shape(shape, input);
+    // As in CANN, all shapes of one element are alike here.
+    if (product(shape) == 1 && out.numel() == 1) {
+      store(out.reshape(shape), value);
+      return launch();
+    }
+    require_shape(out, shape);
+  }
+  store(out, value);
+  launch();
+}
+
+}  // namespace opapi::ops

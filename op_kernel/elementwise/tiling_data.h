@@ -1,0 +1,66 @@
+// An elementwise launch: a short program of vector instructions, and the tiles to run it on.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "opapi/vector_unit.h"
+
+namespace opapi::kernels {
+
+// The tiling keys.
+inline constexpr uint64_t kElementwiseDirect = 1;  // One instruction, on tiles that alias global memory.
+inline constexpr uint64_t kElementwiseStaged = 2;  // Some values pass through the unified buffer.
+
+inline constexpr int kMaxElementwiseSlots = 255;
+inline constexpr int64_t kMaxElementwiseScratch = int64_t{128} << 10;
+
+// Where one value of the program lives during a tile.
+struct Slot {
+  enum Place : uint8_t { kOperand, kScratch, kConstant };
+
+  Place place;
+  DType dtype;
+  bool streaming;
+  int32_t scratch_offset;
+  simd::Steps steps;  // Of an operand.
+  alignas(8) std::byte constant[16];
+};
+
+struct Step {
+  enum Kind : uint8_t { kApply, kConvert, kConvertTiesAway, kGather, kScatter };
+
+  Kind kind;
+  simd::Op op;
+  uint8_t dest;
+  uint8_t sources[3];
+};
+
+// A tile spans part of the last axis and part of one other, and one position of the rest.
+// Its arrays follow the struct. The first slots are the operands, in the order of the kernel's list.
+struct ElementwiseTiling {
+  int32_t rank;
+  int32_t row_axis;
+  int32_t operand_count;
+  int32_t slot_count;
+  int32_t step_count;
+  int32_t scratch_bytes;
+  simd::Extent whole;  // The sizes of the two axes.
+  simd::Extent tile;
+  int64_t tile_count;
+  bool streaming;
+
+  static size_t bytes_for(int rank, int operands, int slots, int steps) {
+    return sizeof(ElementwiseTiling) + sizeof(int64_t) * rank * (1 + operands) + sizeof(Slot) * slots +
+           sizeof(Step) * steps;
+  }
+
+  std::span<int64_t> tiles_per_axis() { return {reinterpret_cast<int64_t*>(this + 1), static_cast<size_t>(rank)}; }
+  // For each axis, the bytes from one tile to the next.
+  int64_t* tile_strides(int operand) { return tiles_per_axis().data() + rank * (1 + operand); }
+  Slot* slots() { return reinterpret_cast<Slot*>(tile_strides(operand_count)); }
+  std::span<Step> steps() { return {reinterpret_cast<Step*>(slots() + slot_count), static_cast<size_t>(step_count)}; }
+};
+
+}  // namespace opapi::kernels
