@@ -1,13 +1,23 @@
 // Ascend C for the emulated AI core. A kernel that needs only some parts compiles faster if it includes them itself.
 #pragma once
 
+#include "ascendc/allocator.h"
 #include "ascendc/arithmetic.h"
 #include "ascendc/cast.h"
+#include "ascendc/compare.h"
+#include "ascendc/constants.h"
 #include "ascendc/copy.h"
 #include "ascendc/core.h"
+#include "ascendc/debug.h"
 #include "ascendc/global_memory.h"
 #include "ascendc/list_tensor.h"
+#include "ascendc/ordering.h"
 #include "ascendc/pipe.h"
+#include "ascendc/rearrange.h"
+#include "ascendc/reduce.h"
+#include "ascendc/scalar.h"
 #include "ascendc/simt.h"
+#include "ascendc/sort.h"
+#include "ascendc/std.h"
 #include "ascendc/sync.h"
 #include "ascendc/tensor.h"

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 
 #include "ascendc/pipe.h"
+#include "ascendc/scalar.h"
 #include "common/error.h"
 
 namespace opapi::aicore {
@@ -71,6 +72,8 @@ void fault(const char* format, ...) {
   va_start(arguments, format);
   std::vsnprintf(message, sizeof(message), format, arguments);
   va_end(arguments);
+  // Host code beside a kernel shares its assert.
+  if (current_core == nullptr) fail(kVectorFault, message);
   const bool is_cube = core().kind == CoreKind::kCube;
   fail(is_cube ? kCubeFault : kVectorFault, is_cube ? "cube core " : "vector core ", AscendC::GetBlockIdx(), ": ",
        message);
@@ -88,6 +91,11 @@ uint32_t place_overflow(Hardware hardware, uint64_t used, uint64_t bytes) {
   if (used == size && bytes == size) return 0;
   fault("%s has %" PRIu64 " bytes, but the kernel allocates %" PRIu64 " after %" PRIu64, name_of(hardware), size, bytes,
         used);
+}
+
+void reset_registers() {
+  core_state().publish_writes();
+  registers() = {};
 }
 
 uint8_t* user_workspace(uint8_t* workspace) {

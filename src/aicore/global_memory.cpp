@@ -19,7 +19,6 @@ StretchLock stretch_locks[64];
 // Output that is too large for the host's caches goes past them, which spares reading the lines that it replaces.
 constexpr int64_t kStreamedRunBytes = 512;
 constexpr int64_t kStreamedLaunchBytes = int64_t{1} << 20U;
-constexpr uint64_t kStreamedAllocationBytes = uint64_t{12} << 20U;
 
 void combine_atomically(uint8_t* dst, const uint8_t* src, int64_t bytes, const Registers& state) {
   const DType dtype = state.atomic_dtype;
@@ -45,7 +44,8 @@ bool should_stream(const void* dst, int64_t bytes, int64_t rows, Registers& stat
   if (bytes < kStreamedRunBytes) return false;
   state.bytes_copied_out += bytes * rows;
   if (state.bytes_copied_out * core().block_count < kStreamedLaunchBytes) return false;
-  const bool is_large = runtime::find_allocation(dst).requested >= kStreamedAllocationBytes;
+  // A kernel reads at least as much as it writes.
+  const bool is_large = simd::outgrows_caches(2 * static_cast<int64_t>(runtime::find_allocation(dst).requested));
   state.has_streamed = state.has_streamed || is_large;
   return is_large;
 }

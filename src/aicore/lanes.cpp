@@ -45,13 +45,6 @@ int64_t checked_count(const char* name, uint64_t count) {
   return static_cast<int64_t>(count);
 }
 
-// What the count form of an instruction leaves behind.
-void restore_full_mask() {
-  Registers& state = registers();
-  state.mask = {};
-  state.mask_counts = false;
-}
-
 uint8_t* locate_in_ub(const char* name, Local tensor, int64_t bytes) {
   const AscendC::Hardware hardware = tensor.hardware();
   if (hardware > AscendC::Hardware::UB) fault("%s: operands must be in UB, got %s", name, name_of(hardware));
@@ -142,7 +135,8 @@ Lanes::Lanes(const char* name, const Span& span, int element_bits)
   Registers& state = registers();
   if (span.form == Span::Form::kCount) {
     restore_full_mask();
-  } else if (span.form == Span::Form::kGivenMask) {
+  } else if (span.form == Span::Form::kGivenMask ||
+             (state.mask_counts && span.form == Span::Form::kWhole && span.mask.count > 0)) {
     const bool is_total = state.mask_counts && span.mask.bits == nullptr;
     state.mask = is_total ? MaskBits{{span.mask.count}} : bits_of_mask(span.mask, element_bits);
   }
@@ -206,6 +200,18 @@ uint8_t* locate_elements(const char* name, Local tensor, int64_t count) {
   const int bits = bits_of(tensor.dtype);
   if (bits == 0) fault("%s: an operand's element type is not one of the chip's", name);
   return locate_in_ub(name, tensor, bytes_for(checked_count(name, count), bits));
+}
+
+Local tensor_at(uint64_t address) {
+  const Buffer& ub = core().buffer(AscendC::Hardware::UB);
+  const auto offset = static_cast<uint32_t>(address - reinterpret_cast<uintptr_t>(ub.data));
+  return {offset < ub.bytes ? offset : static_cast<uint32_t>(address), 0, AscendC::TPosition::VECCALC};
+}
+
+void restore_full_mask() {
+  Registers& state = registers();
+  state.mask = {};
+  state.mask_counts = false;
 }
 
 DType raw_type(DType dtype) {

@@ -87,6 +87,30 @@ T* elements(const char* name, Local tensor, int64_t count) {
   return reinterpret_cast<T*>(locate_elements(name, viewed_as(DType::kU8, tensor), count * sizeof(T)));
 }
 
+// The tensor that starts `count` elements later.
+constexpr Local skipping(Local tensor, int64_t count) {
+  tensor.offset += static_cast<uint32_t>(count * bits_of(tensor.dtype) / 8);
+  return tensor;
+}
+
+// The UB tensor at an address that a kernel keeps as a number: an offset, or at least the low half of GetPhyAddr().
+Local tensor_at(uint64_t address);
+
+// What the count form of an instruction leaves behind.
+void restore_full_mask();
+
+// Calls visit(Word()) with the unsigned type that is as wide as `dtype`.
+template <class Visit>
+void with_width(const char* name, DType dtype, Visit visit) {
+  switch (size_of(dtype)) {
+    case 1: return visit(uint8_t());
+    case 2: return visit(uint16_t());
+    case 4: return visit(uint32_t());
+    case 8: return visit(uint64_t());
+    default: fault("%s does not take %s", name, name_of(dtype));
+  }
+}
+
 // The integer type that moves elements of `dtype` without looking at them.
 DType raw_type(DType dtype);
 

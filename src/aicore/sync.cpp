@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "aicore/gang.h"
+#include "ascendc/ordering.h"
 
 namespace opapi::aicore {
 namespace {
@@ -15,7 +16,8 @@ constexpr int kCrossCoreFlags = 2 * kFlagsPerCore;
 constexpr int kOwnKindBarrier = kCrossCoreFlags;
 constexpr int kBothKindsBarrier = kOwnKindBarrier + 1;
 constexpr int kFirstCoresBarrier = kBothKindsBarrier + 1;
-constexpr int kFirstBlockEvent = kFirstCoresBarrier + 1;
+constexpr int kTurn = kFirstCoresBarrier + 1;
+constexpr int kFirstBlockEvent = kTurn + 1;
 
 // The cores with ids in [begin, end) that are of `kind`, or of any kind.
 struct Group {
@@ -149,6 +151,36 @@ void take_block_event(int32_t block, int32_t event) {
   Gang& gang = gang_for("IBWait");
   receive(gang, "IBWait for event", event, mailbox_owner(gang, "IBWait", block, event), kFirstBlockEvent + event);
   gang.signal([](Signals*) { return true; });  // The next IBSet may be waiting for room.
+}
+
+void await_turn() {
+  if (is_alone()) return;
+  Gang& gang = gang_for("WaitPreBlock");
+  const int64_t self = gang.id_of(core());
+  const int32_t head_start = AscendC::GetBlockIdx() == 0 ? 1 : 0;
+  gang.wait("WaitPreBlock", -1, [=](Signals* cores) {
+    if (cores[self].received[kTurn] + head_start == 0) return false;
+    --cores[self].received[kTurn];
+    return true;
+  });
+}
+
+void pass_turn() {
+  if (is_alone()) return;
+  Gang& gang = gang_for("NotifyNextBlock");
+  const int64_t self = gang.id_of(core());
+  const int64_t next = id_of_peer(gang, (AscendC::GetBlockIdx() + 1) % count_of_own_kind());
+  send(gang, kTurn, {self, self + 1, {}}, {next, next + 1, {}}, kTurn);
+}
+
+void count_arrival(uint32_t* counter) {
+  gang_for("GroupBarrier::Arrive").signal([=](Signals*) { return ++*counter != 0; });
+}
+
+void await_arrivals(const uint32_t* counters, uint32_t count, uint32_t arrivals) {
+  gang_for("GroupBarrier::Wait").wait("GroupBarrier::Wait", -1, [=](Signals*) {
+    return std::all_of(counters, counters + count, [=](uint32_t seen) { return seen >= arrivals; });
+  });
 }
 
 }  // namespace opapi::aicore
