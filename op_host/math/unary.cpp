@@ -1,4 +1,4 @@
-#include "op_host/elementwise/formula.h"
+#include "op_host/elementwise/unary.h"
 #include "op_host/math/unary.ops.h"
 
 namespace opapi::ops {
@@ -12,9 +12,23 @@ void Abs(Plan& plan, const Tensor& self, const Tensor& out) {
   f.launch();
 }
 
-void Exp(Plan& plan, const Tensor& self, const Tensor& out) {
-  Formula f(plan, at_least_float(self.dtype) == self.dtype ? self.dtype : promote_types(out.dtype, DType::kF32));
-  f.write(out, call(Op::kExp, f(self)));
+void Cos(Plan& plan, const Tensor& input, const Tensor& out) { apply_inexact(plan, Op::kCos, input, out); }
+
+void Exp(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kExp, self, out); }
+
+void Log(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kLog, self, out); }
+
+void Sin(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kSin, self, out); }
+
+void Sqrt(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kSqrt, self, out); }
+
+void Neg(Plan& plan, const Tensor& self, const Tensor& out) { apply_unary(plan, Op::kNeg, self, out); }
+
+void Sign(Plan& plan, const Tensor& self, const Tensor& result) {
+  require_same_dtype(result, self);
+  Formula f(plan, self.dtype);
+  const Value x = f(self);
+  f.write(result, is_complex(self.dtype) ? where(x, x / call(Op::kAbs, x), 0) : (x > 0) - (x < 0));
 }
 
 }  // namespace opapi::ops

@@ -3,6 +3,18 @@
 from tests.conformance.draw import Draw
 from tests.conformance.operand import ANY, Operand
 from tests.conformance.samples import binary, unary, with_scalar
-from tests.conformance.table import OF_ABSOLUTES, refusal, row
+from tests.conformance.table import OF_ABSOLUTES, PARAM_INVALID, PARAM_NULLPTR, refusal, row
 
-__all__ = ["ANY", "OF_ABSOLUTES", "Draw", "Operand", "binary", "refusal", "row", "unary", "with_scalar"]
+__all__ = [
+    "ANY",
+    "OF_ABSOLUTES",
+    "PARAM_INVALID",
+    "PARAM_NULLPTR",
+    "Draw",
+    "Operand",
+    "binary",
+    "refusal",
+    "row",
+    "unary",
+    "with_scalar",
+]

@@ -133,7 +133,7 @@ def _expect(draw: Draw, name: str, given: Operand, result, magnitude, input_dtyp
             dtype = _result_dtype(result, [draw.dtype] if dtypes.of(draw.dtype).is_inexact else input_dtypes)
         operand = replace(given, values=torch.empty(result.shape, dtype=dtypes.of(dtype).carrier), dtype=dtype)
     precision = _coarser(operand.element, promoted) if given.dtype == ANY else operand.element
-    magnitude = None if magnitude is None else torch.as_tensor(magnitude).abs().double().expand(result.shape)
+    magnitude = None if magnitude is None else (torch.as_tensor(magnitude) * 1.0).abs().double().expand(result.shape)
     return operand, Expected(result, magnitude, precision)
 
 

@@ -1,0 +1,30 @@
+// out[i] = start + i * step, in int64 or double, so that no error builds up along the way.
+#pragma once
+
+#include <cstdint>
+
+#include "aicpu/scheduler.h"
+#include "opapi/dtype.h"
+
+namespace opapi::kernels {
+
+inline constexpr int64_t kArangeTile = 1024;
+
+template <class T>
+struct Progression {
+  T start = 0;
+  T step = 0;
+};
+
+struct ArangeTiling {
+  int64_t count;
+  DType dtype;
+  bool streaming;
+  Progression<int64_t> integers{};
+  Progression<double> reals{};
+};
+
+void arange(uint8_t* out, uint8_t* tiling);
+void arange_aicpu(aicpu::Shard shard, uint8_t* out, uint8_t* tiling);
+
+}  // namespace opapi::kernels
