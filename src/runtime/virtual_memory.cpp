@@ -101,8 +101,10 @@ void map_memory(void* pointer, size_t size, const std::shared_ptr<Physical>& phy
   check(size == physical->bytes, ACL_ERROR_RT_PARAM_INVALID, "size must be the handle's ", physical->bytes,
         " bytes, got ", size);
   const auto after = space().reservations.upper_bound(begin);
-  check(after != space().reservations.begin() && begin + size <= std::prev(after)->second, ACL_ERROR_RT_PARAM_INVALID,
-        "virPtr and size must lie in a range from aclrtReserveMemAddress, got ", size, " bytes at ", pointer);
+  check(after != space().reservations.begin() && begin < std::prev(after)->second &&
+            size <= std::prev(after)->second - begin,
+        ACL_ERROR_RT_PARAM_INVALID, "virPtr and size must lie in a range from aclrtReserveMemAddress, got ", size,
+        " bytes at ", pointer);
   const Allocation run = region_at(begin)->allocation();
   check(run.kind == MemoryKind::kFreed && begin + size <= run.begin + run.usable, ACL_ERROR_RT_PARAM_INVALID,
         "some of the ", size, " bytes at virPtr ", pointer, " are already mapped");

@@ -1,0 +1,169 @@
+#include <cmath>
+
+#include "runtime/boundary.h"
+#include "runtime/chip.h"
+#include "runtime/environment.h"
+#include "runtime/fixture.h"
+#include "runtime/log.h"
+#include "runtime/thread_pool.h"
+
+namespace opapi::test {
+namespace {
+
+using testing::HasSubstr;
+using Init = RuntimeTest;
+
+TEST_F(Init, RepeatsAndCountsReferences) {
+  EXPECT_EQ(aclInit(nullptr), 100002);
+  EXPECT_EQ(aclrtSynchronizeStream(stream), 0);
+  uint64_t left = 9;
+  EXPECT_EQ(aclFinalizeReference(&left), 0);
+  EXPECT_EQ(left, 1);
+  EXPECT_EQ(aclInit(""), 100002);
+  EXPECT_EQ(aclFinalize(), 0);
+  EXPECT_TRUE(refused(aclFinalize(), 100037, "already finalized"));
+  EXPECT_EQ(aclInit(nullptr), 0);
+}
+
+TEST_F(Init, ProfilesHoldTheDocumentedSizes) {
+  const struct {
+    const char* asked;
+    const char* name;
+    Arch arch;
+    int64_t cube, vector, ub, l2_mib;
+  } rows[] = {{"", "Ascend910B3", Arch::k910B, 20, 40, 196608, 192},
+              {"Ascend910B1", "Ascend910B1", Arch::k910B, 24, 48, 196608, 192},
+              {"ascend910b4", "Ascend910B4", Arch::k910B, 20, 40, 196608, 96},
+              {"Ascend310P3", "Ascend310P3", Arch::k310P, 8, 8, 262144, 16},
+              {"Ascend950", "Ascend950PR_9599", Arch::k950, 36, 72, 253952, 128},
+              {"Ascend950DT_9571", "Ascend950DT_9571", Arch::k950, 28, 56, 253952, 128}};
+  for (const auto& row : rows) {
+    set("OPAPI_SOC", row.asked);
+    ASSERT_EQ(restart(), 0);
+    EXPECT_STREQ(aclrtGetSocName(), row.name);
+    EXPECT_EQ(chip().arch, row.arch);
+    for (const auto& [attr, expected] : {std::pair{ACL_DEV_ATTR_CUBE_CORE_NUM, row.cube},
+                                         {ACL_DEV_ATTR_VECTOR_CORE_NUM, row.vector},
+                                         {ACL_DEV_ATTR_UBUF_PER_VECTOR_CORE, row.ub},
+                                         {ACL_DEV_ATTR_L2_CACHE_SIZE, row.l2_mib << 20}}) {
+      int64_t value = 0;
+      EXPECT_EQ(aclrtGetDeviceInfo(0, attr, &value), 0);
+      EXPECT_EQ(value, expected) << row.name << " " << attr;
+    }
+  }
+}
+
+TEST_F(Init, NamesABadVariableAndWhatItAccepts) {
+  const char* rows[][3] = {
+      {"OPAPI_SOC", "Ascend910B", "Ascend910B3"}, {"OPAPI_THREADS", "0", "1 to 256"},
+      {"OPAPI_THREADS", "2x", "1 to 256"},        {"OPAPI_THREADS", "99999999999999999999", "1 to 256"},
+      {"OPAPI_DEVICES", "-1", "1 to 16"},         {"OPAPI_DEVICES", "17", "1 to 16"}};
+  for (const auto& [name, value, accepted] : rows) {
+    const ScopedVariable variable(name, value);
+    EXPECT_EQ(restart(), 100000);
+    EXPECT_THAT(recent_message(), testing::AllOf(HasSubstr(name), HasSubstr(value), HasSubstr(accepted)));
+    EXPECT_TRUE(refused(aclrtSetDevice(0), 100000, name));
+    EXPECT_EQ(aclrtGetSocName(), nullptr);
+  }
+}
+
+TEST_F(Init, VisibleDevicesEndAtTheFirstBadEntry) {
+  set("OPAPI_DEVICES", "4");
+  for (const auto& [list, expected] :
+       {std::pair{"0,1,2,3", 4U}, {"1,3", 2}, {"2,1", 1}, {"0,x,2", 1}, {"1,4", 1}, {"", 0}}) {
+    set("ASCEND_RT_VISIBLE_DEVICES", list);
+    ASSERT_EQ(restart(), 0);
+    uint32_t count = 99;
+    EXPECT_EQ(aclrtGetDeviceCount(&count), 0);
+    EXPECT_EQ(count, expected) << list;
+    EXPECT_TRUE(refused(aclrtSetDevice(expected), 107001, "deviceId"));
+  }
+}
+
+TEST_F(Init, TheTightestCpuQuotaLimitsTheThreads) {
+  write_file("a/cpu.max", "250000 100000\n");
+  write_file("a/b/cpu.max", "max 100000\n");
+  write_file("cpu,cpuacct/job/cpu.cfs_quota_us", "500000\n");
+  write_file("cpu,cpuacct/job/cpu.cfs_period_us", "100000\n");
+  write_file("cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
+  EXPECT_EQ(runtime::cgroup_cpu_limit(write_file("v2", "0::/a/b\n"), folder), 3);
+  EXPECT_EQ(runtime::cgroup_cpu_limit(write_file("v1", "3:cpuset:/a\n2:cpu,cpuacct:/job\n"), folder), 5);
+  EXPECT_EQ(runtime::cgroup_cpu_limit(write_file("free", "0::/\n"), folder), runtime::kMaxThreads);
+}
+
+TEST_F(Init, MessagesAreTaggedNewestFirstAndPerThread) {
+  aclrtSetDevice(7);
+  aclrtFree(nullptr);
+  on_another_thread([] { EXPECT_EQ(aclGetRecentErrMsg(), nullptr); });
+  EXPECT_THAT(recent_message(),
+              testing::StartsWith("EH0001: aclrtFree: devPtr must not be null\nEE1001: aclrtSetDevice: "));
+  EXPECT_EQ(aclGetRecentErrMsg(), nullptr);
+  EXPECT_EQ(aclrtPeekAtLastError(ACL_RT_THREAD_LEVEL), 100000);
+  EXPECT_EQ(aclrtGetLastError(ACL_RT_THREAD_LEVEL), 100000);
+  EXPECT_EQ(aclrtGetLastError(ACL_RT_THREAD_LEVEL), 0);
+
+  for (int i = 0; i < 2000; ++i) aclrtFree(nullptr);
+  EXPECT_LT(recent_message().size(), 20000);
+}
+
+TEST_F(Init, TheBoundaryGivesEachFamilyItsStatus) {
+  const auto aclnn = [](auto body) { return guard(Api::kAclnn, "aclnnX", body); };
+  EXPECT_TRUE(refused(aclnn([] { fail(161002, "bad"); }), 161002, "EZ1001: aclnnX: bad"));
+  EXPECT_TRUE(refused(aclnn([] { fail(107002, "bad"); }), 361001, "EZ9903: aclnnX: bad (runtime error 107002)"));
+  EXPECT_TRUE(refused(aclnn([] { throw 1; }), 561000, "EZ9999"));
+  EXPECT_TRUE(refused(guard(Api::kAcl, "f", [] { throw std::bad_alloc(); }), 200000, "out of memory"));
+}
+
+TEST_F(Init, TheLogObeysItsVariables) {
+  set("ASCEND_GLOBAL_LOG_LEVEL", "2");
+  set("ASCEND_PROCESS_LOG_PATH", folder / "new");
+  ASSERT_EQ(restart(), 0);
+  log_message(LogLevel::kInfo, "too quiet");
+  log_message(LogLevel::kWarning, "{} %s stays text");
+  ACL_APP_LOG(ACL_ERROR, "from the program: %d", 7);
+  std::string text;
+  std::getline(std::ifstream(folder / "new" / concat("opapi-", getpid(), ".log")), text, '\0');
+  EXPECT_THAT(text, testing::AllOf(HasSubstr("{} %s stays text"), HasSubstr("from the program: 7"),
+                                   testing::Not(HasSubstr("too quiet"))));
+
+  set("ASCEND_GLOBAL_LOG_LEVEL", "loud");
+  set("ASCEND_LOG_PRINT_TO_STDOUT", "1");
+  ASSERT_EQ(restart(), 0);
+  EXPECT_FALSE(log_enabled(LogLevel::kWarning));
+  testing::internal::CaptureStdout();
+  aclrtFree(nullptr);
+  EXPECT_THAT(testing::internal::GetCapturedStdout(), HasSubstr("aclrtFree: devPtr"));
+}
+
+TEST_F(Init, ExitHandlersMayStillCall) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto leave = [this] {
+    static aclrtStream late_stream = stream;
+    static void* late_memory = allocate(64);
+    std::atexit([] {
+      const bool fine = aclrtMemsetAsync(late_memory, 64, 0, 64, late_stream) == 0 &&
+                        aclrtDestroyStream(late_stream) == 0 && aclrtFree(late_memory) == 0 &&
+                        refused(aclrtFree(late_memory), 107000, "already freed");
+      std::_Exit(fine ? 0 : 1);
+    });
+    runtime::parallel_for(8, [](int64_t) {});
+    aclrtFree(nullptr);
+    aclFinalize();
+    std::filesystem::remove_all(folder);
+    std::exit(2);
+  };
+  EXPECT_EXIT(leave(), testing::ExitedWithCode(0), "");
+}
+
+TEST(DataTypes, HaveTheirSizesAndHalfRoundsToEven) {
+  EXPECT_EQ(aclDataTypeSize(ACL_BF16), 2);
+  EXPECT_EQ(aclDataTypeSize(ACL_COMPLEX128), 16);
+  EXPECT_EQ(aclDataTypeSize(static_cast<aclDataType>(256)), 0);
+  EXPECT_EQ(aclFloatToFloat16(1.0F + 0x1p-11F), 0x3C00);
+  EXPECT_EQ(aclFloatToFloat16(1.0F + 0x3p-11F), 0x3C02);
+  EXPECT_EQ(aclFloat16ToFloat(0x0001), 0x1p-24F);
+  EXPECT_EQ(aclFloat16ToFloat(0xFC00), -INFINITY);
+}
+
+}  // namespace
+}  // namespace opapi::test
