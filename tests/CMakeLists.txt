@@ -1,2 +1,3 @@
 add_subdirectory(unit)
 add_subdirectory(bench)
+add_subdirectory(install)

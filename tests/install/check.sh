@@ -1,0 +1,112 @@
+#!/usr/bin/env bash
+# check.sh STEP BUILD_FOLDER: one test of the installed tree. The step `setup` comes first.
+set -euo pipefail
+
+step=$1
+build=$2
+sources=$(dirname "$0")
+work=$build/tests/install/work
+prefix="$work/moved prefix"
+unset LD_LIBRARY_PATH OPAPI_SOC
+
+# expect WANTED ACTUAL
+expect() {
+  diff <(echo "$1") <(echo "$2")
+}
+
+# $CFLAGS is split on purpose.
+c99() {
+  "$CC" $CFLAGS -std=c99 -pedantic -Wall -Wextra -Werror "$@"
+}
+
+run_client() {
+  c99 "$sources/client/add.c" -o add -Wl,--as-needed "$@"
+  ./add >output
+  expect "21 42" "$(<output)"
+}
+
+# The functions that headers declare, sorted.
+declared_in() {
+  cat "$@" | grep -v '^ *\(/\?\*\|#\)' | grep -oE '\b[aA]cl[A-Za-z0-9_]+\(' | tr -d '(' | sort -u
+}
+
+test_setup() {
+  "$CMAKE" --install "$build" --prefix "$PWD/prefix" >/dev/null
+  rm -rf "$prefix"
+  mv prefix "$prefix"
+}
+
+test_link_names() {
+  local paths=(-I"$prefix/include" -L"$prefix/lib64" -Wl,-rpath,"$prefix/lib64")
+  run_client "${paths[@]}" -lopapi -lnnopbase -lascendcl
+  run_client "${paths[@]}" -lascendcl -lnnopbase -lopapi -lacl_op_compiler
+  run_client "${paths[@]}" -lacl_rt -lnnopbase -lopapi_math -lopapi_nn -lopapi_cv -lopapi_transformer
+  run_client "${paths[@]}" "$prefix"/lib64/lib{ascendcl,nnopbase,opapi}.so
+}
+
+test_pkg_config() {
+  local flags
+  # Without -r, read undoes pkg-config's escaping of spaces.
+  read -a flags < <(PKG_CONFIG_PATH="$prefix/lib/pkgconfig" pkg-config --cflags --libs opapi)
+  run_client "${flags[@]}"
+}
+
+test_cmake_package() {
+  source "$prefix/set_env.sh"
+  "$CMAKE" -S "$sources/client" -B . >/dev/null
+  "$CMAKE" --build .
+  env -u LD_LIBRARY_PATH ./add >output
+  expect "21 42" "$(<output)"
+}
+
+test_set_env() {
+  local home
+  home=$(realpath "$prefix")
+  source "$prefix/set_env.sh"
+  source "../moved prefix/set_env.sh"
+  expect "$home:$home:$home/lib64" "$ASCEND_HOME_PATH:$ASCEND_TOOLKIT_HOME:$LD_LIBRARY_PATH"
+  test -d "$ASCEND_OPP_PATH"
+  # This is how ggml's build finds the chip.
+  expect 910B3 "$(npu-smi info | awk 'NR == 7 { print $3 }')"
+  expect 310P3 "$(OPAPI_SOC=Ascend310P3 npu-smi info | awk 'NR == 7 { print $3 }')"
+}
+
+test_headers() {
+  local include=$prefix/include header name
+  find "$include"/{acl,aclnn,aclnnop} -name level2 -prune -o -name '*.h' -print0 | mapfile -d '' headers
+  c99 -fsyntax-only -Wno-unused-const-variable -I"$include" -x c-header "${headers[@]}"
+  # Together, in each spelling.
+  for header in "$include"/aclnnop/*.h; do
+    name=${header##*/}
+    printf '#include "%s"\n' "aclnnop/level2/$name" "aclnnop/$name" "$name"
+  done >together.c
+  c99 -fsyntax-only -I"$include" -I"$include/aclnnop" together.c
+}
+
+test_exports() {
+  nm -D --defined-only --format=just-symbols "$prefix"/lib64/lib{ascendcl,nnopbase,opapi}.so | grep -v ':$' >symbols
+  expect "" "$(grep -vE '^$|^[aA]cl|^_Z(T[ISV])?NK?(5opapi|7AscendC)' symbols)"
+  expect "" "$(grep -E 'hwy|spdlog|3fmt|nlohmann|5boost|dnnl|Eigen' symbols)"
+  # Each of the runtime's functions is both declared and exported.
+  expect "$(declared_in "$prefix"/include/acl/*.h)" \
+    "$(nm -D --defined-only --format=just-symbols "$prefix/lib64/libascendcl.so" | grep '^acl' | sort)"
+}
+
+# Clients choose a fallback by a symbol's absence, so both phases resolve for the listed operators and for no other.
+test_lookup() {
+  c99 "$sources/lookup.c" -o lookup -ldl
+  local library=$prefix/lib64/libopapi.so listed
+  listed=$(awk '$2 ~ /^aclnn/ { print $2; print $2 "GetWorkspaceSize" }' "$prefix/share/doc/opapi/operators.md" | sort)
+  declared_in "$prefix"/include/aclnnop/*.h | sed -n 's/\(.*\)GetWorkspaceSize$/\1\n&/p' | sort | mapfile -t declared
+  grep -qx aclnnAdd <<<"$listed"
+  expect "$listed" "$(./lookup "$library" "${declared[@]}" aclnnNoSuchOperator)"
+
+  declared_in "$prefix"/include/aclnn/*.h | mapfile -t declared
+  expect "$(printf '%s\n' "${declared[@]}" aclInit)" "$(./lookup "$library" "${declared[@]}" aclInit)"
+}
+
+shopt -s lastpipe
+rm -rf "${work:?}/$step"
+mkdir -p "$work/$step"
+cd "$work/$step"
+"test_$step"
