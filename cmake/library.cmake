@@ -38,6 +38,8 @@ function(opapi_add_library name)
   # Optimised whatever the build type: a parent project's debug build should not slow its device down.
   target_compile_options(${name} PRIVATE -O2 -fno-semantic-interposition -fno-plt -fno-math-errno -fno-strict-aliasing
     $<$<BOOL:${OPAPI_WERROR}>:-Werror>)
-  target_link_options(${name} PRIVATE -Wl,--version-script=${exports} -Wl,-Bsymbolic-functions -Wl,-z,nodelete
-    $<$<NOT:$<BOOL:${OPAPI_SANITIZE}>>:-Wl,-z,defs>)
+  target_link_options(${name} PRIVATE -Wl,--version-script=${exports} -Wl,-Bsymbolic-functions -Wl,-z,nodelete)
+  if(NOT OPAPI_SANITIZE)
+    target_link_options(${name} PRIVATE -Wl,-z,defs)
+  endif()
 endfunction()
