@@ -1,5 +1,7 @@
 #include "runtime/stream.h"
 
+#include <chrono>
+#include <thread>
 #include <utility>
 
 #include "common/handle_table.h"
@@ -69,6 +71,14 @@ void destroy_user_stream(aclrtStream handle) {
 }
 
 }  // namespace
+
+// Those who already wait go first, or a thread that launches in a loop would keep the stream to itself.
+void LockedStream::wait_for_turn() {
+  if (stream_.waiters != 0) std::this_thread::sleep_for(std::chrono::microseconds(200));
+  ++stream_.waiters;
+  stream_.lock.lock();
+  --stream_.waiters;
+}
 
 aclrtStream create_stream(aclrtContext context, bool is_default) {
   const auto [handle, recycled] = streams.create();

@@ -17,6 +17,7 @@ struct Stream {
   std::atomic<aclrtContext> context{nullptr};
   // False while a task runs, a fault waits or a capture is open: only then has a synchronisation anything to do.
   std::atomic<bool> settled{true};
+  std::atomic<int> waiters{0};
 
   SpinLock lock;  // Held while a task runs, which orders the tasks of different threads. Guards the rest.
   aclrtStream handle = nullptr;
@@ -30,16 +31,23 @@ struct Stream {
 // A stream, for as long as no other thread may use it.
 class LockedStream {
  public:
-  explicit LockedStream(Stream& stream) : stream_(stream), lock_(stream.lock) {
+  explicit LockedStream(Stream& stream) : stream_(stream) {
+    if (stream.waiters.load(std::memory_order_relaxed) != 0 || !stream.lock.try_lock()) wait_for_turn();
     stream_.settled.store(false, std::memory_order_relaxed);
   }
-  ~LockedStream() { stream_.settled.store(!stream_.fault && !stream_.capture, std::memory_order_release); }
+  ~LockedStream() {
+    stream_.settled.store(!stream_.fault && !stream_.capture, std::memory_order_release);
+    stream_.lock.unlock();
+  }
+  LockedStream(const LockedStream&) = delete;
+  LockedStream& operator=(const LockedStream&) = delete;
 
   Stream* operator->() const { return &stream_; }
 
  private:
+  void wait_for_turn();
+
   Stream& stream_;
-  std::lock_guard<SpinLock> lock_;
 };
 
 aclrtStream create_stream(aclrtContext context, bool is_default);

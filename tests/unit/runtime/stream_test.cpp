@@ -112,6 +112,19 @@ TEST_F(Streams, ThreadsThatShareOneTakeTurns) {
   EXPECT_EQ(faults, 1);
 }
 
+TEST_F(Streams, ABusyThreadDoesNotStarveAnother) {
+  std::atomic<int> busy_tasks = 0;
+  std::atomic<bool> done = false;
+  std::thread busy([&] {
+    aclrtSetDevice(0);
+    for (; !done; ++busy_tasks) launch(stream, [] { std::this_thread::sleep_for(std::chrono::milliseconds(5)); });
+  });
+  while (busy_tasks == 0) std::this_thread::yield();
+  launch(stream, [&] { done = true; });
+  busy.join();
+  EXPECT_LT(busy_tasks, 200);
+}
+
 TEST_F(Streams, AQuerySeesAnotherThreadsRunningTask) {
   aclrtStreamStatus status = ACL_STREAM_STATUS_RESERVED;
   launch(stream, [&] {
