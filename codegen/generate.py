@@ -95,12 +95,13 @@ def wrapper(op: Operator) -> str:
             body.append(f"[[maybe_unused]] const auto {p.name} = {read}(plan, {p.name}_given, k_{p.name});")
     target = op.forward or f"{op.name}({', '.join(p.name for p in op.parameters)})"
     body.append("ops::" + target.replace("(", "(plan, ", 1) + ";")
+    given = ", ".join(p.name + "_given" * (p.kind != "value") for p in op.parameters)
     statements = "\n    ".join(body)
     return f"""static constexpr OperatorInfo k{op.name}Info{{
     "{call}GetWorkspaceSize", "{call}", "phase 2 of {call} already consumed the executor"}};
 
 {phase_one_signature(op, "_given")} {{
-  return phase_one(k{op.name}Info, workspaceSize, executor, [&](Plan& plan) {{
+  return phase_one(k{op.name}Info, {{{given}}}, workspaceSize, executor, [&](Plan& plan) {{
     {statements}
   }});
 }}

@@ -59,11 +59,14 @@ struct Extent {
   int64_t rows = 1;
 };
 
+inline constexpr int32_t kPrefetchBytes = 4096;
+
 struct Source {
   const void* data = nullptr;
   DType dtype = DType::kUndefined;
   bool repeat = false;  // Each row is one element, seen `cols` times.
   int64_t pitch = 0;    // Bytes from one row to the next.
+  int32_t ahead = 0;    // For data far from the caches: how many bytes past each read to prefetch.
 };
 
 struct Dest {

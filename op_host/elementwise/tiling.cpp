@@ -14,8 +14,9 @@ using kernels::Step;
 
 namespace {
 
-constexpr int64_t kDirectTile = 8192;  // Elements.
-constexpr int64_t kStagedTile = 1024;  // Its intermediate values stay in the host's first-level cache.
+constexpr int64_t kDirectTile = 8192;   // Elements.
+constexpr int64_t kStagedTile = 1024;   // Its intermediate values stay in the host's first-level cache.
+constexpr int64_t kStreamedTile = 512;  // Memory idles while a tile is in the buffer, so keep that short.
 constexpr int64_t kTransposedTile = 4096;
 constexpr int64_t kTransposedRows = 64;
 constexpr int64_t kShortRow = 16;  // Gathering such rows into one costs less than an instruction per row.
@@ -68,7 +69,8 @@ class ProgramBuilder {
   void launch(const char* kernel_name) {
     if (!arrange_operands()) return;
     translate();
-    const int64_t longest = scratch_count_ == 0 ? kDirectTile : row_.transposes ? kTransposedTile : kStagedTile;
+    const int64_t staged = row_.transposes ? kTransposedTile : streaming_ ? kStreamedTile : kStagedTile;
+    const int64_t longest = scratch_count_ == 0 ? kDirectTile : staged;
     const int64_t room = kernels::kMaxElementwiseScratch / std::max<int64_t>(scratch_count_ * scratch_width_, 1);
     emit(kernel_name, choose_tile(whole_, std::min(longest, round_down(room, 64)), row_.transposes));
   }
@@ -95,11 +97,17 @@ class ProgramBuilder {
 
     int64_t footprint = 0;
     for (const Tensor& operand : operands_) footprint += operand.bytes();
-    streaming_ = !in_place_ && footprint > kDirectTile * 64 && simd::outgrows_caches(footprint);
+    streaming_ = simd::outgrows_caches(footprint);
     for (int i = 0; i < operands_.size(); ++i) {
       const Dims& strides = strides_of(i);
       const simd::Steps steps{strides.back(), strides[row_.axis]};
-      slots_.push_back({Slot::kOperand, operands_[i].dtype, streaming_ && i >= input_count_, 0, steps, {}});
+      const bool sequential = whole_.cols >= kDirectTile || steps.row == whole_.cols;
+      slots_.push_back({Slot::kOperand,
+                        operands_[i].dtype,
+                        streaming_ && (i < input_count_ ? sequential : !in_place_),
+                        0,
+                        steps,
+                        {}});
     }
     return true;
   }

@@ -15,7 +15,10 @@ class TileProgram {
       const Slot& slot = slots_[i];
       const int64_t width = size_of(slot.dtype);
       switch (slot.place) {
-        case Slot::kOperand: views_[i] = {nullptr, slot.dtype, slot.steps.col == 0, slot.steps.row * width}; break;
+        case Slot::kOperand:
+          views_[i] = {nullptr, slot.dtype, slot.steps.col == 0, slot.steps.row * width,
+                       slot.streaming ? simd::kPrefetchBytes : 0};
+          break;
         case Slot::kConstant: views_[i] = {slot.constant, slot.dtype, true}; break;
         default: views_[i] = {scratch + slot.scratch_offset, slot.dtype, false, tiling.tile.cols * width};
       }

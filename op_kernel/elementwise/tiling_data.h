@@ -22,7 +22,7 @@ struct Slot {
 
   Place place;
   DType dtype;
-  bool streaming;
+  bool streaming;  // An input is prefetched; an output is written past the caches.
   int32_t scratch_offset;
   simd::Steps steps;  // Of an operand.
   alignas(8) std::byte constant[16];

@@ -1,6 +1,7 @@
 #include "executor/call.h"
 
 #include "executor/handles.h"
+#include "executor/plan_cache.h"
 #include "executor/rules.h"
 #include "runtime/boundary.h"
 
@@ -85,17 +86,21 @@ class Disposal {
 
 }  // namespace
 
-aclnnStatus phase_one(const OperatorInfo& info, uint64_t* workspace_size, aclOpExecutor** executor,
-                      FunctionRef<void(Plan&)> compose) noexcept {
+aclnnStatus phase_one(const OperatorInfo& info, std::initializer_list<Argument> arguments, uint64_t* workspace_size,
+                      aclOpExecutor** executor, FunctionRef<void(Plan&)> compose) noexcept {
   return guard(Api::kAclnn, info.phase_one, [&] {
     require_not_null(workspace_size, "workspaceSize");
     require_not_null(executor, "executor");
     const auto created = g_executors.create();
     Disposal disposal(created.handle, "its phase 1 failed");
-    created.object.reset(info);
-    Plan plan(created.object);
-    compose(plan);
-    *workspace_size = created.object.finish();
+    if (const Signature signature(info, arguments); !signature.recall(created.object)) {
+      created.object.reset(info);
+      Plan plan(created.object);
+      compose(plan);
+      created.object.finish();
+      if (arguments.size() > 0) signature.remember(created.object);
+    }
+    *workspace_size = created.object.workspace_bytes();
     *executor = static_cast<aclOpExecutor*>(created.handle);
     disposal.keep();
   });

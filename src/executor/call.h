@@ -23,8 +23,34 @@ struct Parameter {
   DTypeSet dtypes[kArchCount];  // If all are empty, any type that fills whole bytes.
 };
 
-aclnnStatus phase_one(const OperatorInfo& info, uint64_t* workspace_size, aclOpExecutor** executor,
-                      FunctionRef<void(Plan&)> compose) noexcept;
+// An argument as the caller passed it.
+struct Argument {
+  enum Kind : uint8_t { kValue, kText, kTensor, kTensorList, kScalar, kScalarList, kIntArray, kFloatArray, kBoolArray };
+
+  Argument(const char* text) : Argument(kText, text) {}
+  Argument(const aclTensor* handle) : Argument(kTensor, handle) {}
+  Argument(const aclTensorList* handle) : Argument(kTensorList, handle) {}
+  Argument(const aclScalar* handle) : Argument(kScalar, handle) {}
+  Argument(const aclScalarList* handle) : Argument(kScalarList, handle) {}
+  Argument(const aclIntArray* handle) : Argument(kIntArray, handle) {}
+  Argument(const aclFloatArray* handle) : Argument(kFloatArray, handle) {}
+  Argument(const aclBoolArray* handle) : Argument(kBoolArray, handle) {}
+  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T> || std::is_enum_v<T>>>
+  Argument(const T& value) {
+    std::memcpy(&bits, &value, sizeof(T));
+  }
+
+  Kind kind = kValue;
+  uint64_t bits = 0;
+
+ private:
+  Argument(Kind of, const void* pointer) : kind(of), bits(reinterpret_cast<uintptr_t>(pointer)) {}
+};
+
+// `compose` reads the arguments in order, then plans. It is not called if an equal call's plan is remembered;
+// a caller that lists no arguments opts out of that.
+aclnnStatus phase_one(const OperatorInfo& info, std::initializer_list<Argument> arguments, uint64_t* workspace_size,
+                      aclOpExecutor** executor, FunctionRef<void(Plan&)> compose) noexcept;
 aclnnStatus phase_two(const OperatorInfo& info, void* workspace, uint64_t workspace_size, aclOpExecutor* executor,
                       aclrtStream stream) noexcept;
 

@@ -43,7 +43,8 @@ void Executor::reset(const OperatorInfo& info) {
   buffers_.clear();
   launches_.clear();
   words_.clear();
-  tiling_bytes_ = 0;
+  observations_.clear();
+  tiling_data_.clear();
   checked_epoch_ = runtime::memory_epoch();
   addresses_checked_ = true;
   has_temporaries_ = false;
@@ -52,15 +53,41 @@ void Executor::reset(const OperatorInfo& info) {
 }
 
 int32_t Executor::add_buffer(const Buffer& buffer) {
+  buffers_.push_back(buffer);
   if (buffer.role == Role::kTemporary) {
     has_temporaries_ = true;
-  } else if (buffer.address == nullptr) {
+  } else {
+    place(buffers_.back(), buffer.address);
+  }
+  return static_cast<int32_t>(buffers_.size() - 1);
+}
+
+void Executor::place(Buffer& buffer, void* address) {
+  buffer.address = static_cast<uint8_t*>(address);
+  if (address == nullptr) {
     addresses_checked_ = false;
   } else {
     require_device_memory(buffer);
   }
-  buffers_.push_back(buffer);
-  return static_cast<int32_t>(buffers_.size() - 1);
+}
+
+std::optional<int64_t> Executor::distance(int32_t first, int32_t second) const {
+  const Buffer& a = buffers_[first];
+  const Buffer& b = buffers_[second];
+  const int64_t bytes = reinterpret_cast<intptr_t>(b.address) - reinterpret_cast<intptr_t>(a.address);
+  if (a.address == nullptr || b.address == nullptr || bytes >= a.bytes || -bytes >= b.bytes) return std::nullopt;
+  return bytes;
+}
+
+std::optional<int64_t> Executor::observe_distance(int32_t first, int32_t second) {
+  if (first == second) return 0;
+  if (buffers_[first].role == Role::kTemporary || buffers_[second].role == Role::kTemporary) return std::nullopt;
+  return observations_.emplace_back(Observation{first, second, distance(first, second)}).distance;
+}
+
+bool Executor::overlaps_as_planned() const {
+  return std::ranges::all_of(observations_,
+                             [&](const Observation& it) { return distance(it.first, it.second) == it.distance; });
 }
 
 Executor::Word Executor::word_for(const Tensor& tensor) {
@@ -72,8 +99,9 @@ Executor::Word Executor::word_for(const Tensor& tensor) {
 
 void* Executor::add_launch(const Kernel& kernel, Tiling tiling, std::initializer_list<KernelArgument> arguments,
                            size_t bytes) {
-  if (tiling_data_.size() < tiling_bytes_ + bytes) tiling_data_.resize(2 * (tiling_bytes_ + bytes));
-  void* space = tiling_data_.data() + tiling_bytes_;
+  const int64_t tiling_offset = std::ssize(tiling_data_);
+  tiling_data_.resize(tiling_offset + round_up(static_cast<int64_t>(bytes), alignof(std::max_align_t)));
+  void* space = tiling_data_.data() + tiling_offset;
   if (tiling.blocks <= 0) return space;
 
   // A list's descriptor follows the arguments, in the form that holds only addresses.
@@ -88,7 +116,7 @@ void* Executor::add_launch(const Kernel& kernel, Tiling tiling, std::initializer
       words_.push_back(argument.tensors.empty() ? Word{Word::kLiteral, 0} : word_for(argument.tensors[0]));
     }
   }
-  words_.push_back({Word::kTilingData, static_cast<int64_t>(tiling_bytes_)});
+  words_.push_back({Word::kTilingData, tiling_offset});
   for (const KernelArgument& argument : arguments) {
     if (!argument.is_list) continue;
     words_.push_back({Word::kLiteral, kListHeaderWords * 8});
@@ -97,13 +125,20 @@ void* Executor::add_launch(const Kernel& kernel, Tiling tiling, std::initializer
     for (const Tensor& tensor : argument.tensors) words_.push_back(word_for(tensor));
   }
   launches_.push_back({kernel, tiling, first_word});
-  tiling_bytes_ += round_up(static_cast<int64_t>(bytes), alignof(std::max_align_t));
   return space;
 }
 
-uint64_t Executor::finish() {
-  workspace_bytes_ = has_temporaries_ ? plan_workspace(buffers_) : 0;
-  return workspace_bytes_;
+void Executor::finish() { workspace_bytes_ = has_temporaries_ ? plan_workspace(buffers_) : 0; }
+
+size_t Executor::plan_bytes() const {
+  return std::span(buffers_).size_bytes() + std::span(launches_).size_bytes() + std::span(words_).size_bytes() +
+         std::span(observations_).size_bytes() + tiling_data_.size();
+}
+
+void Executor::adopt(const Executor& other) {
+  *this = other;
+  checked_epoch_ = runtime::memory_epoch();
+  addresses_checked_ = true;
 }
 
 void Executor::rebind(Buffer& buffer, void* address) {
@@ -134,7 +169,7 @@ void Executor::bind(void* workspace, uint64_t workspace_size) {
 }
 
 void Executor::resolve_words() {
-  if (resolved_.size() < words_.size()) resolved_.resize(words_.size());
+  resolved_.resize(words_.size());
   for (size_t i = 0; i < words_.size(); ++i) {
     const auto [slot, offset] = words_[i];
     const void* base = nullptr;
@@ -174,8 +209,6 @@ void Executor::run() const {
 
 std::unique_ptr<runtime::Task> Executor::clone() const {
   auto copy = std::make_unique<Executor>(*this);
-  copy->tiling_data_.resize(tiling_bytes_);
-  copy->tiling_data_.shrink_to_fit();
   copy->resolve_words();
   return copy;
 }

@@ -51,9 +51,20 @@ class Executor final : public runtime::Task {
   std::span<Buffer> buffers() { return buffers_; }
   void* add_launch(const Kernel& kernel, Tiling tiling, std::initializer_list<KernelArgument> arguments, size_t bytes);
 
-  // Ends phase one, and returns the size of the workspace.
-  uint64_t finish();
+  // How far `second` starts after `first`, or nothing if they share no memory. The plan may rely on the answer.
+  std::optional<int64_t> observe_distance(int32_t first, int32_t second);
+  bool overlaps_as_planned() const;
 
+  // Ends phase one.
+  void finish();
+  uint64_t workspace_bytes() const { return workspace_bytes_; }
+  size_t plan_bytes() const;
+
+  // Takes over the outcome of another's phase one. Each argument then needs place().
+  void adopt(const Executor& other);
+
+  // Gives an argument its address: in phase one with the check at once, or later with the check left to bind().
+  void place(Buffer& buffer, void* address);
   void rebind(Buffer& buffer, void* address);
 
   // Checks the addresses, and puts them into the launches.
@@ -82,6 +93,13 @@ class Executor final : public runtime::Task {
     size_t first_word;
   };
 
+  struct Observation {
+    int32_t first;
+    int32_t second;
+    std::optional<int64_t> distance;
+  };
+
+  std::optional<int64_t> distance(int32_t first, int32_t second) const;
   Word word_for(const Tensor& tensor);
   void resolve_words();
   void run_launch(const Launch& launch) const;
@@ -91,8 +109,8 @@ class Executor final : public runtime::Task {
   std::vector<Launch> launches_;
   std::vector<Word> words_;
   std::vector<uint8_t*> resolved_;
-  std::vector<std::byte> tiling_data_;  // Never shrinks, so that reuse clears nothing.
-  size_t tiling_bytes_ = 0;
+  std::vector<Observation> observations_;
+  std::vector<std::byte> tiling_data_;
   int64_t workspace_bytes_ = 0;
   uint64_t checked_epoch_ = 0;
   bool addresses_checked_ = false;

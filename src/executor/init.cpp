@@ -1,6 +1,15 @@
-#include "acl/acl_rt.h"
 #include "aclnn/aclnn_base.h"
+#include "runtime/boundary.h"
+#include "runtime/chip.h"
+#include "runtime/config.h"
 
-// Operators need no state beyond the runtime's, which may be initialised already.
-aclnnStatus aclnnInit(const char* /*configPath*/) { return OK; }
+// Operators keep no state of their own, and the file's one key chooses among the vendor's kernel builds. That leaves
+// reporting a bad environment or file early.
+aclnnStatus aclnnInit(const char* configPath) {
+  return opapi::guard(opapi::Api::kAclnn, __func__, [&] {
+    opapi::chip();
+    opapi::runtime::check_config(configPath);
+  });
+}
+
 aclnnStatus aclnnFinalize() { return OK; }

@@ -22,7 +22,7 @@ struct Footprint {
   int64_t length;
 };
 
-Footprint footprint(const Tensor& tensor, const Buffer& buffer, int64_t period) {
+Footprint footprint(const Tensor& tensor, int64_t base, int64_t period) {
   const int64_t bits = bits_of(tensor.dtype);
   int64_t first = tensor.offset;
   int64_t elements = 1;
@@ -32,7 +32,7 @@ Footprint footprint(const Tensor& tensor, const Buffer& buffer, int64_t period) 
     first += std::min<int64_t>(reach, 0);
     elements += std::abs(reach);
   }
-  return {reinterpret_cast<intptr_t>(buffer.address) + first * bits / 8, (elements * bits + 7) / 8};
+  return {base + first * bits / 8, (elements * bits + 7) / 8};
 }
 
 bool same_layout(const Tensor& a, const Tensor& b) {
@@ -67,21 +67,15 @@ Tensor Plan::storage_view(const Tensor& argument, const Dims& shape) {
   const Tensor view = row_major(argument, shape);
   Buffer& buffer = executor_.buffers()[argument.buffer];
   buffer.bytes = std::max(buffer.bytes, checked_extent(view));
-  if (buffer.address != nullptr) require_device_memory(buffer);
+  executor_.place(buffer, buffer.address);
   return view;
 }
 
 Plan::Overlap Plan::overlap(const Tensor& a, const Tensor& b) const {
-  const Buffer& first = executor_.buffers()[a.buffer];
-  const Buffer& second = executor_.buffers()[b.buffer];
-  const auto distance = reinterpret_cast<intptr_t>(second.address) - reinterpret_cast<intptr_t>(first.address);
-  const bool both_placed = first.address != nullptr && second.address != nullptr;
-  if (a.buffer != b.buffer && (!both_placed || distance >= first.bytes || -distance >= second.bytes)) {
-    return Overlap::kNone;
-  }
-  if (a.empty() || b.empty()) return Overlap::kNone;
-  const Footprint x = footprint(a, first, 0);
-  const Footprint y = footprint(b, second, 0);
+  const std::optional<int64_t> distance = executor_.observe_distance(a.buffer, b.buffer);
+  if (!distance || a.empty() || b.empty()) return Overlap::kNone;
+  const Footprint x = footprint(a, 0, 0);
+  const Footprint y = footprint(b, *distance, 0);
   if (x.begin + x.length <= y.begin || y.begin + y.length <= x.begin) return Overlap::kNone;
   if (x.begin == y.begin && same_layout(a, b)) return Overlap::kSameView;
 
@@ -89,8 +83,8 @@ Plan::Overlap Plan::overlap(const Tensor& a, const Tensor& b) const {
   for (int axis = 0; axis < a.rank(); ++axis) {
     const int64_t period = std::abs(a.strides[axis]) * size_of(a.dtype);
     if (period == 0 || a.shape[axis] == 1) continue;
-    const Footprint part = footprint(a, first, period);
-    const Footprint other = footprint(b, second, period);
+    const Footprint part = footprint(a, 0, period);
+    const Footprint other = footprint(b, *distance, period);
     const int64_t gap = ((other.begin - part.begin) % period + period) % period;
     if (gap >= part.length && gap + other.length <= period) return Overlap::kNone;
   }

@@ -140,18 +140,30 @@ double value_for(const Setting::Spec& spec, const Config& config) {
   return value;
 }
 
-}  // namespace
-
-void load_config(const char* path) {
-  const std::lock_guard lock(mutex);
-  Config config;
+Config read_config(const char* path, void (*check_more)(const Config&)) {
+  if (path == nullptr || *path == '\0') return {};
   try {
-    if (path != nullptr && *path != '\0') config = interpret(parse(read_file(path)));
-    for (const Setting* setting = first_setting; setting != nullptr; setting = setting->next_)
-      value_for(setting->spec_, config);
+    Config config = interpret(parse(read_file(path)));
+    check_more(config);
+    return config;
   } catch (const Error& error) {
     fail(error.status(), "configPath \"", path, "\": ", error.what());
   }
+}
+
+}  // namespace
+
+void check_config(const char* path) {
+  read_config(path, [](const Config&) {});
+}
+
+void load_config(const char* path) {
+  const std::lock_guard lock(mutex);
+  Config config = read_config(path, [](const Config& read) {
+    for (const Setting* setting = first_setting; setting != nullptr; setting = setting->next_) {
+      value_for(setting->spec_, read);
+    }
+  });
 
   auto unclaimed = config.numbers;
   for (const Setting* setting = first_setting; setting != nullptr; setting = setting->next_) {

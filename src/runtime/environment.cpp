@@ -19,6 +19,7 @@
 namespace opapi::runtime {
 namespace {
 
+std::atomic<uint64_t> epoch{0};
 std::atomic<const Environment*> current{nullptr};
 
 int count_from(const char* name, int most, int otherwise) {
@@ -86,7 +87,12 @@ const Environment& environment() {
   return known != nullptr ? *known : read_environment();
 }
 
-void forget_environment() { current.store(nullptr, std::memory_order_release); }
+void forget_environment() {
+  current.store(nullptr, std::memory_order_release);
+  ++epoch;
+}
+
+uint64_t settings_epoch() { return epoch.load(std::memory_order_relaxed); }
 
 int thread_count() { return environment().threads; }
 

@@ -28,6 +28,9 @@ const Environment& environment();
 // The next use reads the variables again.
 void forget_environment();
 
+// Changes each time that aclInit reads the variables and its file again: what was derived from them is then stale.
+uint64_t settings_epoch();
+
 // Empty if the variable is not set.
 std::string_view variable(const char* name);
 

@@ -94,6 +94,11 @@ HWY_INLINE void store_lanes(hn::Vec<D> value, D tag, hn::TFromD<D>* to, int64_t 
 #endif
 }
 
+// Into the second-level cache, which can have more misses in flight than the first. Any address is safe.
+HWY_INLINE void prefetch(const void* base, int64_t bytes) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + bytes), 0, 2);
+}
+
 // Typed access, for T = float, Float16 or BFloat16.
 
 template <class T>
@@ -149,7 +154,7 @@ class FloatReader {
  public:
   HWY_INLINE FloatReader() {}
   HWY_INLINE FloatReader(const Source& source, int64_t row)
-      : data_(static_cast<const char*>(source.data) + row * source.pitch), dtype_(source.dtype) {
+      : data_(static_cast<const char*>(source.data) + row * source.pitch), dtype_(source.dtype), ahead_(source.ahead) {
     if (!source.repeat) return;
     repeated_ = dtype_ == DType::kF32 ? *as<float>() : hn::GetLane(read(0, 1));
     dtype_ = DType::kUndefined;
@@ -180,12 +185,17 @@ class FloatReader {
 
   template <class T, size_t kCount>
   HWY_INLINE void read_as(int64_t at, Floats (&values)[kCount]) const {
+    if (ahead_ != 0) {
+      HWY_UNROLL(4)
+      for (size_t line = 0; line < kCount * kLanes * sizeof(T); line += 64) prefetch(as<T>() + at, ahead_ + line);
+    }
     HWY_UNROLL(4)
     for (size_t i = 0; i < kCount; ++i) values[i] = load(as<T>() + at + i * kLanes);
   }
 
   const void* data_ = nullptr;
   DType dtype_ = DType::kUndefined;
+  int64_t ahead_ = 0;
   float repeated_ = 0;
 };
 
