@@ -8,6 +8,7 @@
 #include "ascendc/constants.h"
 #include "ascendc/copy.h"
 #include "ascendc/core.h"
+#include "ascendc/cube.h"
 #include "ascendc/debug.h"
 #include "ascendc/global_memory.h"
 #include "ascendc/list_tensor.h"

@@ -79,6 +79,7 @@ void copy_in(Local dst, const void* src, const Bursts& bursts);
 void copy_in_padded(Local dst, const void* src, const Bursts& bursts, const Padding& padding);
 void copy_out(void* dst, Local src, const Bursts& bursts);  // Obeys the core's atomic mode.
 void copy_local(Local dst, Local src, const Bursts& bursts);
+void copy_local(Local dst, Local src, const AscendC::DataCopyParams& params);
 void set_pad_value(uint64_t bits);
 
 template <class T>
@@ -142,7 +143,7 @@ void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, uint32_t co
 
 template <class T, class U>
 void DataCopy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const DataCopyParams& params) {
-  opapi::aicore::copy_local(dst, src, opapi::aicore::bursts_of(params));
+  opapi::aicore::copy_local(dst, src, params);
 }
 template <class T>
 void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) {

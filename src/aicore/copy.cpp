@@ -46,6 +46,7 @@ void fill_padding(uint8_t* burst, int64_t begin, int64_t end, const void* elemen
   for (int64_t at = begin; at < end; ++at) burst[at] = static_cast<const uint8_t*>(element)[at & (width - 1)];
 }
 
+bool is_table(Local tensor) { return tensor.hardware() == Hardware::BIAS || tensor.hardware() == Hardware::FIXBUF; }
 bool holds_plain_bytes(Local tensor) { return tensor.hardware() <= Hardware::L1; }
 
 }  // namespace
@@ -85,12 +86,23 @@ void copy_out(void* dst, Local src, const Bursts& bursts) {
 
 void copy_local(Local dst, Local src, const Bursts& bursts) {
   if (is_empty(bursts)) return;
-  // The cube unit's buffers count in other units and convert on the way.
+  if (is_table(dst)) return copy_to_table(dst, src, bursts);
   if (!holds_plain_bytes(dst) || !holds_plain_bytes(src)) {
     fault("DataCopy: no path leads from %s to %s", name_of(src.hardware()), name_of(dst.hardware()));
   }
   move_bursts(locate_bursts(dst, bursts.count, bursts.bytes, bursts.dst_gap),
               locate_bursts(src, bursts.count, bursts.bytes, bursts.src_gap), bursts);
+}
+
+// The cube unit's tables count in blocks of their own.
+void copy_local(Local dst, Local src, const AscendC::DataCopyParams& params) {
+  Bursts bursts = bursts_of(params);
+  if (is_table(dst)) {
+    const int64_t blocks = (dst.hardware() == Hardware::BIAS ? 2 : 4) / (chip().arch == Arch::k950 ? 2 : 1);
+    bursts.bytes *= blocks;
+    bursts.dst_gap *= blocks;
+  }
+  copy_local(dst, src, bursts);
 }
 
 void set_pad_value(uint64_t bits) { registers().pad_value = bits; }

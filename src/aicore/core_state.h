@@ -44,6 +44,11 @@ class CoreState : public Core {
     if (registers_ && registers_->has_streamed) simd::finish_streaming();
   }
 
+  void end_block() {
+    publish_writes();
+    if (registers_ && registers_->cube.mmads > 0) log_cube_work(registers_->cube);
+  }
+
   Gang* gang = nullptr;  // Null in a launch that does not synchronise.
 
  private:

@@ -133,7 +133,7 @@ void Gang::run_unstarted(Runner& runner) {
         runner.sub_block_count = vectors_per_block_;
       }
       runner.kind == CoreKind::kCube ? cube_kernel_() : vector_kernel_();
-      runner.publish_writes();
+      runner.end_block();
     } catch (const Cancelled&) {
       return;
     } catch (...) {

@@ -21,7 +21,7 @@ void run_block(const Grid& grid, int64_t block, FunctionRef<void()> kernel) {
   state.begin_block(grid, block);
   make_current(state);
   kernel();
-  state.publish_writes();
+  state.end_block();
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "aicore/cube_state.h"
 #include "ascendc/global_memory.h"
 
 namespace opapi::aicore {
@@ -33,6 +34,8 @@ struct Registers {
   Atomic atomic = Atomic::kNone;
   DType atomic_dtype = DType::kUndefined;
   uint64_t pad_value = 0;
+
+  CubeRegisters cube;
 
   // How the emulator adapts to a kernel.
   int64_t bytes_copied_out = 0;

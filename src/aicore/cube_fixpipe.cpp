@@ -1,0 +1,174 @@
+// The way out of L0C: ReLU, casts and quantisation, then NZ or rows in device memory or L1.
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "aicore/core_state.h"
+#include "aicore/global_memory.h"
+#include "ascendc/cube.h"
+#include "opapi/arithmetic.h"
+#include "opapi/cube_unit.h"
+
+namespace opapi::aicore {
+namespace {
+
+using AscendC::Hardware;
+
+constexpr int64_t kMaxCols = 4095;
+constexpr int64_t kPanelBytes = kFractalSide * 4;
+
+struct Conversion {
+  const char* name;
+  DTypeSet from;
+  DTypeSet to;
+  bool scales;
+  bool per_column;
+};
+
+constexpr DTypeSet kBytes{DType::kI8, DType::kU8};
+
+// By QuantMode_t.
+constexpr Conversion kConversions[] = {
+    {"NoQuant", {DType::kF32, DType::kI32}, {DType::kF32, DType::kI32}, false, false},
+    {"F322F16", {DType::kF32}, {DType::kF16}, false, false},
+    {"F322BF16", {DType::kF32}, {DType::kBF16}, false, false},
+    {"DEQF16", {DType::kI32}, {DType::kF16}, true, false},
+    {"VDEQF16", {DType::kI32}, {DType::kF16}, true, true},
+    {"QF322B8_PRE", {DType::kF32}, kBytes, true, false},
+    {"VQF322B8_PRE", {DType::kF32}, kBytes, true, true},
+    {"REQ8", {DType::kI32}, kBytes, true, false},
+    {"VREQ8", {DType::kI32}, kBytes, true, true},
+};
+
+// The fields of a quantisation parameter.
+struct Quantiser {
+  uint64_t bits;
+
+  float scale() const { return bits_as<float>(static_cast<uint32_t>(bits) & 0xFFFFE000U); }
+  bool shifts() const { return (bits >> 36U & 1U) != 0; }
+  int shift() const { return static_cast<int>(bits >> 32U & 15U) + 1; }
+  int offset() const { return (static_cast<int>(bits >> 37U & 0x1FFU) ^ 0x100) - 0x100; }
+  bool is_signed() const { return (bits >> 46U & 1U) != 0; }
+
+  float widen(int32_t sum) const {
+    return static_cast<float>(shifts() ? std::clamp(sum >> shift(), -32768, 32767) : sum);
+  }
+
+  uint8_t to_byte(float scaled) const {
+    const int rounded = std::isnan(scaled) ? 0 : static_cast<int>(std::nearbyint(std::clamp(scaled, -256.0F, 255.0F)));
+    const int lowest = is_signed() ? -128 : 0;
+    return static_cast<uint8_t>(std::clamp(rounded + offset(), lowest, lowest + 255));
+  }
+};
+
+// What one instruction does to each sum.
+struct Pipeline {
+  DType from;
+  bool relu;
+  bool scales;
+  uint64_t scalar;
+  const uint8_t* table;
+
+  bool is_float_cast() const { return from == DType::kF32 && !scales; }
+
+  void convert(const Matrix& out, const simd::Accumulator& sums) const {
+    if (is_float_cast()) return simd::store_sums(out, sums, {.addend = {}, .relu = relu});
+    for (int64_t row = 0; row < out.rows.size; ++row) {
+      for (int64_t col = 0; col < out.cols.size; ++col) {
+        const Quantiser quantiser{table != nullptr ? load<uint64_t>(table + col * sizeof(uint64_t)) : scalar};
+        convert(out.address(row, col), out.dtype, sums.address(row, col), quantiser);
+      }
+    }
+  }
+
+  void convert(uint8_t* to, DType dtype, const float* sum, Quantiser quantiser) const {
+    const auto integer = load<int32_t>(sum);
+    if (!scales) return store_element(to, 0, relu ? std::max(integer, 0) : integer);
+    const float value = from == DType::kF32 ? *sum : quantiser.widen(integer);
+    const float scaled = relu && value < 0 ? 0 : value * quantiser.scale();
+    if (dtype == DType::kF16) return store_element(to, 0, Float16(scaled));
+    *to = quantiser.to_byte(scaled);
+  }
+};
+
+void write_strip(uint8_t* to, int64_t row_pitch, DType dtype, int64_t rows, int64_t cols, simd::Accumulator sums,
+                 const Pipeline& pipeline, bool atomic) {
+  const int64_t width = size_of(dtype);
+  if (!atomic) return pipeline.convert(Matrix::strided(to, dtype, rows, cols, row_pitch / width), sums);
+  alignas(64) uint8_t converted[(kMaxCols + 1) * 4];
+  for (int64_t row = 0; row < rows; ++row, sums.data += sums.row_stride) {
+    pipeline.convert(Matrix::strided(converted, dtype, 1, cols, 0), sums);
+    store_global(to + row * row_pitch, 0, converted, 0, cols * width, 1);
+  }
+}
+
+Pipeline pipeline_of(DType to, Local src, const AscendC::FixpipeParamsV220& params, Local table) {
+  require_range("Fixpipe", "quantPre", params.quantPre, NoQuant, VREQ8);
+  const Conversion& conversion = kConversions[params.quantPre];
+  if (!conversion.from.contains(src.dtype) || !conversion.to.contains(to) ||
+      (params.quantPre == NoQuant && to != src.dtype)) {
+    fault("Fixpipe: quantPre %s does not turn %s into %s", conversion.name, name_of(src.dtype), name_of(to));
+  }
+  const uint8_t* parameters = nullptr;
+  if (conversion.per_column) {
+    const Hardware home = table.hardware() == Hardware::FIXBUF ? Hardware::FIXBUF : Hardware::L1;
+    parameters = locate_operand("Fixpipe", "the quantisation table", table, home, kBlockBytes, params.nSize * 8);
+  }
+  return {src.dtype, params.reluEn, conversion.scales, params.deqScalar, parameters};
+}
+
+}  // namespace
+
+void fixpipe(const FixpipeTarget& dst, Local src, const AscendC::FixpipeParamsV220& params, bool to_nd, Local table) {
+  const int64_t rows = params.mSize;
+  const int64_t cols = params.nSize;
+  const int64_t matrices = to_nd ? params.ndNum : 1;
+  if (rows == 0 || cols == 0 || matrices == 0) return;
+  const DType dtype = dst.local.dtype;
+  const int64_t width = size_of(dtype);
+  const bool is_global = dst.local.hardware() == Hardware::GM;
+  if (is_global && dst.global == nullptr) fault("Fixpipe: the GlobalTensor has no buffer");
+  require_range("Fixpipe", "nSize", cols, 0, kMaxCols);
+  require_range("Fixpipe", "dstStride", params.dstStride, 1, UINT32_MAX);
+  Pipeline pipeline = pipeline_of(dtype, src, params, table);
+  const uint8_t* const parameters = pipeline.table;
+
+  const int64_t src_matrix_pitch = params.srcNdStride * 2 * kFractalBytes;
+  uint8_t* const l0c = locate_operand(
+      "Fixpipe", "src", src, Hardware::L0C, kPanelBytes,
+      (matrices - 1) * src_matrix_pitch + ((ceil_div(cols, kFractalSide) - 1) * params.srcStride + rows) * kPanelBytes);
+
+  // In NZ, strips of bytes merge in pairs, and strips of floats may split in two.
+  const int64_t strip = to_nd ? cols : width == 1 ? 32 : params.isChannelSplit && width == 4 ? 8 : kFractalSide;
+  const int64_t strip_pitch = params.dstStride * kBlockBytes;
+  const int64_t dst_matrix_pitch = params.dstNdStride * width;
+  for (int64_t matrix = 0; matrix < matrices; ++matrix) {
+    const simd::Accumulator sums{reinterpret_cast<float*>(l0c + matrix * src_matrix_pitch), kFractalSide,
+                                 params.srcStride * kFractalSide};
+    for (int64_t col = 0; col < cols; col += strip) {
+      const int64_t count = std::min(strip, cols - col);
+      const int64_t row_pitch = (to_nd ? params.dstStride : std::min(strip, round_up(count, kFractalSide))) * width;
+      const int64_t skip = matrix * dst_matrix_pitch + col / strip * strip_pitch;
+      uint8_t* const first = is_global ? static_cast<uint8_t*>(dst.global)
+                                       : locate_operand("Fixpipe", "dst", dst.local, Hardware::L1, kBlockBytes,
+                                                        skip + (rows - 1) * row_pitch + count * width);
+      if (parameters != nullptr) pipeline.table = parameters + col * sizeof(uint64_t);
+      write_strip(first + skip, row_pitch, dtype, rows, count,
+                  {sums.address(0, col), sums.row_stride, sums.panel_stride}, pipeline,
+                  is_global && registers().atomic != Atomic::kNone);
+    }
+  }
+  ++registers().cube.fixpipes;
+}
+
+void fixpipe(const FixpipeTarget& dst, Local src, const AscendC::DataCopyCO12DstParams& params) {
+  const CubeRegisters& cube = registers().cube;
+  if (params.nz2ndEn && cube.fixpipe_matrices == 0) fault("DataCopy: nz2ndEn needs SetFixpipeNz2ndFlag first");
+  fixpipe(dst, src,
+          {params.nSize, params.mSize, params.srcStride, params.dstStride, params.reluPre != 0, params.quantPre,
+           static_cast<int64_t>(cube.fixpipe_scalar), cube.fixpipe_matrices, cube.fixpipe_src_stride,
+           cube.fixpipe_dst_stride, params.unitFlag, params.channelSplit},
+          params.nz2ndEn, cube.fixpipe_table);
+}
+
+}  // namespace opapi::aicore

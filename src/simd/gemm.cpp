@@ -1,0 +1,241 @@
+// The matrix product of packed operands, a register tile at a time, and the way of its sums back to memory.
+#include "simd/targets.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "opapi/arithmetic.h"
+#include "simd/gemm_elements.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "simd/gemm.cpp"
+#include <hwy/foreach_target.h>
+
+#include "simd/floats-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opapi::simd::HWY_NAMESPACE {
+
+// The sums fill three quarters of the registers.
+constexpr int kTileRows = 6;
+constexpr int kTileVectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;
+constexpr bool kHasPairs = HWY_TARGET == HWY_AVX3;
+
+constexpr int64_t kStepsPerPrefetch = 8;
+constexpr int64_t kMaxSteps = 512;
+
+struct RegisterTile {
+  Accumulator sums;
+  Left left;
+  const float* right;
+  int64_t right_panel_stride;
+  const int32_t* offsets;
+  int64_t steps;
+  bool accumulate;
+  const uintptr_t* span;
+  const uintptr_t* last_span;
+};
+
+template <bool kPairs>
+HWY_INLINE Floats multiply_add(Floats a, Floats b, Floats sum) {
+#if HWY_TARGET == HWY_AVX3  // Highway 1.0.3 does not know AVX512_BF16.
+  if constexpr (kPairs) {
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    return sum;
+  }
+#endif
+  return hn::MulAdd(a, b, sum);
+}
+
+constexpr int64_t vector_offset(int vector, int64_t panel_stride) {
+  return vector * kLanes / kFractalSide * panel_stride + vector * kLanes % kFractalSide;
+}
+
+template <bool kPairs, int kRows, int kVectors>
+void multiply_tile(RegisterTile& tile) {
+  Floats sums[kRows * kVectors];
+  HWY_UNROLL(24)
+  for (int i = 0; i < kRows * kVectors; ++i) sums[i] = splat(0);
+
+  const Left left = tile.left;
+  const float* words = left.data;
+  const float* const right = tile.right;
+  const int64_t panel_stride = tile.right_panel_stride;
+  const int32_t* offset = tile.offsets;
+  const int32_t* const last_offset = offset + tile.steps;
+  while (offset != last_offset) {
+    const int32_t* pause = last_offset;
+    if (tile.span != tile.last_span) {
+      const auto* span = reinterpret_cast<const char*>(*tile.span++);
+      HWY_UNROLL(4)
+      for (int64_t line = 0; line < Lookahead::kSpanBytes; line += 64) __builtin_prefetch(span + line, 0, 2);
+      pause = offset + std::min(kStepsPerPrefetch, last_offset - offset);
+    }
+    do {
+      Floats row[kVectors];
+      HWY_UNROLL(4)
+      for (int j = 0; j < kVectors; ++j) row[j] = load(right + *offset + vector_offset(j, panel_stride));
+      HWY_UNROLL(6)
+      for (int i = 0; i < kRows; ++i) {
+        const Floats word = splat(words[i * left.row_stride]);
+        HWY_UNROLL(4)
+        for (int j = 0; j < kVectors; ++j) {
+          sums[i * kVectors + j] = multiply_add<kPairs>(word, row[j], sums[i * kVectors + j]);
+        }
+      }
+      words += left.depth_stride;
+    } while (++offset != pause);
+  }
+
+  const Accumulator to = tile.sums;
+  const auto place = [&](int i) {
+    return to.data + i / kVectors * to.row_stride + vector_offset(i % kVectors, to.panel_stride);
+  };
+  if (tile.accumulate) {
+    HWY_UNROLL(24)
+    for (int i = 0; i < kRows * kVectors; ++i) sums[i] = sums[i] + load(place(i));
+  }
+  HWY_UNROLL(24)
+  for (int i = 0; i < kRows * kVectors; ++i) store(sums[i], place(i));
+}
+
+template <bool kPairs, int... kIndex>
+constexpr auto tile_functions(std::integer_sequence<int, kIndex...> /*indices*/) {
+  return std::array{multiply_tile<kPairs, kIndex / kTileVectors + 1, kIndex % kTileVectors + 1>...};
+}
+
+// A tile of one or two rows or vectors waits for its own sums, so the last two tiles share what is left.
+HWY_INLINE int64_t next_side(int64_t left, int64_t side) {
+  return left >= 2 * side ? side : left > side ? (left + 1) / 2 : left;
+}
+
+void multiply_tiles(const Accumulator& sums, const Left& left, const Right& right, const Product& product,
+                    const Lookahead* lookahead) {
+  static constexpr auto kShapes = std::make_integer_sequence<int, kTileRows * kTileVectors>();
+  static constexpr auto kOfFloats = tile_functions<false>(kShapes);
+  static constexpr auto kOfPairs = tile_functions<kHasPairs>(kShapes);
+  const auto& functions = product.precision == Precision::kPairs ? kOfPairs : kOfFloats;
+
+  int32_t offsets[kMaxSteps];
+  RegisterTile tile{sums, left, nullptr, right.panel_stride, offsets, 0, product.accumulate, nullptr, nullptr};
+  if (lookahead != nullptr) {
+    tile.span = lookahead->begin();
+    tile.last_span = lookahead->end();
+  }
+  const int64_t depth = words_of(product.depth, product.precision);
+  const int64_t vectors = ceil_div(product.cols, kLanes);
+  for (int64_t begin = 0; begin == 0 || begin < depth; begin += kMaxSteps, tile.accumulate = true) {
+    tile.steps = std::min(kMaxSteps, depth - begin);
+    const float* first = right.data;
+    if (right.depth_offsets != nullptr) {
+      tile.offsets = right.depth_offsets + begin;
+    } else {
+      for (int64_t step = 0; step < tile.steps; ++step) offsets[step] = static_cast<int32_t>(step * right.depth_stride);
+      first += begin * right.depth_stride;
+    }
+    // The right operand's columns stay in the host's first cache while every row passes by.
+    for (int64_t vector = 0, width = 0; vector < vectors; vector += width) {
+      width = kLanes == kFractalSide ? next_side(vectors - vector, kTileVectors)
+                                     : std::min<int64_t>(vectors - vector, kTileVectors);
+      tile.right = first + vector_offset(vector, right.panel_stride);
+      for (int64_t row = 0, height = 0; row < product.rows; row += height) {
+        height = next_side(product.rows - row, kTileRows);
+        tile.sums.data = sums.address(row, vector * kLanes);
+        tile.left.data = left.data + row * left.row_stride + begin * left.depth_stride;
+        functions[(height - 1) * kTileVectors + width - 1](tile);
+      }
+    }
+  }
+}
+
+bool target_has_pairs() {
+#if HWY_TARGET == HWY_AVX3
+  return __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
+
+HWY_INLINE Floats apply_relu(Floats value) { return hn::IfThenZeroElse(value < splat(0), value); }
+
+// The columns of `out` are contiguous, and those of the addend contiguous or repeated.
+template <class T>
+void store_rows(const Matrix out, const Accumulator sums, const Epilogue epilogue) {
+  const Matrix& addend = epilogue.addend;
+  const bool is_plain = addend.data == nullptr && epilogue.alpha == 1 && !epilogue.relu;
+  const Floats alpha = splat(epilogue.alpha);
+  const Floats beta = splat(epilogue.beta);
+  for (int64_t row = 0; row < out.rows.size; ++row) {
+    T* const to = static_cast<T*>(out.data) + out.rows.offset(row);
+    int64_t col = 0;
+    for (; is_plain && col + kLanes <= out.cols.size; col += kLanes) {
+      store(load(sums.address(row, col)), to + out.cols.offset(col));
+    }
+    const FloatReader terms = addend.data == nullptr
+                                  ? FloatReader()
+                                  : FloatReader({addend.address(row, 0), addend.dtype, addend.cols.stride == 0}, 0);
+    for (; col < out.cols.size; col += kLanes) {
+      const int64_t count = std::min(kLanes, out.cols.size - col);
+      Floats value = load(sums.address(row, col)) * alpha;
+      if (addend.data != nullptr) value = value + terms.read(addend.cols.offset(col), count) * beta;
+      store(epilogue.relu ? apply_relu(value) : value, to + out.cols.offset(col), count);
+    }
+  }
+}
+
+template <class T>
+void store_elements(const Matrix& out, const Accumulator& sums, const Epilogue& epilogue) {
+  const Matrix& addend = epilogue.addend;
+  for (int64_t col = 0; col < out.cols.size; ++col) {
+    for (int64_t row = 0; row < out.rows.size; ++row) {
+      float value = *sums.address(row, col) * epilogue.alpha;
+      if (addend.data != nullptr) {
+        with_element_type(addend.dtype, [&]<class U>(U) { value += element_at<U>(addend, row, col) * epilogue.beta; });
+      }
+      const T result = epilogue.relu && value < 0 ? 0 : value;
+      std::memcpy(static_cast<T*>(out.data) + out.rows.offset(row) + out.cols.offset(col), &result, sizeof(T));
+    }
+  }
+}
+
+HWY_INLINE bool has_vectors(const Axis& axis) {
+  return axis.is_contiguous() && (axis.is_plain() || int64_t{1} << axis.fractal_bits >= kLanes);
+}
+
+template <class T>
+void store_as(const Matrix& out, const Accumulator& sums, const Epilogue& epilogue) {
+  const Axis& terms = epilogue.addend.cols;
+  if (has_vectors(out.cols) && (terms.stride == 0 || has_vectors(terms))) return store_rows<T>(out, sums, epilogue);
+  store_elements<T>(out, sums, epilogue);
+}
+
+void store_tile(const Matrix& out, const Accumulator& sums, const Epilogue& epilogue) {
+  if (out.dtype == DType::kF32) return store_as<float>(out, sums, epilogue);
+  if (out.dtype == DType::kF16) return store_as<Float16>(out, sums, epilogue);
+  store_as<BFloat16>(out, sums, epilogue);
+}
+
+}  // namespace opapi::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace opapi::simd {
+
+HWY_EXPORT(multiply_tiles);
+HWY_EXPORT(target_has_pairs);
+HWY_EXPORT(store_tile);
+
+bool has_pair_products() { return HWY_DYNAMIC_DISPATCH(target_has_pairs)(); }
+
+void multiply(const Accumulator& sums, const Left& left, const Right& right, const Product& product,
+              const Lookahead* lookahead) {
+  HWY_DYNAMIC_DISPATCH(multiply_tiles)(sums, left, right, product, lookahead);
+}
+
+void store_sums(const Matrix& out, const Accumulator& sums, const Epilogue& epilogue) {
+  HWY_DYNAMIC_DISPATCH(store_tile)(out, sums, epilogue);
+}
+
+}  // namespace opapi::simd
+#endif

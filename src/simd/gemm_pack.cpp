@@ -1,0 +1,281 @@
+// Packs the operands of a matrix product: widens, rounds and, where the layout asks for it, transposes.
+#include "simd/targets.h"
+
+#include <algorithm>
+
+#include "opapi/arithmetic.h"
+#include "simd/gemm_elements.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "simd/gemm_pack.cpp"
+#include <hwy/foreach_target.h>
+
+#include "simd/gemm_loads-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opapi::simd::HWY_NAMESPACE {
+
+// Throughout, `to` places words as an Accumulator places sums.
+
+#if HWY_TARGET != HWY_SCALAR
+
+// The elements of a row that follow each other in memory.
+HWY_INLINE int64_t run_length(const Axis& axis) {
+  return axis.is_plain() ? axis.size : int64_t{1} << axis.fractal_bits;
+}
+
+// The columns of `source` are contiguous.
+template <class T>
+void copy_rows(const Accumulator to, const Matrix source, Precision precision) {
+  constexpr int64_t kStep = kLanes * kElementsPerLane<T>;
+  const int64_t run = run_length(source.cols);
+  for (int64_t begin = 0; begin < source.cols.size; begin += run) {
+    const int64_t end = std::min(begin + run, source.cols.size);
+    const uint8_t* const strip = static_cast<uint8_t*>(source.data) + element_bytes<T>(source.cols.offset(begin));
+    for (int64_t row = 0; row < source.rows.size; ++row) {
+      const uint8_t* from = strip + element_bytes<T>(source.rows.offset(row));
+      int64_t col = begin;
+      for (; col + kStep <= end; col += kStep, from += element_bytes<T>(kStep)) {
+        store(round_elements<T>(load_elements<T>(from), precision), to.address(row, col / kElementsPerLane<T>));
+      }
+      if (col == end) continue;
+      const int64_t word = col / kElementsPerLane<T>;
+      store(round_elements<T>(load_elements<T>(from, end - col), precision), to.address(row, word),
+            kLanes - word % kLanes);
+    }
+  }
+}
+
+// Two rows of bfloat16 become one of pairs. The columns of `source` are contiguous.
+void interleave_rows(const Accumulator to, const Matrix source) {
+  const auto* const data = static_cast<const BFloat16*>(source.data);
+  for (int64_t row = 0; row < source.rows.size; row += 2) {
+    const bool has_second = row + 1 < source.rows.size;
+    const BFloat16* const first = data + source.rows.offset(row);
+    const BFloat16* const second = data + source.rows.offset(row + has_second);
+    for (int64_t col = 0; col < source.cols.size; col += kLanes) {
+      const int64_t count = std::min(kLanes, source.cols.size - col);
+      const int64_t offset = source.cols.offset(col);
+      const auto low = hn::ShiftRight<16>(hn::BitCast(kWords, load(first + offset, count)));
+      const Floats high = has_second ? load(second + offset, count) : splat(0);
+      store(hn::Or(hn::BitCast(kFloats, low), high), to.address(row / 2, col));
+    }
+  }
+}
+
+// 16 bytes from each of several places that are `pitch` bytes apart.
+template <class D>
+HWY_INLINE hn::Vec<D> load_blocks(D tag, const uint8_t* from, int64_t pitch) {
+  if constexpr (hn::MaxLanes(D()) == 4) {
+    return hn::LoadU(tag, reinterpret_cast<const float*>(from));
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(tag, load_blocks(half, from + hn::MaxLanes(half) / 4 * pitch, pitch),
+                       load_blocks(half, from, pitch));
+  }
+}
+
+// Element `index` of each lane's word.
+template <class T>
+HWY_INLINE Floats element_of_words(Floats words, int index) {
+  const auto bits = hn::BitCast(kWords, words);
+  if constexpr (std::is_same_v<T, Float16>) {
+    return widen<T>(hn::TruncateTo(kHalfWords, index == 0 ? bits : hn::ShiftRight<16>(bits)));
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return hn::BitCast(kFloats, index == 0 ? hn::ShiftLeft<16>(bits) : hn::And(bits, hn::Set(kWords, 0xFFFF0000)));
+  } else if constexpr (kElementBits<T> < 16) {
+    const auto top = hn::ShiftLeftSame(hn::BitCast(kInts, words), 32 - (index + 1) * kElementBits<T>);
+    return hn::ConvertTo(kFloats, hn::ShiftRight<32 - kElementBits<T>>(top));
+  } else {
+    return words;
+  }
+}
+
+// Takes 16 bytes from each of kLanes columns, and writes the first `rows` rows that they make.
+template <class T>
+HWY_INLINE void transpose_blocks(float* to, int64_t row_stride, const uint8_t* from, int64_t pitch, int64_t rows,
+                                 Precision precision) {
+  constexpr int kPerWord = 32 / kElementBits<T> / kElementsPerLane<T>;
+  Floats square[4];
+  HWY_UNROLL(4)
+  for (int i = 0; i < 4; ++i) square[i] = load_blocks(kFloats, from + i * pitch, 4 * pitch);
+  transpose_squares(square);
+  HWY_UNROLL(32)
+  for (int row = 0; row < 4 * kPerWord; ++row) {
+    if (row >= rows) break;
+    store(round_elements<T>(element_of_words<T>(square[row / kPerWord], row % kPerWord), precision),
+          to + row * row_stride);
+  }
+}
+
+// The rows of `source` are contiguous.
+template <class T>
+void transpose_columns(const Accumulator to, const Matrix source, Precision precision) {
+  constexpr int64_t kStep = 128 / kElementBits<T>;
+  constexpr int64_t kRows = kStep / kElementsPerLane<T>;
+  const int64_t pitch = element_bytes<T>(source.cols.stride);
+  for (int64_t col = 0; col < source.cols.size; col += kLanes) {
+    const int64_t cols = std::min(kLanes, source.cols.size - col);
+    const uint8_t* const first = static_cast<uint8_t*>(source.data) + element_bytes<T>(source.cols.offset(col));
+    float* words = to.address(0, col);
+    int64_t row = 0;
+    for (; cols == kLanes && row + kStep <= source.rows.size; row += kStep, words += kRows * to.row_stride) {
+      transpose_blocks<T>(words, to.row_stride, first + element_bytes<T>(source.rows.offset(row)), pitch, kRows,
+                          precision);
+    }
+    for (; row < source.rows.size; row += kStep, words += kRows * to.row_stride) {
+      const int64_t count = std::min(kStep, source.rows.size - row);
+      const uint8_t* const from = first + element_bytes<T>(source.rows.offset(row));
+      const hn::FixedTag<uint8_t, 16> block;
+      HWY_ALIGN uint8_t padded[kLanes * 16] = {};
+      for (int64_t i = 0; i < cols; ++i) {
+        hn::Store(load_lanes(block, from + i * pitch, element_bytes<T>(count)), block, padded + i * 16);
+      }
+      transpose_blocks<T>(words, to.row_stride, padded, 16, ceil_div(count, kElementsPerLane<T>), precision);
+    }
+  }
+}
+
+// Whether a vector of columns stays inside one fractal.
+HWY_INLINE bool has_whole_vectors(const Axis& axis) { return axis.is_plain() || run_length(axis) >= kLanes; }
+
+// Rows of int4 must start on whole bytes.
+HWY_INLINE bool has_runs(const Matrix& source) {
+  return source.cols.is_contiguous() && (source.dtype != DType::kI4 || source.rows.stride % 2 == 0);
+}
+
+#endif
+
+// Zeros stand in for the columns that complete the last vector.
+template <class T>
+void gather(const Accumulator& to, const Matrix& source, Precision precision) {
+  for (int64_t row = 0; row < source.rows.size; ++row) {
+    store(splat(0), to.address(row, round_down(source.cols.size - 1, kLanes)));
+    for (int64_t col = 0; col < source.cols.size; ++col) {
+      *to.address(row, col) = element_at<T>(source, row, col, precision);
+    }
+  }
+}
+
+// Word (i, j) comes from element (i, j) of `source`.
+void pack_floats(const Accumulator& to, const Matrix& source, Precision precision) {
+  with_element_type(source.dtype, [&]<class T>(T) {
+#if HWY_TARGET != HWY_SCALAR
+    if (source.cols.size > 1 && has_runs(source)) return copy_rows<T>(to, source, precision);
+    if (has_runs(source.transposed()) && has_whole_vectors(source.cols)) {
+      return transpose_columns<T>(to, source, precision);
+    }
+#endif
+    gather<T>(to, source, precision);
+  });
+}
+
+// Word (i, j) comes from elements (2i, j) and (2i + 1, j).
+void pack_pairs_of_rows(const Accumulator& to, const Matrix& source) {
+#if HWY_TARGET == HWY_AVX3
+  if (source.cols.is_contiguous()) return interleave_rows(to, source);
+  if (source.rows.is_contiguous()) return transpose_columns<Pair>(to, source, Precision::kFloat);
+#endif
+  for (int64_t row = 0; row < round_up(source.rows.size, 2); ++row) {
+    for (int64_t col = 0; col < round_up(source.cols.size, kLanes); ++col) {
+      const bool inside = row < source.rows.size && col < source.cols.size;
+      reinterpret_cast<uint16_t*>(to.address(row / 2, col))[row % 2] =
+          inside ? unaligned<uint16_t>(source.address(row, col)) : 0;
+    }
+  }
+}
+
+void pack_depth_major(const Accumulator& to, const Matrix& source, Precision precision) {
+  if (precision == Precision::kPairs) return pack_pairs_of_rows(to, source);
+  pack_floats(to, source, precision);
+}
+
+// The product broadcasts single words of its left operand, so that keeps the order that it has in memory.
+Left pack_left_words(float* words, const Matrix& source, Precision precision) {
+  // An odd number of cache lines from one run to the next spreads the runs over the cache's sets.
+  const auto pitch_of = [](int64_t count) { return (ceil_div(count, 16) | 1) * 16; };
+  if (source.cols.stride == 1) {
+    const int64_t pitch = pitch_of(words_of(source.cols.size, precision));
+#if HWY_TARGET == HWY_AVX3
+    if (precision == Precision::kPairs) copy_rows<Pair>({words, pitch}, source, Precision::kFloat);
+#endif
+    if (precision != Precision::kPairs) pack_floats({words, pitch}, source, precision);
+    return {words, pitch, 1};
+  }
+  const int64_t pitch = pitch_of(source.rows.size);
+  pack_depth_major({words, pitch}, source.transposed(), precision);
+  return {words, 1, pitch};
+}
+
+void scale_panels(const Accumulator to, int64_t depth, int64_t cols, const Antiquant antiquant) {
+  for (int64_t col = 0; col < cols; col += kLanes) {
+    for (int64_t begin = 0, at = col; begin < depth; begin += antiquant.group, at += antiquant.group_stride) {
+      const Floats scale = load(antiquant.scales + at);
+      const Floats offset = antiquant.offsets != nullptr ? load(antiquant.offsets + at) : splat(0);
+      float* word = to.address(begin, col);
+      for (int64_t left = std::min(antiquant.group, depth - begin); left > 0; --left, word += to.row_stride) {
+        store((load(word) + offset) * scale, word);
+      }
+    }
+  }
+}
+
+}  // namespace opapi::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace opapi::simd {
+namespace {
+
+HWY_EXPORT(pack_floats);
+HWY_EXPORT(pack_depth_major);
+HWY_EXPORT(pack_left_words);
+HWY_EXPORT(scale_panels);
+
+// The spare row keeps the panels out of each other's cache sets.
+Accumulator panels_at(float* words, int64_t depth_words) {
+  return {words, kFractalSide, (depth_words | 1) * kFractalSide};
+}
+
+}  // namespace
+
+Left pack_left(float* words, const Matrix& source, Precision precision) {
+  return HWY_DYNAMIC_DISPATCH(pack_left_words)(words, source, precision);
+}
+
+Right pack_right(float* words, const Matrix& source, Precision precision) {
+  const Accumulator panels = panels_at(words, words_of(source.rows.size, precision));
+  HWY_DYNAMIC_DISPATCH(pack_depth_major)(panels, source, precision);
+  return {words, panels.row_stride, panels.panel_stride};
+}
+
+void pack_rows(float* words, int64_t pitch, const Matrix& source, Precision precision) {
+  const bool is_one_run = pitch == source.cols.size && source.rows.stride == pitch && source.cols.is_contiguous() &&
+                          source.rows.is_plain() && source.cols.is_plain();
+  HWY_DYNAMIC_DISPATCH(pack_floats)
+  ({words, pitch}, is_one_run ? Matrix::strided(source.data, source.dtype, 1, source.rows.size * pitch, 0) : source,
+   precision);
+}
+
+void antiquantize(float* words, int64_t depth, int64_t cols, const Antiquant& antiquant) {
+  HWY_DYNAMIC_DISPATCH(scale_panels)(panels_at(words, depth), depth, cols, antiquant);
+}
+
+void Lookahead::add(const Matrix& source) {
+  const bool by_rows = source.cols.stride == 1;
+  const Axis& along = by_rows ? source.cols : source.rows;
+  const Axis& across = by_rows ? source.rows : source.cols;
+  if (along.stride != 1) return;
+  const int64_t bits = bits_of(source.dtype);
+  const int64_t run = along.is_plain() ? along.size : int64_t{1} << along.fractal_bits;
+  const int64_t joined = across.stride == run ? across.size : 1;  // Runs that follow each other.
+  for (int64_t begin = 0; begin < along.size && count_ < kLimit; begin += run) {
+    for (int64_t index = 0; index < across.size && count_ < kLimit; index += joined) {
+      add(static_cast<uint8_t*>(source.data) + ((along.offset(begin) + across.offset(index)) * bits >> 3),
+          joined * run * bits >> 3);
+    }
+  }
+}
+
+}  // namespace opapi::simd
+#endif
