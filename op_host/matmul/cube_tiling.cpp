@@ -1,0 +1,91 @@
+#include "op_host/matmul/cube_tiling.h"
+
+#include <algorithm>
+
+#include "op_kernel/matmul/block_mmad.h"
+#include "runtime/thread_pool.h"
+
+namespace opapi::ops {
+namespace {
+
+using simd::Precision;
+
+// The smallest L0C of the chips. A larger tile would push the stages out of the host's second cache.
+constexpr int64_t kTileSums = 32768;
+constexpr int64_t kMaxTileSide = 256;
+constexpr int64_t kStageWords = 128;
+
+// The sides of the host's register tile.
+constexpr int64_t kRowUnit = 6;
+constexpr int64_t kColUnit = 64;
+
+// In multiply-adds: loading an element of an operand, starting a tile, and the least work worth another thread.
+constexpr double kLoadCost = 8;
+constexpr double kTileCost = 4096;
+constexpr double kWorkPerThread = 1 << 17;
+
+int64_t even_part(int64_t size, int64_t parts, int64_t unit) {
+  return std::min(size, round_up(ceil_div(size, parts), unit));
+}
+
+}  // namespace
+
+Precision cube_precision(int8_t cube_math_type, DType left, DType right) {
+  require(cube_math_type >= kKeepDType && cube_math_type <= kUseFp32Add, "cubeMathType must be in [0, 4], got ",
+          int{cube_math_type});
+  const Arch arch = chip().arch;
+  require(arch != Arch::k310P || cube_math_type != kUseHf32, "cubeMathType 3 (USE_HF32) does not exist on ",
+          chip().name);
+  if (left == DType::kBF16 && right == DType::kBF16 && simd::has_pair_products()) return Precision::kPairs;
+  if (left != DType::kF32 && right != DType::kF32) return Precision::kFloat;
+  if (arch == Arch::k310P) {
+    require(cube_math_type != kKeepDType, "cubeMathType 0 (KEEP_DTYPE) cannot multiply DT_FLOAT on ", chip().name);
+    return Precision::kHalf;
+  }
+  switch (cube_math_type) {
+    case kAllowFp32DownPrecision:
+    case kUseHf32: return arch == Arch::k950 ? Precision::kShortHf32 : Precision::kHf32;
+    // Float16 lacks the range of bfloat16, so a product with one keeps its floats.
+    case kUseFp16: return left == DType::kBF16 || right == DType::kBF16 ? Precision::kFloat : Precision::kHalf;
+    default: return Precision::kFloat;
+  }
+}
+
+CubeTiling cube_tiling(const ProductSize& size, Precision precision) {
+  const auto depth = static_cast<double>(std::max<int64_t>(size.depth, 1));
+  const double work = depth * static_cast<double>(size.batches * size.rows * round_up(size.cols, kFractalSide));
+  const auto threads = static_cast<int64_t>(std::clamp<double>(work / kWorkPerThread, 1, runtime::thread_count()));
+
+  // The tile with which the busiest thread finishes first.
+  kernels::TileShape best{size.rows, size.cols};
+  int64_t tiles = size.batches;
+  double least = -1;
+  const bool is_one_tile = threads == 1 && size.rows <= 128 && size.cols <= kMaxTileSide;
+  for (int64_t width = std::min(kMaxTileSide, round_up(size.cols, kColUnit)); !is_one_tile && width > 0;
+       width -= kColUnit) {
+    const int64_t cols = std::min(width, size.cols);
+    const int64_t across = ceil_div(size.cols, cols);
+    const int64_t tallest = round_down(std::min(kMaxTileSide, kTileSums / width), kRowUnit);
+    const int64_t fewest = ceil_div(size.rows, tallest);
+    for (const int64_t parts : {fewest, fewest + 1, round_up(fewest, threads)}) {
+      const int64_t rows = even_part(size.rows, parts, kRowUnit);
+      const int64_t count = size.batches * ceil_div(size.rows, rows) * across;
+      const double each = depth * (static_cast<double>(rows * cols) + kLoadCost * static_cast<double>(rows + cols));
+      const double time = static_cast<double>(ceil_div(count, threads)) * (each + kTileCost);
+      if (least >= 0 && time >= least) continue;
+      least = time;
+      best = {rows, cols};
+      tiles = count;
+    }
+  }
+
+  const int64_t stage = kStageWords * (precision == Precision::kPairs ? 2 : 1);
+  const int64_t whole_depth = std::max<int64_t>(size.depth, 1);
+  best.depth = even_part(whole_depth, ceil_div(whole_depth, stage), 64);
+
+  // Long runs of tiles let each look ahead to the next; several blocks a thread even out their delays.
+  const int64_t blocks = threads * std::clamp<int64_t>(tiles / threads / 8, 1, 8);
+  return {best, threads == 1 ? 1 : std::min(tiles, blocks)};
+}
+
+}  // namespace opapi::ops

@@ -1,0 +1,33 @@
+// The choices that every operator on the cube unit makes: precision, the shape of a tile, and how many blocks.
+#pragma once
+
+#include "op_host/common/operator.h"
+#include "op_kernel/matmul/block_scheduler.h"
+#include "opapi/cube_unit.h"
+
+namespace opapi::ops {
+
+// CANN's cubeMathType.
+enum CubeMath : int8_t { kKeepDType, kAllowFp32DownPrecision, kUseFp16, kUseHf32, kUseFp32Add };
+
+// How this chip multiplies operands of these types. Fails for a mode that it lacks.
+simd::Precision cube_precision(int8_t cube_math_type, DType left, DType right);
+
+// `batches` results of rows x cols, each summed over `depth`.
+struct ProductSize {
+  int64_t batches = 1;
+  int64_t rows = 0;
+  int64_t cols = 0;
+  int64_t depth = 0;
+};
+
+struct CubeTiling {
+  kernels::TileShape tile;
+  int64_t blocks = 1;
+};
+
+// For kernels::BlockMmad. The rows and columns of a tile, which change no result, depend on the host's threads.
+// A tile's columns are whole panels, or all there are.
+CubeTiling cube_tiling(const ProductSize& size, simd::Precision precision);
+
+}  // namespace opapi::ops

@@ -1,0 +1,155 @@
+// The products of float matrices, with and without a term to add.
+#include "op_kernel/matmul/matmul.h"
+
+#include <array>
+
+#include "op_host/elementwise/copy.h"
+#include "op_host/elementwise/formula.h"
+#include "op_host/matmul/cube_tiling.h"
+#include "op_host/matmul/matmul.ops.h"
+#include "op_host/matmul/product.h"
+
+namespace opapi::ops {
+namespace {
+
+void require_ranks(const Tensor& left, int left_rank, const Tensor& right, int right_rank) {
+  require_rank(left, left_rank, left_rank);
+  require_rank(right, right_rank, right_rank);
+}
+
+const Tensor& required_nz(const Tensor& weight) {
+  require(weight.format == ACL_FORMAT_FRACTAL_NZ, weight,
+          " must have the format FRACTAL_NZ, which aclnnTransMatmulWeight gives it, got format ",
+          static_cast<int>(weight.format));
+  return weight;
+}
+
+void add_product(Plan& plan, const Tensor& out, const Tensor& left, const Tensor& right, int8_t cube_math_type,
+                 ProductOptions options = {}) {
+  require_shape(out, product_shape(left, right));
+  options.precision = cube_precision(cube_math_type, left.dtype, right.dtype);
+  multiply_matrices(plan, out, left, right, options);
+}
+
+ProductOptions plus(const Tensor& addend, const Scalar& beta, const Scalar& alpha) {
+  require_castable(beta, DType::kF32);
+  require_castable(alpha, DType::kF32);
+  return {.alpha = alpha.as<float>(), .beta = beta.as<float>(), .addend = &addend};
+}
+
+Tensor reshaped(Plan& plan, const Tensor& tensor, const Dims& shape) {
+  return (tensor.can_reshape(shape) ? tensor : clone(plan, tensor)).reshape(shape);
+}
+
+// For integers and double, exactly.
+Tensor wide_matvec(Plan& plan, const Tensor& mat, const Tensor& vec, DType dtype) {
+  const Tensor sums = plan.temporary({mat.size(0)}, dtype);
+  plan.launch(aicpu_kernel<kernels::wide_matvec>("MatVec"), {blocks_for(mat.size(0), mat.numel())},
+              {sums, contiguous(plan, mat, dtype), contiguous(plan, vec, dtype)},
+              kernels::MatvecTiling{mat.size(0), mat.size(1), dtype});
+  return sums;
+}
+
+}  // namespace
+
+void Matmul(Plan& plan, const Tensor& self, const Tensor& mat2, const Tensor& out, int8_t cube_math_type) {
+  require_rank(self, 1, 6);
+  require_rank(mat2, 1, 6);
+  if (self.rank() > 1 && mat2.rank() > 1) return add_product(plan, out, self, mat2, cube_math_type);
+
+  // A vector takes part as one row or one column, which the result then lacks.
+  const Tensor left = self.rank() == 1 ? self.unsqueeze(0) : self;
+  const Tensor right = mat2.rank() == 1 ? mat2.unsqueeze(1) : mat2;
+  const Dims full = product_shape(left, right);
+  Dims shape = full;
+  if (self.rank() == 1) shape.erase(shape.size() - 2);
+  if (mat2.rank() == 1) shape.pop_back();
+  if (!shape.empty() || out.numel() != 1) require_shape(out, shape);
+  ProductOptions options;
+  if (!shape.empty()) options.precision = cube_precision(cube_math_type, self.dtype, mat2.dtype);
+  multiply_matrices(plan, out.reshape(full), left, right, options);
+}
+
+void Mm(Plan& plan, const Tensor& self, const Tensor& mat2, const Tensor& out, int8_t cube_math_type) {
+  require_ranks(self, 2, mat2, 2);
+  add_product(plan, out, self, mat2, cube_math_type);
+}
+
+void MatmulWeightNz(Plan& plan, const Tensor& self, const Tensor& mat2, const Tensor& out, int8_t cube_math_type) {
+  Matmul(plan, self, required_nz(mat2), out, cube_math_type);
+}
+
+void Mv(Plan& plan, const Tensor& self, const Tensor& vec, const Tensor& out, int8_t cube_math_type) {
+  require_same_dtype(vec, self);
+  require_same_dtype(out, self);
+  require_ranks(self, 2, vec, 1);
+  Matmul(plan, self, vec, out, cube_math_type);
+}
+
+void BatchMatMul(Plan& plan, const Tensor& self, const Tensor& mat2, const Tensor& out, int8_t cube_math_type) {
+  require_ranks(self, 3, mat2, 3);
+  add_product(plan, out, self, mat2, cube_math_type);
+}
+
+void BatchMatMulWeightNz(Plan& plan, const Tensor& self, const Tensor& mat2, const Tensor& out, int8_t cube_math_type) {
+  BatchMatMul(plan, self, required_nz(mat2), out, cube_math_type);
+}
+
+void Addmm(Plan& plan, const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
+           const Scalar& alpha, const Tensor& out, int8_t cube_math_type) {
+  require_ranks(mat1, 2, mat2, 2);
+  add_product(plan, out, mat1, mat2, cube_math_type, plus(self, beta, alpha));
+}
+
+void AddmmWeightNz(Plan& plan, const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
+                   const Scalar& alpha, const Tensor& out, int8_t cube_math_type) {
+  Addmm(plan, self, mat1, required_nz(mat2), beta, alpha, out, cube_math_type);
+}
+
+void Baddbmm(Plan& plan, const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,
+             const Scalar& alpha, const Tensor& out, int8_t cube_math_type) {
+  require_ranks(batch1, 3, batch2, 3);
+  add_product(plan, out, batch1, batch2, cube_math_type, plus(self, beta, alpha));
+}
+
+// The batch joins the axis that is summed over.
+void Addbmm(Plan& plan, const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,
+            const Scalar& alpha, const Tensor& out, int8_t cube_math_type) {
+  require_ranks(batch1, 3, batch2, 3);
+  const Dims shape = product_shape(batch1, batch2);
+  const int64_t depth = batch1.size(2);
+  const Tensor left = batch1.broadcast_to({shape[0], shape[1], depth}).transpose(0, 1);
+  const Tensor right = batch2.broadcast_to({shape[0], depth, shape[2]});
+  add_product(plan, out, reshaped(plan, left, {shape[1], shape[0] * depth}),
+              reshaped(plan, right, {shape[0] * depth, shape[2]}), cube_math_type, plus(self, beta, alpha));
+}
+
+void Gemm(Plan& plan, const Tensor& a, const Tensor& b, const Tensor& c, float alpha, float beta, int64_t transpose_a,
+          int64_t transpose_b, const Tensor& out, int8_t cube_math_type) {
+  require_ranks(a, 2, b, 2);
+  add_product(plan, out, transpose_a != 0 ? a.transpose(0, 1) : a, transpose_b != 0 ? b.transpose(0, 1) : b,
+              cube_math_type, plus(c, beta, alpha));
+}
+
+void Addmv(Plan& plan, const Tensor& self, const Tensor& mat, const Tensor& vec, const Scalar& alpha,
+           const Scalar& beta, const Tensor& out, int8_t cube_math_type) {
+  require_ranks(mat, 2, vec, 1);
+  const Tensor column = vec.unsqueeze(1);
+  require_shape(out, {product_shape(mat, column)[0]});
+  const Tensor addend = self.broadcast_to(out.shape);
+  const DType dtype = promote_types(promote(mat, vec), self.dtype);
+  require_castable(dtype, out);
+  constexpr DTypeSet kCubeTypes = kHalfTypes | DTypeSet{DType::kF32};
+  if (std::ranges::all_of(std::array{&self, &mat, &vec, &out},
+                          [&](auto* it) { return kCubeTypes.contains(it->dtype); })) {
+    return add_product(plan, out.unsqueeze(1), mat, column, cube_math_type, plus(addend.unsqueeze(1), beta, alpha));
+  }
+  const bool is_exact = !is_float(dtype) && !is_float(out.dtype);
+  Formula f(plan, is_exact ? DType::kI64 : DType::kF64);
+  require_castable(beta, f.dtype());
+  require_castable(alpha, f.dtype());
+  const Value term = f(wide_matvec(plan, mat, vec, f.dtype())) * alpha;
+  f.write(out, beta.equals(0) ? term : term + f(addend) * beta);
+}
+
+}  // namespace opapi::ops

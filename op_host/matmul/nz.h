@@ -1,0 +1,27 @@
+// FRACTAL_NZ: the last two axes are stored as strips of a few columns, each padded to whole fractals of 16 rows.
+#pragma once
+
+#include "op_host/common/operator.h"
+#include "opapi/matrix.h"
+
+namespace opapi::ops {
+
+// The columns of a strip.
+constexpr int64_t nz_width(DType dtype) { return std::max<int64_t>(kFractalSide, 256 / bits_of(dtype)); }
+
+// [..., rows, cols] is stored as [..., strips, rows / 16, 16, width].
+Dims nz_shape(const Dims& shape, int64_t width);
+
+// Writes `plain` to `stored`, a row-major tensor of nz_shape() that does not overlap it.
+void write_nz(Plan& plan, const Tensor& stored, const Tensor& plain);
+
+// How an argument in FRACTAL_NZ lies in memory. A view with transposed strides is stored as its transpose.
+struct NzLayout {
+  Matrix matrix;  // Without an address.
+  Dims batch_strides;
+};
+
+// For int4 that came packed in int32, `view` is the unpacked form of the argument.
+NzLayout nz_layout(Plan& plan, const Tensor& view);
+
+}  // namespace opapi::ops

@@ -1,0 +1,186 @@
+#include "op_host/matmul/product.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "op_host/common/tiling.h"
+#include "op_host/elementwise/copy.h"
+#include "op_host/matmul/cube_tiling.h"
+#include "op_host/matmul/nz.h"
+#include "op_kernel/matmul/matmul.h"
+#include "runtime/thread_pool.h"
+
+namespace opapi::ops {
+namespace {
+
+using kernels::MatmulTiling;
+using kernels::MatrixBatch;
+using simd::Precision;
+
+// Up to here, reading the weights again from the cache costs less than packing them.
+constexpr int64_t kFewRows = 8;
+
+Matrix matrix_of(const Tensor& tensor) {
+  return Matrix::strided(nullptr, tensor.dtype, tensor.size(-2), tensor.size(-1), tensor.stride(-2), tensor.stride(-1));
+}
+
+bool is_nz(const Tensor& tensor) { return tensor.format == ACL_FORMAT_FRACTAL_NZ; }
+
+// Fills in the matrices, and the axes of the batch, merged where they can be.
+void describe(Plan& plan, MatmulTiling& tiling, const Tensor& out, const Tensor& left, const Tensor& right,
+              const std::optional<Tensor>& addend) {
+  const std::pair<MatrixBatch*, const Tensor*> operands[] = {
+      {&tiling.out, &out}, {&tiling.left, &left}, {&tiling.right, &right}, {&tiling.addend, addend ? &*addend : &out}};
+  for (const auto& [batch, tensor] : operands) batch->matrix = matrix_of(*tensor);
+  const std::optional<NzLayout> nz = is_nz(right) ? std::optional(nz_layout(plan, right)) : std::nullopt;
+  if (nz) tiling.right.matrix = nz->matrix;
+  if (out.rank() == 2) return;
+
+  Axes axes;
+  axes.shape = std::span(out.shape).first(out.rank() - 2);
+  for (const auto& [batch, tensor] : operands) {
+    const Dims& given = nz && batch == &tiling.right ? nz->batch_strides : tensor->strides;
+    Dims& strides = axes.strides.emplace_back(out.rank() - tensor->rank(), 0);
+    for (int dim = 0; dim < tensor->rank() - 2; ++dim) strides.push_back(tensor->shape[dim] > 1 ? given[dim] : 0);
+  }
+  axes.simplify(0);
+  require(axes.shape.size() <= kernels::kMaxBatchDims, out, " has more than 6 batch dims: ", out.shape);
+  tiling.batch_rank = axes.shape.size();
+  std::ranges::copy(axes.shape, tiling.batch_shape);
+  for (int i = 0; i < 4; ++i) std::ranges::copy(axes.strides[i], operands[i].first->strides);
+}
+
+// The kernel is at its best with wide, contiguous rows of results; the transposed product may have them.
+bool is_better_transposed(const MatmulTiling& tiling) {
+  const Matrix& out = tiling.out.matrix;
+  if (out.rows.size == 1) return false;
+  if (out.cols.size == 1) return true;
+  if (std::min(out.rows.size, out.cols.size) <= kFewRows && tiling.left.matrix.cols.size >= 64) {
+    return out.cols.size < out.rows.size;
+  }
+  return out.cols.stride != 1 && out.rows.stride == 1;
+}
+
+void transpose_product(MatmulTiling& tiling) {
+  std::swap(tiling.left, tiling.right);
+  for (MatrixBatch* batch : {&tiling.out, &tiling.left, &tiling.right, &tiling.addend}) {
+    batch->matrix = batch->matrix.transposed();
+  }
+}
+
+// Members of a batch that share their right operand become more rows of one product.
+void fold_batch_into_rows(MatmulTiling& tiling) {
+  const std::initializer_list<MatrixBatch*> tall = {&tiling.out, &tiling.left, &tiling.addend};
+  for (int64_t dim = tiling.batch_rank - 1; dim >= 0; --dim) {
+    const auto continues_rows = [&](const MatrixBatch* batch) {
+      const Axis& rows = batch->matrix.rows;
+      return rows.size == 1 || batch->strides[dim] == rows.size * rows.stride;
+    };
+    if (tiling.right.strides[dim] != 0 || !std::ranges::all_of(tall, continues_rows)) continue;
+    for (MatrixBatch* batch : tall) {
+      Axis& rows = batch->matrix.rows;
+      rows = {rows.size * tiling.batch_shape[dim], rows.size == 1 ? batch->strides[dim] : rows.stride};
+    }
+    tiling.batch_shape[dim] = 1;
+  }
+}
+
+// The largest depth up to `most` at which stages do not straddle groups.
+int64_t depth_between_groups(int64_t most, int64_t group) {
+  return group == 0 ? most : group <= most ? round_down(most, group) : std::gcd(group, round_up(most, 64));
+}
+
+CubeTiling few_rows_tiling(const MatmulTiling& tiling, const ProductSize& size) {
+  constexpr int64_t kStagedFloats = 8192;  // Of the rows, or of a table: they should stay in the host's first cache.
+  constexpr int64_t kBytesPerThread = 32768;
+  constexpr int64_t kColUnit = 64;
+  const Matrix& weights = tiling.right.matrix;
+
+  // Each strip of fractals is a stream of its own, and the host follows only so many.
+  const int64_t deepest =
+      weights.rows.is_plain() ? round_down(kStagedFloats / size.rows, 64) : int64_t{8} << weights.rows.fractal_bits;
+  const int64_t depth = std::min(size.depth, depth_between_groups(deepest, tiling.group));
+  const int64_t groups = tiling.group > 0 ? ceil_div(depth, tiling.group) : 1;
+  const int64_t widest = std::max(kColUnit, round_down(kStagedFloats / std::max(groups, size.rows), kColUnit));
+
+  const double bytes = static_cast<double>(size.batches * size.cols) * static_cast<double>(size.depth) *
+                       static_cast<double>(size.rows * 2 + bits_of(weights.dtype)) / 8;
+  const auto threads = static_cast<int64_t>(std::clamp<double>(bytes / kBytesPerThread, 1, runtime::thread_count()));
+  const int64_t across = round_up(ceil_div(size.cols, widest), threads / std::gcd(threads, size.batches));
+  const int64_t unit = std::max(kFractalSide, int64_t{1} << weights.cols.fractal_bits);
+  const int64_t cols = std::min(size.cols, round_up(ceil_div(size.cols, across), unit));
+  const int64_t tiles = size.batches * ceil_div(size.cols, cols);
+  return {{size.rows, cols, depth}, threads == 1 ? 1 : std::min(tiles, threads * (bytes > 1 << 24 ? 4 : 1))};
+}
+
+Tiling choose_tiling(MatmulTiling& tiling) {
+  const ProductSize size{tiling.batches(), tiling.out.matrix.rows.size, tiling.out.matrix.cols.size,
+                         tiling.left.matrix.cols.size};
+  const bool streams = size.rows <= kFewRows && size.depth > 0 && simd::can_stream(tiling.right.matrix);
+  if (streams && tiling.precision == Precision::kPairs) tiling.precision = Precision::kFloat;
+  const CubeTiling chosen = streams ? few_rows_tiling(tiling, size) : cube_tiling(size, tiling.precision);
+  tiling.tile = chosen.tile;
+  if (tiling.tile.depth < size.depth) tiling.tile.depth = depth_between_groups(tiling.tile.depth, tiling.group);
+  return {chosen.blocks, streams ? kernels::kMatmulFewRows : kernels::kMatmulTiled};
+}
+
+}  // namespace
+
+Dims product_shape(const Tensor& left, const Tensor& right) {
+  require(left.size(-1) == right.size(-2), left, " has size ", left.size(-1), " at dim ", left.rank() - 1,
+          ", which must match ", right, "'s at dim ", right.rank() - 2, ", got ", right.size(-2), "; the shapes are ",
+          left.shape, " and ", right.shape);
+  Dims shape(std::max(left.rank(), right.rank()), 1);
+  for (int dim = -3; dim >= -shape.size(); --dim) {
+    const int64_t a = -dim <= left.rank() ? left.size(dim) : 1;
+    const int64_t b = -dim <= right.rank() ? right.size(dim) : 1;
+    require(a == b || a == 1 || b == 1, left, " has size ", a, " at batch dim ", left.rank() + dim,
+            ", which must be 1 or match ", right, "'s, got ", b, "; the shapes are ", left.shape, " and ", right.shape);
+    shape[shape.size() + dim] = a == 1 ? b : a;
+  }
+  shape[shape.size() - 2] = left.size(-2);
+  shape.back() = right.size(-1);
+  return shape;
+}
+
+void multiply_matrices(Plan& plan, const Tensor& out, const Tensor& left, const Tensor& right,
+                       const ProductOptions& options) {
+  std::optional<Tensor> addend;
+  if (options.addend != nullptr) addend = options.addend->broadcast_to(out.shape);
+  if (out.empty()) return;
+  if (options.beta == 0) addend.reset();
+
+  // A tile reads its own part of the addend before it writes that part, but all of the other operands.
+  const auto overlaps = [&](const Tensor& input) { return plan.overlap(input, out) != Plan::Overlap::kNone; };
+  if (overlaps(left) || overlaps(right) || (addend && plan.overlap(*addend, out) == Plan::Overlap::kPartial)) {
+    const Tensor result = plan.temporary(out.shape, out.dtype);
+    multiply_matrices(plan, result, left, right, options);
+    return copy(plan, out, result);
+  }
+
+  MatmulTiling tiling{};
+  describe(plan, tiling, out, left, right, addend);
+  tiling.alpha = options.alpha;
+  tiling.beta = options.beta;
+  tiling.precision = options.precision;
+  if (options.alpha == 0) tiling.left.matrix.cols.size = tiling.right.matrix.rows.size = 0;
+
+  std::optional<Tensor> scales;
+  std::optional<Tensor> offsets;
+  if (options.tables != nullptr) {
+    scales = options.tables->scales;
+    offsets = options.tables->offsets;
+    tiling.scales = matrix_of(*scales);
+    if (offsets) tiling.offsets = matrix_of(*offsets);
+    tiling.group = options.tables->group;
+  }
+  const bool transposed = !is_nz(right) && !scales && is_better_transposed(tiling);
+  if (transposed) transpose_product(tiling);
+  fold_batch_into_rows(tiling);
+  const Tiling blocks = choose_tiling(tiling);
+  plan.launch(core_kernel<kernels::matmul>("MatMul", Engine::kCube), blocks,
+              {out, transposed ? right : left, transposed ? left : right, addend, scales, offsets}, tiling);
+}
+
+}  // namespace opapi::ops

@@ -1,0 +1,117 @@
+// A product whose weights are small integers with scales.
+#include "op_host/elementwise/copy.h"
+#include "op_host/elementwise/formula.h"
+#include "op_host/matmul/matmul.ops.h"
+#include "op_host/matmul/product.h"
+
+namespace opapi::ops {
+namespace {
+
+constexpr int64_t kMaxSideOn910B = 65535;
+
+// The same memory as `parts` narrower elements for each one. Only the first of each is in the view.
+Tensor narrowed(Tensor tensor, DType dtype, int64_t parts) {
+  for (int64_t& stride : tensor.strides) stride *= parts;
+  tensor.offset *= parts;
+  tensor.dtype = dtype;
+  return tensor;
+}
+
+// An int32 holds eight int4 that follow each other along the contiguous axis.
+Tensor unpacked(const Tensor& weight, int64_t depth) {
+  if (weight.dtype != DType::kI32) return weight;
+  const int axis = weight.rank() - (weight.size(-2) == depth ? 1 : 2);
+  require(weight.strides[axis] == 1 || weight.shape[axis] == 1, weight, " in DT_INT32 must be contiguous along dim ",
+          axis, ", got strides ", weight.strides);
+  Tensor nibbles = narrowed(weight, DType::kI4, 8);
+  nibbles.shape[axis] *= 8;
+  nibbles.strides[axis] = 1;
+  return nibbles;
+}
+
+void require_whole_bytes(const Tensor& weight) {
+  const bool by_rows = weight.stride(-1) == 1 && weight.size(-1) > 1;
+  const int inner = by_rows ? -1 : -2;
+  const int outer = by_rows ? -2 : -1;
+  require(weight.stride(inner) == 1 && weight.size(inner) % 2 == 0 && weight.offset % 2 == 0 &&
+              (weight.stride(outer) % 2 == 0 || weight.size(outer) == 1),
+          weight, " in DT_INT4 needs a contiguous axis of even size whose runs start on whole bytes, got shape ",
+          weight.shape, " with strides ", weight.strides, " and offset ", weight.offset);
+}
+
+// Per tensor, per channel or per group, as [groups, cols].
+Tensor table_of(const Tensor& table, int64_t groups, int64_t cols) {
+  const bool fits = groups == 1 ? table.numel() == 1 ||
+                                      (table.numel() == cols && (table.size(-1) == cols || chip().arch == Arch::k310P))
+                                : table.shape == Dims{groups, cols};
+  require(fits, table, " must have the shape ", Dims{groups, cols}, groups == 1 ? " or one element" : "", ", got ",
+          table.shape);
+  return (groups == 1 ? table.reshape({1, table.numel()}) : table).broadcast_to({groups, cols});
+}
+
+// A quantisation parameter has its scale in the low word, and nine bits of offset from bit 37.
+Tensor scales_in(const Tensor& parameters) { return narrowed(parameters, DType::kF32, 2); }
+
+void quantize(Plan& plan, const Tensor& y, const Tensor& sums, const Tensor& parameters) {
+  const Tensor offsets = plan.temporary(parameters.shape, DType::kI64);
+  Formula fields(plan, DType::kI64);
+  fields.write(offsets,
+               call(Op::kShiftRight, call(Op::kShiftLeft, fields(parameters.reinterpret(DType::kI64)), 18), 55));
+  Formula f(plan, DType::kF32);
+  const Value level = call(Op::kRint, f(sums) * scales_in(parameters)) + offsets;
+  f.store(y, minimum(maximum(level, -128), 127));
+  f.launch();
+}
+
+WeightTables tables_of(Plan& plan, const Tensor& x, const Tensor& scale, const std::optional<Tensor>& offset,
+                       int64_t group, int64_t cols) {
+  const int64_t depth = x.size(-1);
+  require(group >= 0 && group % 32 == 0 && group <= depth,
+          "antiquantGroupSize must be 0 or a multiple of 32 up to the ", depth, " columns of x, got ", group);
+  const int64_t groups = group > 0 ? ceil_div(depth, group) : 1;
+  const bool is_packed = is_integer(scale.dtype);
+  if (!is_packed) require_same_dtype(scale, x);
+  WeightTables tables{table_of(is_packed ? scales_in(scale) : scale, groups, cols), std::nullopt, group};
+  if (offset) {
+    require_shape(*offset, scale.shape);
+    require(offset->dtype == (is_packed ? DType::kI32 : x.dtype), *offset, " must have the dtype ",
+            is_packed ? DType::kI32 : x.dtype, ", got ", offset->dtype);
+    tables.offsets = table_of(is_packed ? clone(plan, *offset, DType::kF32) : *offset, groups, cols);
+  }
+  return tables;
+}
+
+}  // namespace
+
+void WeightQuantBatchMatmulV2(Plan& plan, const Tensor& x, const Tensor& weight, const Tensor& antiquant_scale,
+                              const std::optional<Tensor>& antiquant_offset, const std::optional<Tensor>& quant_scale,
+                              const std::optional<Tensor>& quant_offset, const std::optional<Tensor>& bias, int group,
+                              const Tensor& y) {
+  const Arch arch = chip().arch;
+  for (const Tensor* operand : {&x, &weight}) {
+    require_rank(*operand, 2, arch == Arch::k310P ? 6 : 2);
+    require(!operand->empty(), *operand, " must not be empty, got shape ", operand->shape);
+  }
+  const Tensor levels = unpacked(weight, x.size(-1));
+  if (levels.dtype == DType::kI4) require_whole_bytes(levels);
+  require_shape(y, product_shape(x, levels));
+  const int64_t cols = levels.size(-1);
+  require(arch != Arch::k910B || std::max(cols, x.size(-1)) <= kMaxSideOn910B, weight, " must have sizes up to ",
+          kMaxSideOn910B, ", got ", levels.shape);
+  require(levels.dtype != DType::kI4 || levels.format != ACL_FORMAT_FRACTAL_NZ || group % 64 == 0,
+          "antiquantGroupSize must be a multiple of 64 for DT_INT4 in FRACTAL_NZ, got ", group);
+  if (bias)
+    require(bias->rank() > 0 && bias->size(-1) == cols && (bias->numel() == cols || arch == Arch::k310P), *bias,
+            " must have the shape [", cols, "] or [1, ", cols, "], got ", bias->shape);
+  require(quant_scale || !quant_offset, "quantOffsetOptional needs quantScaleOptional");
+  if (quant_offset) require_shape(*quant_offset, quant_scale->shape);
+  const DType result = quant_scale ? DType::kI8 : x.dtype;
+  require(y.dtype == result, y, " must have the dtype ", result, ", got ", y.dtype);
+
+  const WeightTables tables = tables_of(plan, x, antiquant_scale, antiquant_offset, group, cols);
+  const Tensor sums = quant_scale ? plan.temporary(y.shape, DType::kF32) : y;
+  multiply_matrices(plan, sums, x, levels, {.addend = bias ? &*bias : nullptr, .tables = &tables});
+  if (quant_scale) quantize(plan, y, sums, table_of(*quant_scale, 1, cols));
+}
+
+}  // namespace opapi::ops

@@ -1,0 +1,100 @@
+// The main loop of every kernel that multiplies matrices: a tile's sums stay in L0C while its operands pass through two
+// stages of L1 in turn. What the operands are is the business of a loader, which has these members:
+//
+//   cube::Left load_left(aicore::Local stage, Slice slice);
+//   cube::Right load_right(aicore::Local stage, Slice slice);
+//   void look_ahead(cube::Lookahead& lookahead, Slice slice);  // Names the memory that those two will read.
+//
+// A loader may fill the stage itself, or leave it alone and point at operands that are already in the right form.
+#pragma once
+
+#include <algorithm>
+
+#include "ascendc/cube_fused.h"
+#include "ascendc/pipe.h"
+#include "op_kernel/matmul/block_scheduler.h"
+
+namespace opapi::kernels {
+
+// A part of the axis that the product sums over.
+struct Slice {
+  int64_t begin = 0;
+  int64_t size = 0;
+};
+
+class BlockMmad {
+ public:
+  static constexpr int64_t kStages = 2;
+
+  static constexpr int64_t stage_bytes(int64_t side, int64_t depth, cube::Precision precision) {
+    return simd::packed_words(side, simd::words_of(depth, precision)) * 4;
+  }
+  static constexpr int64_t l1_bytes(TileShape shape, cube::Precision precision) {
+    return kStages *
+           (stage_bytes(shape.rows, shape.depth, precision) + stage_bytes(shape.cols, shape.depth, precision));
+  }
+  static constexpr int64_t l0c_bytes(TileShape shape) { return shape.rows * round_up(shape.cols, kFractalSide) * 4; }
+
+  BlockMmad(AscendC::TPipe& pipe, TileShape shape, cube::Precision precision)
+      : stage_depth_(shape.depth), precision_(precision) {
+    for (int64_t stage = 0; stage < kStages; ++stage) {
+      pipe.InitBuffer(left_[stage], stage_bytes(shape.rows, shape.depth, precision));
+      pipe.InitBuffer(right_[stage], stage_bytes(shape.cols, shape.depth, precision));
+    }
+    pipe.InitBuffer(sums_, l0c_bytes(shape));
+  }
+
+  // The sums of one tile, valid until the next call. `next` is the loader of the tile that follows, if there is one.
+  template <class Loader>
+  cube::Accumulator operator()(Loader& loader, int64_t rows, int64_t cols, int64_t depth, Loader* next = nullptr) {
+    const cube::Accumulator sums = cube::PlaceSums(sums_.Get<float>(), rows, cols);
+    if (depth == 0) cube::Mmad(sums, {}, cube::Right{}, {rows, cols, 0});
+    for (int64_t begin = 0; begin < depth; begin += stage_depth_) {
+      const Slice slice = slice_at(begin, depth);
+      const cube::Left left = loader.load_left(left_[stage_].Get<float>(), slice);
+      const cube::Right right = loader.load_right(right_[stage_].Get<float>(), slice);
+      cube::Lookahead lookahead;
+      if (begin + slice.size < depth) {
+        loader.look_ahead(lookahead, slice_at(begin + slice.size, depth));
+      } else if (next != nullptr) {
+        next->look_ahead(lookahead, slice_at(0, depth));
+      }
+      cube::Mmad(sums, left, right, {rows, cols, slice.size, begin > 0, precision_}, &lookahead);
+      stage_ = (stage_ + 1) % kStages;
+    }
+    return sums;
+  }
+
+ private:
+  Slice slice_at(int64_t begin, int64_t depth) const { return {begin, std::min(stage_depth_, depth - begin)}; }
+
+  int64_t stage_depth_;
+  cube::Precision precision_;
+  int64_t stage_ = 0;
+  AscendC::TBuf<AscendC::TPosition::A1> left_[kStages];
+  AscendC::TBuf<AscendC::TPosition::B1> right_[kStages];
+  AscendC::TBuf<AscendC::TPosition::CO1> sums_;
+};
+
+// The loader of a plain product: the rows and the columns of one tile.
+struct MatrixLoader {
+  Matrix left;
+  Matrix right;
+  cube::Precision precision = cube::Precision::kFloat;
+
+  Matrix left_part(Slice slice) const { return left.tile(0, slice.begin, left.rows.size, slice.size); }
+  Matrix right_part(Slice slice) const { return right.tile(slice.begin, 0, slice.size, right.cols.size); }
+
+  cube::Left load_left(aicore::Local stage, Slice slice) const {
+    return cube::LoadLeft(stage, left_part(slice), precision);
+  }
+  cube::Right load_right(aicore::Local stage, Slice slice) const {
+    return cube::LoadRight(stage, right_part(slice), precision);
+  }
+  void look_ahead(cube::Lookahead& lookahead, Slice slice) const {
+    lookahead.add(left_part(slice));
+    lookahead.add(right_part(slice));
+  }
+};
+
+}  // namespace opapi::kernels

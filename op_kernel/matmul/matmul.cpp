@@ -1,0 +1,177 @@
+#include "op_kernel/matmul/matmul.h"
+
+#include <utility>
+
+#include "op_kernel/matmul/block_mmad.h"
+
+namespace opapi::kernels {
+namespace {
+
+using AscendC::TBuf;
+using AscendC::TPosition;
+
+struct Addresses {
+  uint8_t* out;
+  uint8_t* left;
+  uint8_t* right;
+  uint8_t* addend;
+  uint8_t* scales;
+  uint8_t* offsets;
+};
+
+Matrix placed(Matrix matrix, uint8_t* address) {
+  matrix.data = address;
+  return matrix;
+}
+
+// Brings the scales and offsets of integer weights into L1 as floats.
+class AntiquantTables {
+ public:
+  AntiquantTables(AscendC::TPipe& pipe, const MatmulTiling& tiling, const Addresses& at)
+      : scales_(placed(tiling.scales, at.scales)), offsets_(placed(tiling.offsets, at.offsets)), group_(tiling.group) {
+    if (!is_needed()) return;
+    const int64_t bytes = (tiling.groups_per_stage() * round_up(tiling.tile.cols, kFractalSide) + kFractalSide) * 4;
+    pipe.InitBuffer(scale_table_, bytes);
+    pipe.InitBuffer(offset_table_, bytes);
+  }
+
+  bool is_needed() const { return scales_.data != nullptr; }
+
+  // With `any_order`, the tables keep the order that they have in memory.
+  cube::Antiquant load(int64_t col, int64_t cols, Slice slice, bool any_order) const {
+    const int64_t first = group_ > 0 ? slice.begin / group_ : 0;
+    const int64_t groups = group_ > 0 ? ceil_div(slice.size, group_) : 1;
+    const bool by_column =
+        any_order && groups > 1 && scales_.rows.stride == 1 && (offsets_.data == nullptr || offsets_.rows.stride == 1);
+    const auto load_table = [&](const TBuf<TPosition::C1>& table, const Matrix& source) {
+      const Matrix part = source.tile(first, col, groups, cols);
+      return cube::LoadRows(table.Get<float>(), by_column ? part.transposed() : part, cube::Precision::kFloat,
+                            by_column ? 1 : kFractalSide);
+    };
+    const cube::Left scales = load_table(scale_table_, scales_);
+    return {scales.data, offsets_.data != nullptr ? load_table(offset_table_, offsets_).data : nullptr,
+            group_ > 0 ? group_ : round_up(slice.size, 32), by_column ? 1 : scales.row_stride,
+            by_column ? scales.row_stride : 1};
+  }
+
+ private:
+  Matrix scales_;
+  Matrix offsets_;
+  int64_t group_;
+  TBuf<TPosition::C1> scale_table_;
+  TBuf<TPosition::C1> offset_table_;
+};
+
+// What one tile reads and writes.
+struct Work : MatrixLoader {
+  Matrix out;
+  cube::Epilogue epilogue;
+  int64_t col = 0;
+  const AntiquantTables* tables = nullptr;
+
+  cube::Right load_right(aicore::Local stage, Slice slice) const {
+    const cube::Right words = MatrixLoader::load_right(stage, slice);
+    if (tables->is_needed()) {
+      simd::antiquantize(const_cast<float*>(words.data), slice.size, right.cols.size,
+                         tables->load(col, right.cols.size, slice, false));
+    }
+    return words;
+  }
+};
+
+class MatmulKernel {
+ public:
+  MatmulKernel(AscendC::TPipe& pipe, const MatmulTiling& tiling, const Addresses& at)
+      : pipe_(pipe),
+        tiling_(tiling),
+        at_(at),
+        tables_(pipe, tiling, at),
+        scheduler_(tiling.scheduler()),
+        first_(scheduler_.first_tile(AscendC::GetBlockIdx(), AscendC::GetBlockNum())),
+        end_(scheduler_.first_tile(AscendC::GetBlockIdx() + 1, AscendC::GetBlockNum())),
+        depth_(tiling.left.matrix.cols.size) {}
+
+  void multiply_tiles() {
+    BlockMmad block(pipe_, tiling_.tile, tiling_.precision);
+    Work works[] = {work_of(first_), {}};
+    for (int64_t index = first_; index < end_; ++index) {
+      Work& work = works[(index - first_) % 2];
+      Work* const next = index + 1 < end_ ? &(works[(index + 1 - first_) % 2] = work_of(index + 1)) : nullptr;
+      cube::Fixpipe(work.out, block(work, work.out.rows.size, work.out.cols.size, depth_, next), work.epilogue);
+    }
+  }
+
+  // The rows wait in L1 while the weights pass them on their way from device memory.
+  void stream_weights() {
+    constexpr int64_t kPadding = 32;
+    const TileShape shape = tiling_.tile;
+    TBuf<TPosition::A1> stage;
+    TBuf<TPosition::CO1> l0c;
+    pipe_.InitBuffer(stage, (shape.rows * round_up(shape.depth, kPadding) + kFractalSide) * 4);
+    pipe_.InitBuffer(l0c, BlockMmad::l0c_bytes(shape));
+    const void* staged = nullptr;
+    cube::Left rows;
+    for (int64_t index = first_; index < end_; ++index) {
+      const Work work = work_of(index);
+      const int64_t cols = work.out.cols.size;
+      const cube::Accumulator sums = cube::PlaceSums(l0c.Get<float>(), shape.rows, cols);
+      for (int64_t begin = 0; begin < depth_; begin += shape.depth) {
+        const Slice slice{begin, std::min(shape.depth, depth_ - begin)};
+        if (shape.depth < depth_ || std::exchange(staged, work.left.data) != work.left.data) {
+          rows = cube::LoadRows(stage.Get<float>(), work.left_part(slice), tiling_.precision, kPadding);
+        }
+        cube::Mmad(sums, rows, work.right_part(slice), {shape.rows, cols, slice.size, begin > 0, tiling_.precision},
+                   tables_.is_needed() ? tables_.load(work.col, cols, slice, true) : cube::Antiquant{});
+      }
+      cube::Fixpipe(work.out, sums, work.epilogue);
+    }
+  }
+
+ private:
+  Work work_of(int64_t index) const {
+    const Tile tile = scheduler_.tile(index);
+    int64_t position[kMaxBatchDims];
+    int64_t rest = tile.batch;
+    for (int64_t dim = tiling_.batch_rank - 1; dim > 0; rest /= tiling_.batch_shape[dim--]) {
+      position[dim] = rest % tiling_.batch_shape[dim];
+    }
+    position[0] = rest;
+    const auto member = [&](const MatrixBatch& batch, uint8_t* address) {
+      int64_t offset = 0;
+      for (int64_t dim = 0; dim < tiling_.batch_rank; ++dim) offset += position[dim] * batch.strides[dim];
+      return placed(batch.matrix, address).shifted(offset);
+    };
+    const auto result_part = [&](const MatrixBatch& batch, uint8_t* address) {
+      return address != nullptr ? member(batch, address).tile(tile.row, tile.col, tile.rows, tile.cols) : Matrix{};
+    };
+    const Matrix left = depth_ > 0 ? member(tiling_.left, at_.left).tile(tile.row, 0, tile.rows, depth_) : Matrix{};
+    const Matrix right = depth_ > 0 ? member(tiling_.right, at_.right).tile(0, tile.col, depth_, tile.cols) : Matrix{};
+    return {{left, right, tiling_.precision},
+            result_part(tiling_.out, at_.out),
+            {tiling_.alpha, tiling_.beta, result_part(tiling_.addend, at_.addend)},
+            tile.col,
+            &tables_};
+  }
+
+  AscendC::TPipe& pipe_;
+  const MatmulTiling& tiling_;
+  const Addresses& at_;
+  AntiquantTables tables_;
+  BlockScheduler scheduler_;
+  int64_t first_;
+  int64_t end_;
+  int64_t depth_;
+};
+
+}  // namespace
+
+void matmul(GM_ADDR out, GM_ADDR left, GM_ADDR right, GM_ADDR addend, GM_ADDR scales, GM_ADDR offsets, GM_ADDR tiling) {
+  GET_TILING_DATA_PTR_WITH_STRUCT(MatmulTiling, data, tiling);
+  AscendC::TPipe pipe;
+  const Addresses at{out, left, right, addend, scales, offsets};
+  MatmulKernel kernel(pipe, *data, at);
+  if (TILING_KEY_IS(kMatmulFewRows)) return kernel.stream_weights();
+  kernel.multiply_tiles();
+}
+
+}  // namespace opapi::kernels

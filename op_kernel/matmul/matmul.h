@@ -1,0 +1,64 @@
+// out = alpha * left * right + beta * addend, for a batch of matrices in any layouts.
+#pragma once
+
+#include <cstdint>
+
+#include "aicpu/scheduler.h"
+#include "op_kernel/matmul/block_scheduler.h"
+#include "opapi/cube_unit.h"
+
+namespace opapi::kernels {
+
+// The tiling keys.
+inline constexpr uint64_t kMatmulTiled = 0;
+inline constexpr uint64_t kMatmulFewRows = 1;
+
+inline constexpr int kMaxBatchDims = 6;
+
+// The matrix has no address here: the kernel's argument gives it.
+struct MatrixBatch {
+  Matrix matrix;
+  int64_t strides[kMaxBatchDims];
+};
+
+struct MatmulTiling {
+  int64_t batch_rank;
+  int64_t batch_shape[kMaxBatchDims];
+  MatrixBatch out;
+  MatrixBatch left;
+  MatrixBatch right;
+  MatrixBatch addend;
+  float alpha;
+  float beta;
+  simd::Precision precision;
+
+  // For integer weights: a row for each `group` of their rows, or one for all if that is 0.
+  Matrix scales;
+  Matrix offsets;
+  int64_t group;
+
+  TileShape tile;  // A stage covers whole groups, or lies inside one.
+
+  int64_t batches() const {
+    int64_t count = 1;
+    for (int64_t dim = 0; dim < batch_rank; ++dim) count *= batch_shape[dim];
+    return count;
+  }
+  int64_t groups_per_stage() const { return group > 0 ? ceil_div(tile.depth, group) : 1; }
+  BlockScheduler scheduler() const { return {batches(), out.matrix.rows.size, out.matrix.cols.size, tile}; }
+};
+
+// The last three tensors are optional.
+void matmul(uint8_t* out, uint8_t* left, uint8_t* right, uint8_t* addend, uint8_t* scales, uint8_t* offsets,
+            uint8_t* tiling);
+
+// Rows times a vector for the types that the cube unit lacks. All three are contiguous int64 or double.
+struct MatvecTiling {
+  int64_t rows;
+  int64_t depth;
+  DType dtype;
+};
+
+void wide_matvec(aicpu::Shard shard, uint8_t* out, uint8_t* matrix, uint8_t* vector, uint8_t* tiling);
+
+}  // namespace opapi::kernels
