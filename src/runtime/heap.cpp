@@ -54,9 +54,10 @@ class Heap {
  public:
   Region& take(Allocation wanted) {
     const SizeClass size(wanted.usable);
-    const std::deque<Region*>& queue = cached_[size.index];
-    if (queue.size() > kQuarantineBlocks || queue.size() * size.capacity > kQuarantineBytes) {
-      Region& region = pop_cached(size.index);
+    const size_t quarantined = std::min(kQuarantineBlocks, kQuarantineBytes / size.capacity);
+    if (const size_t cached = cached_[size.index].size(); cached > quarantined) {
+      // The newest that may be used is the likeliest to be in the processor's caches.
+      Region& region = pop_cached(size.index, cached - quarantined - 1);
       wanted.begin = region.allocation().begin;
       region.write(wanted);
       return region;
@@ -83,13 +84,14 @@ class Heap {
     cached_[size.index].push_back(&region);
     cached_bytes_ += size.capacity;
     ++cached_blocks_;
-    while (cached_bytes_ > kMaxCachedBytes || cached_blocks_ > kMaxCachedBlocks) evict(pop_cached(oldest_class()));
+    while (cached_bytes_ > kMaxCachedBytes || cached_blocks_ > kMaxCachedBlocks) evict(pop_cached(oldest_class(), 0));
   }
 
  private:
-  Region& pop_cached(size_t index) {
-    Region& region = *cached_[index].front();
-    cached_[index].pop_front();
+  Region& pop_cached(size_t index, size_t position) {
+    const auto entry = cached_[index].begin() + static_cast<ptrdiff_t>(position);
+    Region& region = **entry;
+    cached_[index].erase(entry);
     cached_bytes_ -= class_of(region).capacity;
     --cached_blocks_;
     return region;
