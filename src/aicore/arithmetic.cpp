@@ -69,7 +69,7 @@ void write_sequence(const Span& span, const Operand& dst, const Operand& first_v
   for (int64_t repeat = 0; repeat < lanes.repeats(); ++repeat) {
     int32_t steps[kRepeatBytes];
     std::iota(steps, steps + lanes.per_repeat(), repeat * lanes.per_repeat());
-    Strip strip(lanes.name(), lanes.per_repeat());
+    ShortStrip strip(lanes.name(), lanes.per_repeat());
     RepeatBuffer buffer;
     (Value(strip, {&first_value.scalar_bits, dtype, true}) + Value(strip, {steps, DType::kI32}))
         .store({buffer.bytes, dtype});

@@ -31,7 +31,7 @@ void compare_strip(CMPMODE mode, const Tile& part) {
   uint64_t flags[kStripElements / 8];  // A byte per element.
   const int64_t bytes = ceil_div(part.extent.cols, 8);
   flags[bytes - 1] = 0;
-  Strip strip("Compare", part.extent.cols);
+  ShortStrip strip("Compare", part.extent.cols);
   const Value results = compared(mode, {strip, part.sources[0]}, {strip, part.sources[1]});
   simd::convert({flags, DType::kU8}, results.source(), part.extent);
   for (int64_t byte = 0; byte < bytes; ++byte) {

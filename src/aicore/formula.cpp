@@ -1,14 +1,16 @@
 #include "aicore/formula.h"
 
+#include <memory>
+
 #include "aicore/core_state.h"
-#include "opapi/arithmetic.h"
 
 namespace opapi::aicore {
 
 void* Strip::allocate(int64_t bytes) {
-  void* start = memory_ + used_;
-  used_ += round_up(bytes, 64);
-  if (used_ > sizeof(memory_)) fault("%s: the emulator has too few temporaries for this formula", name_);
+  void* start = free_.data();
+  size_t room = free_.size();
+  if (std::align(64, bytes, start, room) == nullptr) fault("%s: the emulator has too few temporaries", name_);
+  free_ = free_.last(room - bytes);
   return start;
 }
 
@@ -75,7 +77,7 @@ void Value::store(const simd::Dest& dst) const {
 
 void evaluate(const char* name, FunctionRef<Value(const Value*)> formula, const Tile& tile) {
   for_each_strip(tile, [&](const Tile& part) {
-    Strip strip(name, part.extent.cols);
+    ShortStrip strip(name, part.extent.cols);
     Value sources[Tile::kMostSources];
     for (int index = 0; index < part.source_count; ++index) sources[index] = {strip, part.sources[index]};
     formula(sources).store(part.dst);

@@ -12,7 +12,10 @@ namespace opapi::aicore {
 // The temporaries of one evaluation, which all have `size` elements.
 class Strip {
  public:
-  Strip(const char* name, int64_t size) : name_(name), size_(size) {}
+  Strip(const char* name, int64_t size, std::span<uint8_t> memory) : name_(name), size_(size), free_(memory) {}
+
+  // Enough for any formula.
+  static constexpr size_t bytes_for(int64_t size) { return 32 * (size * sizeof(float) + 256); }
 
   const char* name() const { return name_; }
   int64_t size() const { return size_; }
@@ -21,8 +24,16 @@ class Strip {
  private:
   const char* name_;
   int64_t size_;
-  size_t used_ = 0;
-  alignas(64) uint8_t memory_[32 * kStripElements * sizeof(int64_t)];
+  std::span<uint8_t> free_;
+};
+
+// A strip of at most kStripElements, with its memory.
+class ShortStrip : public Strip {
+ public:
+  ShortStrip(const char* name, int64_t size) : Strip(name, size, memory_) {}
+
+ private:
+  uint8_t memory_[bytes_for(kStripElements)];
 };
 
 class Value {
@@ -31,6 +42,7 @@ class Value {
   Value(Strip& strip, const simd::Source& source) : strip_(&strip), source_(source) {}
 
   const simd::Source& source() const { return source_; }
+  int64_t size() const { return strip_->size(); }
   DType lane() const { return simd::lane_of(source_.dtype); }
 
   // The same numbers in a type that instructions of `lane` can read.
@@ -39,7 +51,10 @@ class Value {
   // Rounded to the precision of `dtype`.
   Value as(DType dtype, simd::Rounding rounding = simd::Rounding::kNearestEven) const;
 
+  // Further values and room in the same strip.
   Value constant(double number) const;
+  Value beside(const simd::Source& source) const { return {*strip_, source}; }
+  simd::Dest allocate(DType dtype) const;
 
   // Computes in the lane of this value, which is the instruction's first source.
   Value apply(simd::Op op) const { return apply(op, {}); }
@@ -53,7 +68,6 @@ class Value {
   void store(const simd::Dest& dst) const;
 
  private:
-  simd::Dest allocate(DType dtype) const;
   Value result(const simd::Dest& dest) const { return {*strip_, {dest.data, dest.dtype, source_.repeat}}; }
   simd::Extent extent() const { return {source_.repeat ? 1 : strip_->size()}; }
 
