@@ -13,15 +13,16 @@ install(FILES ${CMAKE_CURRENT_LIST_DIR}/set_env.sh DESTINATION .)
 # opapi_link_names(<library> <name>...): CANN's other names for a library. As symbolic links they lead the linker and
 # dlopen to the one copy of its state.
 function(opapi_link_names library)
-  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/link_names)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib64)
   foreach(name IN LISTS ARGN)
-    set(link ${PROJECT_BINARY_DIR}/link_names/lib${name}.so)
+    set(link ${PROJECT_BINARY_DIR}/lib64/lib${name}.so)
     file(CREATE_LINK lib${library}.so ${link} SYMBOLIC)
     install(FILES ${link} DESTINATION lib64)
   endforeach()
 endfunction()
 
-opapi_link_names(ascendcl acl_rt acl_op_compiler)
+opapi_link_names(ascendcl acl_rt acl_op_compiler runtime ascendc_runtime platform tiling_api register graph_base
+  unified_dlog ascendalog c_sec)
 opapi_link_names(opapi opapi_math opapi_nn opapi_cv opapi_transformer)
 
 # These go below lib/, because Debian's CMake does not look in a prefix's lib64/.

@@ -1,0 +1,39 @@
+# How CMake calls opapi-cc, whose options are those of g++.
+
+set(CMAKE_ASC_FLAGS_DEBUG_INIT "-g")
+set(CMAKE_ASC_FLAGS_RELEASE_INIT "-O2 -DNDEBUG")
+set(CMAKE_ASC_FLAGS_RELWITHDEBINFO_INIT "-O2 -g -DNDEBUG")
+set(CMAKE_ASC_FLAGS_MINSIZEREL_INIT "-Os -DNDEBUG")
+include(CMakeCommonLanguageInclude)
+cmake_initialize_per_config_variable(CMAKE_ASC_FLAGS "Flags for the Ascend C compiler")
+
+set(CMAKE_INCLUDE_FLAG_ASC "-I")
+set(CMAKE_INCLUDE_SYSTEM_FLAG_ASC "-isystem ")
+set(CMAKE_DEPFILE_FLAGS_ASC "-MD -MT <DEP_TARGET> -MF <DEP_FILE>")
+set(CMAKE_ASC_DEPFILE_FORMAT gcc)
+set(CMAKE_ASC_DEPENDS_USE_COMPILER TRUE)
+set(CMAKE_ASC_COMPILE_OPTIONS_PIC -fPIC)
+set(CMAKE_ASC_COMPILE_OPTIONS_VISIBILITY -fvisibility=)
+set(CMAKE_ASC_LINKER_WRAPPER_FLAG "-Wl,")
+set(CMAKE_ASC_LINKER_WRAPPER_FLAG_SEP ",")
+set(CMAKE_EXE_EXPORTS_ASC_FLAG "-Wl,--export-dynamic")
+set(CMAKE_SHARED_LIBRARY_SONAME_ASC_FLAG "-Wl,-soname,")
+foreach(kind IN ITEMS EXECUTABLE SHARED_LIBRARY)
+  set(CMAKE_${kind}_RUNTIME_ASC_FLAG "-Wl,-rpath,")
+  set(CMAKE_${kind}_RUNTIME_ASC_FLAG_SEP ":")
+  set(CMAKE_${kind}_RPATH_LINK_ASC_FLAG "-Wl,-rpath-link,")
+endforeach()
+
+# CMake has no standards for a language of a package's own, so the variable becomes a flag here.
+set(asc_standard "")
+if(CMAKE_ASC_STANDARD)
+  set(asc_standard "-std=gnu++${CMAKE_ASC_STANDARD}")
+endif()
+set(CMAKE_ASC_COMPILE_OBJECT
+  "<CMAKE_ASC_COMPILER> ${asc_standard} <DEFINES> <INCLUDES> <FLAGS> -o <OBJECT> -c -x asc <SOURCE>")
+set(CMAKE_ASC_LINK_EXECUTABLE "<CMAKE_ASC_COMPILER> <FLAGS> <LINK_FLAGS> <OBJECTS> -o <TARGET> <LINK_LIBRARIES>")
+set(CMAKE_ASC_CREATE_SHARED_LIBRARY "<CMAKE_ASC_COMPILER> -shared <LANGUAGE_COMPILE_FLAGS> <LINK_FLAGS> \
+<SONAME_FLAG><TARGET_SONAME> -o <TARGET> <OBJECTS> <LINK_LIBRARIES>")
+set(CMAKE_ASC_CREATE_SHARED_MODULE "${CMAKE_ASC_CREATE_SHARED_LIBRARY}")
+set(CMAKE_ASC_CREATE_STATIC_LIBRARY "<CMAKE_AR> qcs <TARGET> <OBJECTS>")
+set(CMAKE_ASC_INFORMATION_LOADED 1)

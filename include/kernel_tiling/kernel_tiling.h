@@ -1,0 +1,4 @@
+// The tiling structures that the host and the kernels share.
+#pragma once
+
+#include <cstdint>

@@ -1,0 +1,33 @@
+// opapi-cc includes this before every source: what the Ascend C language has without any header.
+#pragma once
+
+// opapi-cc looks for this word after preprocessing.
+#define __global__ __global__
+
+#include <cstdio>
+
+#include "ascendc/core.h"
+#include "ascendc/debug.h"
+#include "opapi/kernel_launch.h"
+
+// Within each kernel, opapi-cc replaces this symbol with that kernel's own description.
+extern "C" [[gnu::visibility("hidden")]] const opapi::aicore::CompiledKernel opapi_this_kernel;
+
+// Device code is parsed for the host too, and may use g_coreType as a constant.
+#ifdef __NPU_HOST__
+#undef g_coreType
+#undef ASCEND_IS_AIC
+#undef ASCEND_IS_AIV
+constexpr int32_t g_coreType = AscendC::AIV;
+#define ASCEND_IS_AIC constexpr(false)
+#define ASCEND_IS_AIV constexpr(true)
+#else
+using AscendC::printf;  // The C library's cannot print a half.
+#endif
+
+// opapi-cc reads these comments from the assembly, where templates and `if constexpr` have been resolved.
+#undef KERNEL_TASK_TYPE_DEFAULT
+#undef KERNEL_TASK_TYPE
+#define KERNEL_TASK_TYPE_DEFAULT(type) __asm__ volatile("/* opapi_task_type %0 */" ::"n"(int{type}))
+#define KERNEL_TASK_TYPE(key, type) \
+  __asm__ volatile("/* opapi_task_type %0 %1 */" ::"n"(int{type}), "n"(static_cast<uint64_t>(key)))

@@ -1,0 +1,1 @@
+"""opapi-cc: Ascend C through the system's g++."""

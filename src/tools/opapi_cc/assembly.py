@@ -1,0 +1,122 @@
+"""Pairs each kernel's stub in the host's assembly with its code for the cores, by their common symbol."""
+
+import re
+from dataclasses import dataclass
+
+from .options import CompileError
+from .rewrite import Shape, Side
+
+PLACEHOLDER = "opapi_this_kernel"
+FUNCTION = re.compile(r"^\t\.type\t([^\s,]+), [@%]function\n(?s:.*?)^\t\.size\t\1, ", re.MULTILINE)
+SYMBOL = re.compile(r"(?<![\w.])[A-Za-z_][\w.]*")
+ALIAS = re.compile(r"^\t\.set\t([^\s,]+),(\S+)", re.MULTILINE)
+DECLARED_SHAPE = re.compile(r"opapi_shape (\d) (\d)")
+TASK_TYPE = re.compile(r"opapi_task_type \$?(\d+) (?:\$?(-?\d+) )?")
+
+VECTOR, CUBE, MIXED = Shape(0, 1), Shape(1, 0), Shape(1, 2)
+# In the order of KernelMetaType. The last four are the 310P's, whose cores are of one kind.
+TASK_SHAPES = (VECTOR, CUBE, VECTOR, CUBE, Shape(1, 1), MIXED, VECTOR, VECTOR, VECTOR, VECTOR)
+
+# Mangled names of the emulator's instructions. Every vector instruction takes a Span.
+CUBE_INSTRUCTION = re.compile(r"5opapi(4cube|6aicore\d+(mmad|fixpipe|load_fractals|load_img2col|copy_nd_to_nz))")
+VECTOR_INSTRUCTION = re.compile(r"5opapi6aicore\w*4Span")
+
+
+class DeviceCode:
+    """The functions of one device compilation."""
+
+    def __init__(self, assembly: str) -> None:
+        self.functions = {match[1]: match[0] for match in FUNCTION.finditer(assembly)}
+        self.functions.update(ALIAS.findall(assembly))
+
+    def reached_from(self, kernel: str) -> str:
+        """The text of a kernel and of all that it calls."""
+        order, seen = [kernel], {kernel}
+        for name in order:
+            called = (set(SYMBOL.findall(self.functions[name])) & self.functions.keys()) - seen
+            seen |= called
+            order += sorted(called)
+        return "".join(self.functions[name] for name in order)
+
+
+@dataclass(frozen=True)
+class LinkedKernel:
+    symbol: str
+    shape: Shape
+    shapes_by_key: dict[int, Shape]
+
+    def runs_on(self, side: Side) -> bool:
+        return any(shape.has(side) for shape in (self.shape, *self.shapes_by_key.values()))
+
+    def symbol_on(self, side: Side) -> str:
+        return f"{self.symbol}.{side.value}"
+
+
+def infer_shape(code: dict[Side, str]) -> Shape:
+    """A kernel that does not name its cores gets those whose instructions it uses."""
+    on_vector = code.get(Side.VECTOR, "")
+    if not CUBE_INSTRUCTION.search(code.get(Side.CUBE, "")):
+        return VECTOR
+    only_cube_work = CUBE_INSTRUCTION.search(on_vector) and not VECTOR_INSTRUCTION.search(on_vector)
+    return CUBE if only_cube_work else MIXED
+
+
+def link_kernel(symbol: str, devices: dict[Side, DeviceCode]) -> LinkedKernel:
+    code = {side: device.reached_from(symbol) for side, device in devices.items() if symbol in device.functions}
+    everything = "".join(code.values())
+    task_types = [(key, TASK_SHAPES[int(number)]) for number, key in TASK_TYPE.findall(everything)]
+    if declared := DECLARED_SHAPE.search(everything):
+        kernel = LinkedKernel(symbol, Shape(int(declared[1]), int(declared[2])), {})
+    else:
+        default = next((shape for key, shape in task_types if not key), None) or infer_shape(code)
+        kernel = LinkedKernel(symbol, default, {int(key): shape for key, shape in task_types if key})
+    for side in (Side.VECTOR, Side.CUBE):
+        if kernel.runs_on(side) and side not in code:
+            raise CompileError(
+                f"the kernel {symbol} exists for the host, but not when compiled for a {side.value} core"
+            )
+    return kernel
+
+
+def plain_name(symbol: str) -> str:
+    """`ns::kernel` from a mangled name."""
+    prefix = re.match(r"_Z[NL]*", symbol)
+    if not prefix:
+        return symbol
+    parts, position = [], prefix.end()
+    while length := re.compile(r"L?(\d+)").match(symbol, position):
+        position = length.end() + int(length[1])
+        parts.append(symbol[length.end() : position])
+        if "N" not in prefix[0]:
+            break
+    return "::".join(part for part in parts if not part.startswith("_GLOBAL__N")) or symbol
+
+
+def describe(kernel: LinkedKernel, label: str, npu_arch: int) -> str:
+    """A CompiledKernel of include/opapi/kernel_launch.h."""
+    entries = [kernel.symbol_on(side) if kernel.runs_on(side) else "0" for side in (Side.CUBE, Side.VECTOR)]
+    shapes = [*kernel.shapes_by_key.items(), (0, kernel.shape)]
+    lines = [
+        '\t.section .data.rel.ro,"aw"',
+        "\t.balign 8",
+        f"{label}: .quad .L{label}.name, {', '.join(entries)}, {npu_arch}, {len(shapes)}, .L{label}.shapes",
+        f".L{label}.shapes:",
+        *(f"\t.quad {key}, {shape.cubes}, {shape.vectors}" for key, shape in shapes),
+        f'.L{label}.name: .string "{plain_name(kernel.symbol)}"',
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def link_stubs(host: str, devices: dict[Side, DeviceCode], npu_arch: int) -> tuple[str, list[LinkedKernel]]:
+    """The host's assembly with a description for each stub, and the kernels that it needs."""
+    kernels: list[LinkedKernel] = []
+
+    def link(function: re.Match[str]) -> str:
+        if PLACEHOLDER not in function[0]:
+            return function[0]
+        kernels.append(link_kernel(function[1], devices))
+        return function[0].replace(PLACEHOLDER, f"opapi_kernel.{len(kernels) - 1}")
+
+    linked = FUNCTION.sub(link, host).replace(f"\t.hidden\t{PLACEHOLDER}\n", "")
+    descriptions = (describe(kernel, f"opapi_kernel.{index}", npu_arch) for index, kernel in enumerate(kernels))
+    return linked + "".join(descriptions), kernels
