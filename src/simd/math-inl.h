@@ -155,10 +155,26 @@ HWY_INLINE Floats exp_near_zero(Floats r) {
 HWY_INLINE Floats exp(Floats x) {
   // Lanes that underflow compute exp(0) instead: subnormal arithmetic is slow on some hosts, and masks make them
   // common.
+#if HWY_TARGET <= HWY_AVX3
+  // One register holds the sixteenths of a power of two, which halves the polynomial.
+  alignas(64) static constexpr float kSixteenths[] = {
+      1.0F,        1.04427378F, 1.09050773F, 1.13878863F, 1.18920712F, 1.24185781F, 1.29683955F, 1.35425555F,
+      1.41421356F, 1.47682615F, 1.54221083F, 1.61049033F, 1.68179283F, 1.75625216F, 1.83400809F, 1.91520656F};
+  const __mmask16 kept = _mm512_cmp_ps_mask(x.raw, splat(-104.0F).raw, _CMP_NLT_UQ);
+  x = Floats{_mm512_maskz_min_ps(kept, splat(89.0F).raw, x.raw)};
+  const Floats shifter = splat(0x1.8p19F);
+  const Floats shifted = hn::MulAdd(x, splat(1.44269504F), shifter);
+  const Floats n = shifted - shifter;
+  const Floats r = hn::NegMulAdd(n, splat(1.42860682e-6F), hn::NegMulAdd(n, splat(0x1.62e4p-1F), x));
+  const Floats root{_mm512_maskz_permutexvar_ps(kept, hn::BitCast(kInts, shifted).raw, _mm512_load_ps(kSixteenths))};
+  const Floats scaled = hn::MulAdd(root * r, polynomial(r, 1.0F, 0.500016F, 0.166666667F), root);
+  return scale_by_power_of_two(scaled, n);  // It takes the floor of n.
+#else
   const auto underflows = x < splat(-104.0F);
   x = hn::IfThenZeroElse(underflows, hn::IfThenElse(x > splat(89.0F), splat(89.0F), x));
   const auto [n, r] = split_by_ln2(x);
   return hn::IfThenZeroElse(underflows, scale_by_power_of_two(exp_near_zero(r), n));
+#endif
 }
 
 }  // namespace opapi::simd::HWY_NAMESPACE
