@@ -11,6 +11,14 @@ void write_truth(Formula& f, const Tensor& out, const Dims& shape, Value truth) 
   f.launch();
 }
 
+// The 950 rounds a scalar to the tensor's dtype. The older chips widen a half or an integer that cannot hold it.
+DType comparison_dtype(const Tensor& self, const Scalar& other, const Tensor& out) {
+  require_castable(other, DType::kF64);
+  const DType dtype = is_float(self.dtype) ? self.dtype : promote(self, other, out);
+  if (chip().arch == Arch::k950 || other.to(dtype).equals(other.as<double>())) return dtype;
+  return is_half(dtype) ? DType::kF32 : is_integer(dtype) && dtype != DType::kU64 ? DType::kI64 : dtype;
+}
+
 void require_a_bound(bool has_one) {
   check(has_one, ACLNN_ERR_PARAM_NULLPTR, "clipValueMin and clipValueMax must not both be null");
 }
@@ -34,8 +42,7 @@ void EqTensor(Plan& plan, const Tensor& self, const Tensor& other, const Tensor&
 }
 
 void GtScalar(Plan& plan, const Tensor& self, const Scalar& other, const Tensor& out) {
-  require_castable(other, DType::kF64);
-  Formula f(plan, is_float(self.dtype) ? self.dtype : promote(self, other, out));
+  Formula f(plan, comparison_dtype(self, other, out));
   write_truth(f, out, self.shape, f(self) > f.round_to(f.dtype(), f(other)));
 }
 

@@ -5,21 +5,20 @@ from tests.conformance import ANY, PARAM_INVALID, PARAM_NULLPTR, Draw, binary, r
 NO_BROADCAST = {"self": torch.ones(2, 3), "out": torch.ones(2, 3)}
 
 
-def greater(self, other):
-    """PyTorch does not order uint64, whose values fit in a double well enough to meet a small scalar."""
-    return (self.double() if self.dtype == torch.uint64 else self) > other
-
-
-def rounded_scalar(draw: Draw):
-    """A half meets 0.1 as a half."""
+def greater_samples(draw: Draw):
     yield from with_scalar()(draw)
     if draw.dtype.is_floating_point:
         yield {"self": torch.tensor([0.09, 0.1, 0.11], dtype=draw.dtype), "other": 0.1}
+    elif draw.dtype == torch.int8 and draw.chip != "950":
+        yield {"self": draw.specials(), "other": 257}
 
 
-def rounded_greater(self, other, context):
-    is_float = context.dtype.is_floating_point
-    return greater(self, torch.tensor(other, dtype=context.dtype).item() if is_float else other)
+def greater(self, other, context):
+    """The 950 rounds the scalar to a float tensor's dtype, and the other chips to fp32 at most."""
+    if context.dtype.is_floating_point:
+        dtype = context.dtype if context.chip == "950" else torch.promote_types(context.dtype, torch.float32)
+        other = torch.tensor(other, dtype=dtype).item()
+    return self.double() > other
 
 
 row(
@@ -28,7 +27,7 @@ row(
     reference=torch.eq,
     errors=[refusal("broadcast", **NO_BROADCAST, other=torch.ones(4)), refusal("out", out=torch.ones(9, 9, 9))],
 )
-row("GtScalar", samples=rounded_scalar, reference=rounded_greater, errors=[refusal("out", out=torch.ones(9, 9, 9))])
+row("GtScalar", samples=greater_samples, reference=greater, errors=[refusal("out", out=torch.ones(9, 9, 9))])
 
 
 def clamp_samples(draw: Draw):
