@@ -55,7 +55,7 @@ HWY_INLINE HalfWords narrow(Floats value) {
     const auto rounded = bits + hn::Set(kWords, 0x7FFF) + hn::And(hn::ShiftRight<16>(bits), hn::Set(kWords, 1));
     const auto nan = hn::RebindMask(kWords, hn::IsNaN(value));
     const auto high = hn::ShiftRight<16>(hn::IfThenElse(nan, hn::Set(kWords, 0x7FC00000), rounded));
-    return hn::DemoteTo(kHalfWords, hn::BitCast(kInts, high));
+    return hn::TruncateTo(kHalfWords, high);
   } else {
 #if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
     float wide[kLanes];

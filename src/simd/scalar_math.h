@@ -35,14 +35,16 @@ std::complex<T> sigmoid(std::complex<T> z) {
   return std::complex<T>(1.0 / (1.0 + std::exp(-std::complex<double>(z))));
 }
 
-inline double silu(double x) { return x * sigmoid(x); }
+inline double gelu_gate(double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; }
 
-inline double gelu(double x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2); }
-
-// x / 2 * (1 + tanh(u)) is x * sigmoid(2u), which does not cancel.
-inline double gelu_tanh(double x) {
-  return x * sigmoid(2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi * (x + 0.044715 * x * x * x));
+// (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel.
+inline double gelu_tanh_gate(double x) {
+  return sigmoid(2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi * (x + 0.044715 * x * x * x));
 }
+
+inline double silu(double x) { return x * sigmoid(x); }
+inline double gelu(double x) { return x * gelu_gate(x); }
+inline double gelu_tanh(double x) { return x * gelu_tanh_gate(x); }
 
 inline double power(double base, double exponent) { return std::pow(base, exponent); }
 

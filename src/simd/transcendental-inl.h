@@ -10,6 +10,7 @@
 #include <cmath>
 #include <limits>
 
+#include "simd/gate_tables.h"
 #include "simd/math-inl.h"
 #include "simd/scalar_math.h"
 
@@ -165,13 +166,13 @@ HWY_INLINE Floats gate(Floats factor, Floats z) {
   return gate(factor, z < hn::Zero(kFloats), scaled_decay(hn::Or(z, hn::SignBit(kFloats)), splat(-0.0F)));
 }
 
-HWY_INLINE Floats sigmoid(Floats x) { return gate(splat(1.0F), x); }
+HWY_INLINE Floats sigmoid_anywhere(Floats x) { return gate(splat(1.0F), x); }
 
-HWY_INLINE Floats silu(Floats x) { return gate(x, x); }
+HWY_INLINE Floats silu_anywhere(Floats x) { return gate(x, x); }
 
 // x * sigmoid(x (linear + cubic x^2)). The exponential magnifies each error of its argument, so that is kept in two
 // parts. The high part of `linear` is short enough for `linear - slope` to be exact.
-HWY_INLINE Floats gelu_tanh(Floats x) {
+HWY_INLINE Floats gelu_tanh_anywhere(Floats x) {
   const Floats linear = splat(0x1.98846p+0F);
   const Floats cubic = splat(0.0713548139F);
   const Floats square = x * x;
@@ -186,7 +187,7 @@ HWY_INLINE Floats gelu_tanh(Floats x) {
 }
 
 // gelu(-a) is -exp(-a^2 / 2) t times a polynomial in t = a / (a + 2.5), and gelu(a) is a + gelu(-a).
-HWY_INLINE Floats gelu(Floats x) {
+HWY_INLINE Floats gelu_anywhere(Floats x) {
   const Floats size = hn::Abs(at_most(x, 15.0F));
   const Floats t = size / (size + splat(2.5F));
   const Floats q = t - splat(0.25F);
@@ -197,6 +198,49 @@ HWY_INLINE Floats gelu(Floats x) {
   const Floats tail = hn::MulAdd(t, splat(0.954403996F), t * q * p) * scaled_decay(high, hn::MulSub(half, size, high));
   return hn::NegMulAdd(tail, splat(kDecayUnscale), hn::IfThenElse(x < hn::Zero(kFloats), splat(-0.0F), x));
 }
+
+#if HWY_TARGET <= HWY_AVX3
+
+// Out of line, to keep its constants out of the hot loop's registers.
+template <Floats (*kAnywhere)(Floats)>
+HWY_NOINLINE Floats mend_tail(Floats x, FloatMask is_beyond, Floats result) {
+  return hn::IfThenElse(is_beyond, kAnywhere(x), result);
+}
+
+// The gate of x, or with kTimesX its product with x. The table takes half the time; kAnywhere serves the far tail.
+template <Floats (*kAnywhere)(Floats), bool kTimesX, class Table>
+HWY_INLINE Floats activate(const Table& table, Floats x) {
+  const Floats size = at_most(hn::Abs(x), Table::kReach);
+  const Floats shifter = splat(0x1.8p23F);
+  const Floats piece = hn::MulAdd(size, splat(1 / Table::kWidth), shifter);  // Its low bits are the index.
+  const Floats r = hn::NegMulAdd(piece - shifter, splat(Table::kWidth), size);
+  Floats tail;
+  HWY_UNROLL(8)
+  for (int term = Table::kTerms - 1; term >= 0; --term) {
+    const float* row = table.coefficients[term];
+    const Floats coefficient{_mm512_permutex2var_ps(load(row).raw, hn::BitCast(kInts, piece).raw, load(row + 16).raw)};
+    tail = term == Table::kTerms - 1 ? coefficient : hn::MulAdd(tail, r, coefficient);
+  }
+  const auto is_negative = x < hn::Zero(kFloats);
+  const Floats result = kTimesX ? hn::NegMulAdd(size, tail, hn::IfThenElse(is_negative, splat(-0.0F), x))
+                                : hn::IfThenElse(is_negative, tail, splat(1.0F) - tail);
+  const auto is_beyond = x < splat(-Table::kReach);
+  return HWY_LIKELY(hn::AllFalse(kFloats, is_beyond)) ? result : mend_tail<kAnywhere>(x, is_beyond, result);
+}
+
+#else
+
+template <Floats (*kAnywhere)(Floats), bool kTimesX, class Table>
+HWY_INLINE Floats activate(const Table& /*table*/, Floats x) {
+  return kAnywhere(x);
+}
+
+#endif
+
+HWY_INLINE Floats sigmoid(Floats x) { return activate<sigmoid_anywhere, false>(g_sigmoid_gate, x); }
+HWY_INLINE Floats silu(Floats x) { return activate<silu_anywhere, true>(g_sigmoid_gate, x); }
+HWY_INLINE Floats gelu(Floats x) { return activate<gelu_anywhere, true>(g_gelu_gate, x); }
+HWY_INLINE Floats gelu_tanh(Floats x) { return activate<gelu_tanh_anywhere, true>(g_gelu_tanh_gate, x); }
 
 inline constexpr hn::ScalableTag<double> kDoubles;
 using Doubles = hn::Vec<hn::ScalableTag<double> >;
