@@ -34,6 +34,10 @@ enum class Op : uint8_t {
   kCeil,
   kTrunc,
   kRint,
+  kClamp,      // min(max(a, b), c)
+  kLeakyRelu,  // a > 0 ? a : a * b
+  kHardSigmoid,
+  kHardSwish,
   kSqrt,
   kExp,
   kExpm1,
@@ -46,6 +50,7 @@ enum class Op : uint8_t {
   kErf,
   kSigmoid,
   kSilu,
+  kSiluTimes,  // silu(a) * b
   kGelu,
   kGeluTanh,
   kCount,

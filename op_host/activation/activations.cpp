@@ -16,8 +16,6 @@ void apply_keeping_dtype(Plan& plan, Op op, const Tensor& self, const Tensor& ou
 
 Value scaled(Value value, const Scalar& factor) { return factor.equals(1) ? value : value * factor; }
 
-Value hard_sigmoid(Value x) { return minimum(maximum(x + 3, 0), 6) * (1.0F / 6); }
-
 // The two halves of a gated unit's input, of which each output has the shape and dtype.
 std::pair<Tensor, Tensor> split_gate(const Tensor& input, int64_t dim, std::initializer_list<Tensor> outputs) {
   const int axis = wrap_dim(dim, input.rank());
@@ -61,21 +59,16 @@ void GeGluV3(Plan& plan, const Tensor& self, int64_t dim, int64_t approximate, b
 void Hardsigmoid(Plan& plan, const Tensor& self, const Tensor& out) {
   require_same_dtype(out, self);
   Formula f(plan, self.dtype);
-  f.write(out, is_integer(self.dtype) ? f(self) >= 3 : hard_sigmoid(f(self)));  // An integer result truncates.
+  f.write(out,
+          is_integer(self.dtype) ? f(self) >= 3 : call(Op::kHardSigmoid, f(self)));  // An integer result truncates.
 }
 
-void Hardswish(Plan& plan, const Tensor& self, const Tensor& out) {
-  Formula f(plan, self.dtype);
-  const Value x = f(self);
-  f.write(out, x * hard_sigmoid(x));
-}
+void Hardswish(Plan& plan, const Tensor& self, const Tensor& out) { apply_unary(plan, Op::kHardSwish, self, out); }
 
 void LeakyRelu(Plan& plan, const Tensor& self, const Scalar& negativeSlope, const Tensor& out) {
   require_castable(negativeSlope, DType::kF32);
   Formula f(plan, self.dtype);
-  const Value x = f(self);
-  const auto slope = negativeSlope.as<float>();
-  f.write(out, slope > 0 && slope <= 1 ? maximum(x, x * negativeSlope) : where(x > 0, x, x * negativeSlope));
+  f.write(out, call(Op::kLeakyRelu, f(self), negativeSlope));
 }
 
 void Relu(Plan& plan, const Tensor& self, const Tensor& out) {
@@ -103,7 +96,7 @@ void Softplus(Plan& plan, const Tensor& self, const Scalar& beta, const Scalar& 
 void SwiGlu(Plan& plan, const Tensor& x, int64_t dim, const Tensor& out) {
   const auto [left, right] = split_gate(x, dim, {out});
   Formula f(plan, x.dtype);
-  f.write(out, call(Op::kSilu, f(left)) * right);
+  f.write(out, call(Op::kSiluTimes, f(left), right));
 }
 
 void Tanh(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kTanh, self, out); }

@@ -28,10 +28,10 @@ template <class Bound>
 void clamp(Plan& plan, DType dtype, const Tensor& self, const std::optional<Bound>& lowest,
            const std::optional<Bound>& highest, const Tensor& out) {
   Formula f(plan, dtype);
-  Value value = f(self);
-  if (lowest) value = maximum(value, *lowest);
-  if (highest) value = minimum(value, *highest);
-  f.write(out, value);
+  const Value x = f(self);
+  if (lowest && highest) return f.write(out, call(Op::kClamp, x, *lowest, *highest));
+  if (lowest) return f.write(out, maximum(x, *lowest));
+  if (highest) f.write(out, minimum(x, *highest));
 }
 
 }  // namespace

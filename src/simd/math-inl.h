@@ -6,6 +6,7 @@
 #define OPAPI_SIMD_MATH_INL_H
 #endif
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <concepts>
@@ -89,11 +90,35 @@ HWY_INLINE T minimum(T a, T b) {
 }
 
 template <class T>
+HWY_INLINE T clamp(T x, T lowest, T highest) {
+  return minimum(maximum(x, lowest), highest);
+}
+// Cheaper, since it does not order the two zeros.
+HWY_INLINE Floats clamp(Floats x, Floats lowest, Floats highest) {
+  const Floats raised = hn::IfThenElse(hn::Or(x < lowest, hn::IsNaN(lowest)), lowest, x);
+  return hn::IfThenElse(hn::Or(raised > highest, hn::IsNaN(highest)), highest, raised);
+}
+
+template <class T>
 HWY_INLINE T select(T condition, T yes, T no) {
   return condition == T{} ? no : yes;
 }
 HWY_INLINE Floats select(Floats condition, Floats yes, Floats no) {
   return hn::IfThenElse(condition == hn::Zero(kFloats), no, yes);
+}
+
+// x > limit ? yes : no
+HWY_INLINE double if_above(double x, float limit, double yes, double no) { return x > limit ? yes : no; }
+HWY_INLINE Floats if_above(Floats x, float limit, Floats yes, Floats no) {
+  return hn::IfThenElse(x > splat(limit), yes, no);
+}
+
+// Keeps NaN.
+HWY_INLINE Floats at_most(Floats x, float limit) { return if_above(x, limit, splat(limit), x); }
+
+HWY_INLINE double hard_sigmoid(double x) { return std::clamp(x + 3, 0.0, 6.0) / 6; }
+HWY_INLINE Floats hard_sigmoid(Floats x) {
+  return hn::IfThenZeroElse(x < splat(-3), at_most(x + splat(3), 6) * splat(1.0F / 6));
 }
 
 // A comparison's outcome as 1 or 0.
@@ -171,7 +196,7 @@ HWY_INLINE Floats exp(Floats x) {
   return scale_by_power_of_two(scaled, n);  // It takes the floor of n.
 #else
   const auto underflows = x < splat(-104.0F);
-  x = hn::IfThenZeroElse(underflows, hn::IfThenElse(x > splat(89.0F), splat(89.0F), x));
+  x = hn::IfThenZeroElse(underflows, at_most(x, 89.0F));
   const auto [n, r] = split_by_ln2(x);
   return hn::IfThenZeroElse(underflows, scale_by_power_of_two(exp_near_zero(r), n));
 #endif

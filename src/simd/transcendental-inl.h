@@ -55,9 +55,6 @@ HWY_INLINE Floats power(Floats base, Floats exponent) {
 
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-// Keeps NaN.
-HWY_INLINE Floats at_most(Floats x, float limit) { return hn::IfThenElse(x > splat(limit), splat(limit), x); }
-
 // 2^(n + kShift), which must be normal, for an integral n.
 template <int kShift>
 HWY_INLINE Floats power_of_two(Floats n) {

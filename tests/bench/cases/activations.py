@@ -25,6 +25,14 @@ def geglu(self, out, outGelu):
     torch.mul(aten.gelu.out(gate, out=outGelu), linear, out=out)
 
 
+def positions(draw: BenchDraw):
+    return {"start": 0, "end": draw.size(MEGA), "step": 1, "out": draw.dtype}
+
+
+def arange(end, out):
+    torch.arange(end, out=out)
+
+
 def pair(draw: BenchDraw):
     count = draw.size(4 * MEGA)
     return {"self": draw.tensor((count,), low=0.1), "exponent": draw.tensor((count,))}
@@ -41,8 +49,9 @@ case("LeakyRelu", "U-Net", of(negativeSlope=0.01), peer=aten.leaky_relu.out)
 case("Sigmoid", "large", of(), peer=torch.sigmoid)
 case("Tanh", "large", of(), peer=torch.tanh)
 case("Softplus", "Mamba", of(rows=512, beta=1, threshold=20), peer=aten.softplus.out)
-case("Clamp", "large", of(clipValueMin=-1.0, clipValueMax=1.0), peer=torch.clamp)
+case("Clamp", "MobileNet", of(rows=512, columns=3136, clipValueMin=-1.0, clipValueMax=1.0), peer=torch.clamp)
 case("GtScalar", "large", of(other=0.0), peer=torch.gt)
 case("Sin", "rotary angles", of(rows=4096, columns=64), peer=torch.sin)
+case("Arange", "positions", positions, peer=arange, dtypes=("f32", "i64"))
 case("Log", "large", of(low=0.01), peer=torch.log)
 case("PowTensorTensor", "4M", pair, peer=torch.pow)

@@ -107,6 +107,12 @@ TEST_P(Transcendental, DoublesKeepTheirPrecision) {
 INSTANTIATE_TEST_SUITE_P(All, Transcendental, testing::ValuesIn(kFunctions),
                          [](const auto& row) { return row.param.name; });
 
+TEST(Gates, AreExactAtZeroAndWhenFullyOpen) {
+  const std::vector<float> x{0, 18, 1e30F};
+  EXPECT_EQ(run(Op::kSigmoid, DType::kF32, x, x), (std::vector<float>{0.5F, 1, 1}));
+  for (const Op op : {Op::kSilu, Op::kGelu, Op::kGeluTanh}) EXPECT_EQ(run(op, DType::kF32, x, x), x);
+}
+
 TEST(Power, ThatAFloatCanHoldIsExact) {
   EXPECT_EQ(run<float>(Op::kPow, DType::kF32, {2, 3, -7, 10, 81, 0.5F}, {10, 15, 3, 7, 0.5F, -20}),
             (std::vector<float>{1024, 14348907, -343, 1e7F, 9, 1048576}));
