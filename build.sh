@@ -78,6 +78,7 @@ install_to() {
   configure build -DBUILD_TESTING=OFF
   build build all
   cmake --install build --prefix "$1" >/dev/null
+  configure build
 }
 
 # sources EXTENSION...

@@ -27,15 +27,20 @@ def _numbers(values: torch.Tensor) -> np.ndarray:
     return widen(values).resolve_conj().resolve_neg().reshape(-1).numpy()
 
 
+def _ulps(exact: np.ndarray, dtype: dtypes.DType) -> np.ndarray:
+    info = torch.finfo(dtype.carrier)
+    _, exponent = np.frexp(np.maximum(np.abs(exact), info.tiny))
+    return np.ldexp(ULPS.get(dtype.name, NARROW_ULPS) * info.eps / 2, exponent)
+
+
 def _tolerance(exact: np.ndarray, magnitude: np.ndarray | None, dtype: dtypes.DType, precision: dtypes.DType):
-    info = torch.finfo(precision.carrier)
-    _, exponent = np.frexp(np.maximum(np.abs(exact), max(info.tiny, torch.finfo(dtype.carrier).tiny)))
-    tolerance = np.ldexp(ULPS.get(precision.name, NARROW_ULPS) * info.eps / 2, exponent)
-    if dtype.carrier.is_complex and not precision.carrier.is_complex:
-        tolerance *= 2  # Both parts were rounded.
+    tolerance = _ulps(exact, dtype)
+    if precision is not dtype:
+        tolerance += _ulps(exact, precision)
     if magnitude is not None:
-        accumulator_eps = min(info.eps, torch.finfo(torch.float32).eps)
-        tolerance += ROUNDINGS * accumulator_eps * np.nan_to_num(magnitude, nan=0, posinf=0)
+        is_double = {dtype.name, precision.name} <= {"f64", "c128"}
+        eps = torch.finfo(torch.float64 if is_double else torch.float32).eps
+        tolerance += ROUNDINGS * eps * np.nan_to_num(magnitude, nan=0, posinf=0)
     return tolerance
 
 
@@ -50,7 +55,7 @@ def mismatches(got: torch.Tensor, dtype: dtypes.DType, expected: Expected, exact
     actual, rounded = _numbers(got), _numbers(_round(expected.values, dtype))
     right = _same(actual, rounded)
     if dtype.is_inexact and not right.all():
-        if expected.precision is not dtype and dtype.carrier.is_complex == expected.precision.carrier.is_complex:
+        if expected.precision is not dtype:
             right |= _same(actual, _numbers(_round(_round(expected.values, expected.precision), dtype)))
         if not exact:
             wanted = _numbers(expected.values).astype(np.result_type(np.float64, _numbers(expected.values)), copy=False)

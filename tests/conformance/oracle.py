@@ -26,7 +26,7 @@ class Context(NamedTuple):
 class Expected:
     values: torch.Tensor  # Not yet rounded to the output's dtype.
     magnitude: torch.Tensor | None
-    precision: dtypes.DType  # The coarsest type that the result passes through.
+    precision: dtypes.DType  # The result's type before it is cast to the output's.
 
 
 @dataclass(frozen=True)
@@ -108,10 +108,6 @@ def _result_dtype(result: torch.Tensor, candidates: list) -> torch.dtype:
     return torch.promote_types(dtype, torch.complex32) if result.is_complex() else dtype.to_real()
 
 
-def _coarser(first: dtypes.DType, second: dtypes.DType) -> dtypes.DType:
-    return max(first, second, key=lambda e: torch.finfo(e.carrier).eps if e.is_inexact else 0)
-
-
 def _expect(draw: Draw, name: str, given: Operand, result, magnitude, input_dtypes: list, target: Operand | None):
     """One output tensor and what it must hold. None if the result does not fit `target`, the input it overwrites."""
     result = torch.as_tensor(result)
@@ -132,7 +128,7 @@ def _expect(draw: Draw, name: str, given: Operand, result, magnitude, input_dtyp
         else:
             dtype = _result_dtype(result, [draw.dtype] if dtypes.of(draw.dtype).is_inexact else input_dtypes)
         operand = replace(given, values=torch.empty(result.shape, dtype=dtypes.of(dtype).carrier), dtype=dtype)
-    precision = _coarser(operand.element, promoted) if given.dtype == ANY else operand.element
+    precision = promoted if given.dtype == ANY and promoted.is_inexact else operand.element
     magnitude = None if magnitude is None else (torch.as_tensor(magnitude) * 1.0).abs().double().expand(result.shape)
     return operand, Expected(result, magnitude, precision)
 
