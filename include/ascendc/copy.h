@@ -80,6 +80,11 @@ void copy_in_padded(Local dst, const void* src, const Bursts& bursts, const Padd
 void copy_out(void* dst, Local src, const Bursts& bursts);  // Obeys the core's atomic mode.
 void copy_local(Local dst, Local src, const Bursts& bursts);
 void copy_local(Local dst, Local src, const AscendC::DataCopyParams& params);
+
+// The same on plain addresses.
+void move_bursts(void* dst, const void* src, const Bursts& bursts);
+void store_bursts(void* global, const void* src, const Bursts& bursts);
+
 void set_pad_value(uint64_t bits);
 
 template <class T>

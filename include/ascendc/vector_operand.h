@@ -110,6 +110,7 @@ struct Operand {
   int32_t repeat_stride = kDense;
   bool is_scalar = false;
   uint64_t scalar_bits = 0;
+  uint8_t* address = nullptr;  // Of a `__ubuf__` array, which lies outside the core's buffers.
 };
 
 template <class T>

@@ -30,6 +30,16 @@ void begin_reading(const void* global) {
   if (std::exchange(registers().last_copied_in, global) == global) poll();
 }
 
+// Fills bytes [begin, end) of a burst with the elements that `element` points to.
+void fill_padding(uint8_t* burst, int64_t begin, int64_t end, const void* element, int64_t width) {
+  for (int64_t at = begin; at < end; ++at) burst[at] = static_cast<const uint8_t*>(element)[at & (width - 1)];
+}
+
+bool is_table(Local tensor) { return tensor.hardware() == Hardware::BIAS || tensor.hardware() == Hardware::FIXBUF; }
+bool holds_plain_bytes(Local tensor) { return tensor.hardware() <= Hardware::L1; }
+
+}  // namespace
+
 void move_bursts(void* dst, const void* src, const Bursts& bursts) {
   if (bursts.src_gap == 0 && bursts.dst_gap == 0) {
     std::memmove(dst, src, bursts.count * bursts.bytes);
@@ -41,15 +51,10 @@ void move_bursts(void* dst, const void* src, const Bursts& bursts) {
   }
 }
 
-// Fills bytes [begin, end) of a burst with the elements that `element` points to.
-void fill_padding(uint8_t* burst, int64_t begin, int64_t end, const void* element, int64_t width) {
-  for (int64_t at = begin; at < end; ++at) burst[at] = static_cast<const uint8_t*>(element)[at & (width - 1)];
+void store_bursts(void* global, const void* src, const Bursts& bursts) {
+  require_address(global);
+  store_global(global, bursts.bytes + bursts.dst_gap, src, bursts.bytes + bursts.src_gap, bursts.bytes, bursts.count);
 }
-
-bool is_table(Local tensor) { return tensor.hardware() == Hardware::BIAS || tensor.hardware() == Hardware::FIXBUF; }
-bool holds_plain_bytes(Local tensor) { return tensor.hardware() <= Hardware::L1; }
-
-}  // namespace
 
 void copy_in(Local dst, const void* src, const Bursts& bursts) {
   if (is_empty(bursts)) return;
@@ -79,9 +84,7 @@ void copy_in_padded(Local dst, const void* src, const Bursts& bursts, const Padd
 
 void copy_out(void* dst, Local src, const Bursts& bursts) {
   if (is_empty(bursts)) return;
-  require_address(dst);
-  store_global(dst, bursts.bytes + bursts.dst_gap, locate_bursts(src, bursts.count, bursts.bytes, bursts.src_gap),
-               bursts.bytes + bursts.src_gap, bursts.bytes, bursts.count);
+  store_bursts(dst, locate_bursts(src, bursts.count, bursts.bytes, bursts.src_gap), bursts);
 }
 
 void copy_local(Local dst, Local src, const Bursts& bursts) {

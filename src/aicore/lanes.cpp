@@ -53,16 +53,18 @@ uint8_t* locate_in_ub(const char* name, Local tensor, int64_t bytes) {
 
 simd::Source scalar_source(const Operand& operand) { return {&operand.scalar_bits, operand.tensor.dtype, true}; }
 
+uint8_t* locate_dense(const char* name, const Operand& operand, int64_t count) {
+  return operand.address != nullptr ? operand.address : locate_elements(name, operand.tensor, count);
+}
+
 void compute_dense(const char* name, int64_t count, std::span<const Operand> operands,
                    FunctionRef<void(const Tile&)> compute) {
   if (count == 0) return;
-  Tile tile{.dst = {locate_elements(name, operands[0].tensor, count), operands[0].tensor.dtype},
-            .sources = {},
-            .extent = {count}};
+  Tile tile{
+      .dst = {locate_dense(name, operands[0], count), operands[0].tensor.dtype}, .sources = {}, .extent = {count}};
   for (const Operand& source : operands.subspan(1)) {
     tile.sources[tile.source_count++] =
-        source.is_scalar ? scalar_source(source)
-                         : simd::Source{locate_elements(name, source.tensor, count), source.tensor.dtype};
+        source.is_scalar ? scalar_source(source) : simd::Source{locate_dense(name, source, count), source.tensor.dtype};
   }
   compute(tile);
 }
@@ -169,7 +171,7 @@ Strided::Strided(const Lanes& lanes, const Operand& operand)
         std::max(last_block * block_pitch_ + bytes - last_block * kBlockBytes, std::min(bytes, kBlockBytes));
     reach = std::max(reach, repeat * repeat_pitch_ + end);
   }
-  data_ = locate_in_ub(lanes.name(), operand.tensor, reach);
+  data_ = operand.address != nullptr ? operand.address : locate_in_ub(lanes.name(), operand.tensor, reach);
 }
 
 const uint8_t* Strided::read(int64_t repeat, int64_t extent, RepeatBuffer& buffer) const {
