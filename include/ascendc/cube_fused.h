@@ -32,7 +32,7 @@ void Mmad(const Accumulator& sums, const Left& left, const Right& right, const P
 
 // The matrix-vector mode, whose right operand stays in device memory.
 void Mmad(const Accumulator& sums, const Left& left, const Matrix& weights, const Product& product,
-          const Antiquant& antiquant = {});
+          const Antiquant& antiquant = {}, const void* next = nullptr);
 
 void Fixpipe(const Matrix& out, const Accumulator& sums, const Epilogue& epilogue = {});
 

@@ -59,6 +59,10 @@ constexpr int64_t packed_words(int64_t side, int64_t depth_words) {
 Left pack_left(float* words, const Matrix& source, Precision precision);
 Right pack_right(float* words, const Matrix& source, Precision precision);
 
+// What those two return, for words that they packed earlier.
+Left packed_left(const float* words, const Matrix& source, Precision precision);
+Right packed_right(const float* words, const Matrix& source, Precision precision);
+
 // Widens `source` into rows that start `pitch` floats apart. Each may be followed by up to 15 floats of zero.
 void pack_rows(float* words, int64_t pitch, const Matrix& source, Precision precision);
 
@@ -117,9 +121,10 @@ inline bool can_stream(const Matrix& weights) {
 }
 
 // sums (+)= left * weights for a few rows: the weights are read once, where they are. The rows of `left` are floats,
-// contiguous and padded with zeros to a multiple of 32. Integer weights need `antiquant`.
+// contiguous and padded with zeros to a multiple of 32. Integer weights need `antiquant`. For weights in fractals,
+// `next` is where those of the following call start.
 void multiply_streamed(const Accumulator& sums, const Left& left, const Matrix& weights, const Product& product,
-                       const Antiquant& antiquant = {});
+                       const Antiquant& antiquant = {}, const void* next = nullptr);
 
 // out = alpha * sums + beta * addend, then ReLU.
 struct Epilogue {

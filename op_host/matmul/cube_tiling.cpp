@@ -19,8 +19,10 @@ constexpr int64_t kStageWords = 128;
 constexpr int64_t kRowUnit = 6;
 constexpr int64_t kColUnit = 64;
 
-// In multiply-adds: loading an element of an operand, starting a tile, and the least work worth another thread.
-constexpr double kLoadCost = 8;
+// In multiply-adds: loading an element of an operand or of a shared one, starting a tile, and the least work worth
+// another thread.
+constexpr double kLoadCost = 12;
+constexpr double kSharedCost = 2;
 constexpr double kTileCost = 4096;
 constexpr double kWorkPerThread = 1 << 17;
 
@@ -51,7 +53,9 @@ Precision cube_precision(int8_t cube_math_type, DType left, DType right) {
   }
 }
 
-CubeTiling cube_tiling(const ProductSize& size, Precision precision) {
+CubeTiling cube_tiling(const ProductSize& size, Precision precision, kernels::Shared shared) {
+  const double row_cost = shared == kernels::Shared::kLeft ? kSharedCost : kLoadCost;
+  const double col_cost = shared == kernels::Shared::kRight ? kSharedCost : kLoadCost;
   const auto depth = static_cast<double>(std::max<int64_t>(size.depth, 1));
   const double work = depth * static_cast<double>(size.batches * size.rows * round_up(size.cols, kFractalSide));
   const auto threads = static_cast<int64_t>(std::clamp<double>(work / kWorkPerThread, 1, runtime::thread_count()));
@@ -65,12 +69,13 @@ CubeTiling cube_tiling(const ProductSize& size, Precision precision) {
        width -= kColUnit) {
     const int64_t cols = std::min(width, size.cols);
     const int64_t across = ceil_div(size.cols, cols);
-    const int64_t tallest = round_down(std::min(kMaxTileSide, kTileSums / width), kRowUnit);
+    const int64_t tallest = std::min(kMaxTileSide, kTileSums / width);
     const int64_t fewest = ceil_div(size.rows, tallest);
     for (const int64_t parts : {fewest, fewest + 1, round_up(fewest, threads)}) {
-      const int64_t rows = even_part(size.rows, parts, kRowUnit);
+      const int64_t rows = std::min(tallest, even_part(size.rows, parts, kRowUnit));
       const int64_t count = size.batches * ceil_div(size.rows, rows) * across;
-      const double each = depth * (static_cast<double>(rows * cols) + kLoadCost * static_cast<double>(rows + cols));
+      const double each = depth * (static_cast<double>(rows * cols) + row_cost * static_cast<double>(rows) +
+                                   col_cost * static_cast<double>(cols));
       const double time = static_cast<double>(ceil_div(count, threads)) * (each + kTileCost);
       if (least >= 0 && time >= least) continue;
       least = time;

@@ -28,6 +28,7 @@ struct CubeTiling {
 
 // For kernels::BlockMmad. The rows and columns of a tile, which change no result, depend on the host's threads.
 // A tile's columns are whole panels, or all there are.
-CubeTiling cube_tiling(const ProductSize& size, simd::Precision precision);
+CubeTiling cube_tiling(const ProductSize& size, simd::Precision precision,
+                       kernels::Shared shared = kernels::Shared::kNeither);
 
 }  // namespace opapi::ops

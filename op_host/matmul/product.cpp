@@ -16,10 +16,18 @@ namespace {
 
 using kernels::MatmulTiling;
 using kernels::MatrixBatch;
+using kernels::Shared;
 using simd::Precision;
 
-// Up to here, reading the weights again from the cache costs less than packing them.
-constexpr int64_t kFewRows = 8;
+// Up to this many rows, converting the weights again for every few costs less than packing them.
+constexpr int64_t kFewRows = 16;
+constexpr int64_t kFewQuantisedRows = 8;
+
+// So few columns fill too little of a vector.
+constexpr int64_t kFewCols = 8;
+
+// About as much of a shared operand as is packed at a time. It bounds the workspace.
+constexpr int64_t kSharedWords = 4 << 20;
 
 Matrix matrix_of(const Tensor& tensor) {
   return Matrix::strided(nullptr, tensor.dtype, tensor.size(-2), tensor.size(-1), tensor.stride(-2), tensor.stride(-1));
@@ -56,7 +64,7 @@ bool is_better_transposed(const MatmulTiling& tiling) {
   const Matrix& out = tiling.out.matrix;
   if (out.rows.size == 1) return false;
   if (out.cols.size == 1) return true;
-  if (std::min(out.rows.size, out.cols.size) <= kFewRows && tiling.left.matrix.cols.size >= 64) {
+  if (std::min(out.rows.size, out.cols.size) <= kFewCols && tiling.left.matrix.cols.size >= 64) {
     return out.cols.size < out.rows.size;
   }
   return out.cols.stride != 1 && out.rows.stride == 1;
@@ -95,14 +103,16 @@ CubeTiling few_rows_tiling(const MatmulTiling& tiling, const ProductSize& size) 
   constexpr int64_t kStagedFloats = 8192;  // Of the rows, or of a table: they should stay in the host's first cache.
   constexpr int64_t kBytesPerThread = 32768;
   constexpr int64_t kColUnit = 64;
+  constexpr int64_t kStripCols = 1024;  // So that a slice of strips fits the cache into which it is fetched.
   const Matrix& weights = tiling.right.matrix;
 
   // Each strip of fractals is a stream of its own, and the host follows only so many.
-  const int64_t deepest =
-      weights.rows.is_plain() ? round_down(kStagedFloats / size.rows, 64) : int64_t{8} << weights.rows.fractal_bits;
+  const int64_t deepest = weights.rows.is_plain() ? round_down(kStagedFloats / size.rows, 64)
+                                                  : round_up(size.rows, 4) << weights.rows.fractal_bits;
   const int64_t depth = std::min(size.depth, depth_between_groups(deepest, tiling.group));
   const int64_t groups = tiling.group > 0 ? ceil_div(depth, tiling.group) : 1;
-  const int64_t widest = std::max(kColUnit, round_down(kStagedFloats / std::max(groups, size.rows), kColUnit));
+  const int64_t widest = std::clamp(round_down(kStagedFloats / std::max(groups, size.rows), kColUnit), kColUnit,
+                                    weights.rows.is_plain() ? kStagedFloats : kStripCols);
 
   const double bytes = static_cast<double>(size.batches * size.cols) * static_cast<double>(size.depth) *
                        static_cast<double>(size.rows * 2 + bits_of(weights.dtype)) / 8;
@@ -114,15 +124,72 @@ CubeTiling few_rows_tiling(const MatmulTiling& tiling, const ProductSize& size) 
   return {{size.rows, cols, depth}, threads == 1 ? 1 : std::min(tiles, threads * (bytes > 1 << 24 ? 4 : 1))};
 }
 
+// Packing the smaller operand beforehand pays if several tiles read each part of it.
+Shared shared_operand(const ProductSize& size) {
+  constexpr int64_t kLongSide = 384;
+  constexpr int64_t kLeastElements = 8192;
+  constexpr int64_t kMostDepth = kSharedWords / 256;  // Of one strip.
+  const int64_t shorter = std::min(size.rows, size.cols);
+  if (size.batches > 1 || std::max(size.rows, size.cols) < kLongSide || shorter * size.depth < kLeastElements ||
+      size.depth > kMostDepth) {
+    return Shared::kNeither;
+  }
+  return size.rows <= size.cols ? Shared::kLeft : Shared::kRight;
+}
+
 Tiling choose_tiling(MatmulTiling& tiling) {
   const ProductSize size{tiling.batches(), tiling.out.matrix.rows.size, tiling.out.matrix.cols.size,
                          tiling.left.matrix.cols.size};
-  const bool streams = size.rows <= kFewRows && size.depth > 0 && simd::can_stream(tiling.right.matrix);
+  const bool streams = size.rows <= (tiling.scales.dtype == DType::kUndefined ? kFewRows : kFewQuantisedRows) &&
+                       size.depth > 0 && simd::can_stream(tiling.right.matrix);
   if (streams && tiling.precision == Precision::kPairs) tiling.precision = Precision::kFloat;
-  const CubeTiling chosen = streams ? few_rows_tiling(tiling, size) : cube_tiling(size, tiling.precision);
+  tiling.shared = streams ? Shared::kNeither : shared_operand(size);
+  const CubeTiling chosen =
+      streams ? few_rows_tiling(tiling, size) : cube_tiling(size, tiling.precision, tiling.shared);
   tiling.tile = chosen.tile;
   if (tiling.tile.depth < size.depth) tiling.tile.depth = depth_between_groups(tiling.tile.depth, tiling.group);
   return {chosen.blocks, streams ? kernels::kMatmulFewRows : kernels::kMatmulTiled};
+}
+
+struct Arguments {
+  Tensor out;
+  Tensor left;
+  Tensor right;
+  std::optional<Tensor> addend;
+  std::optional<Tensor> scales;
+  std::optional<Tensor> offsets;
+  std::optional<Tensor> packed;
+};
+
+void launch(Plan& plan, Tiling blocks, const Arguments& on, const MatmulTiling& tiling) {
+  plan.launch(core_kernel<kernels::matmul>("MatMul", Engine::kCube), blocks,
+              {on.out, on.left, on.right, on.addend, on.scales, on.offsets, on.packed}, tiling);
+}
+
+// Some strips of the shared operand at a time: one launch packs them, and the next makes their part of the result.
+void launch_shared(Plan& plan, int64_t blocks, const Arguments& whole, MatmulTiling tiling) {
+  const bool by_rows = tiling.shared == Shared::kLeft;
+  const auto axis_of = [&](Matrix& matrix) -> Axis& { return by_rows ? matrix.rows : matrix.cols; };
+  const int64_t side = axis_of(tiling.out.matrix).size;
+  const int64_t strip_words = tiling.stages() * tiling.slot_words();
+  const int64_t passes = ceil_div(tiling.strips() * strip_words, kSharedWords);
+  const int64_t step = ceil_div(tiling.strips(), passes) * tiling.strip_side();
+  for (int64_t begin = 0; begin < side; begin += step) {
+    Arguments part = whole;
+    const auto narrow = [&](Tensor& tensor, Matrix& matrix) {
+      tensor.offset += axis_of(matrix).offset(begin);
+      axis_of(matrix).size = std::min(step, side - begin);
+    };
+    narrow(part.out, tiling.out.matrix);
+    narrow(by_rows ? part.left : part.right, (by_rows ? tiling.left : tiling.right).matrix);
+    if (part.addend) narrow(*part.addend, tiling.addend.matrix);
+    if (part.scales && !by_rows) narrow(*part.scales, tiling.scales);
+    if (part.offsets && !by_rows) narrow(*part.offsets, tiling.offsets);
+    part.packed = plan.temporary({tiling.strips() * strip_words}, DType::kF32);
+    const int64_t packers = blocks_for(tiling.strips() * tiling.stages(), part.packed->numel() / 4);
+    launch(plan, {packers, kernels::kMatmulPackOperand}, part, tiling);
+    launch(plan, {std::min(blocks, tiling.scheduler().tile_count()), kernels::kMatmulTiled}, part, tiling);
+  }
 }
 
 }  // namespace
@@ -166,21 +233,21 @@ void multiply_matrices(Plan& plan, const Tensor& out, const Tensor& left, const 
   tiling.precision = options.precision;
   if (options.alpha == 0) tiling.left.matrix.cols.size = tiling.right.matrix.rows.size = 0;
 
-  std::optional<Tensor> scales;
-  std::optional<Tensor> offsets;
-  if (options.tables != nullptr) {
-    scales = options.tables->scales;
-    offsets = options.tables->offsets;
-    tiling.scales = matrix_of(*scales);
-    if (offsets) tiling.offsets = matrix_of(*offsets);
-    tiling.group = options.tables->group;
+  Arguments arguments{out, left, right, addend, {}, {}, {}};
+  if (const WeightTables* tables = options.tables) {
+    arguments.scales = tables->scales;
+    arguments.offsets = tables->offsets;
+    tiling.scales = matrix_of(tables->scales);
+    if (tables->offsets) tiling.offsets = matrix_of(*tables->offsets);
+    tiling.group = tables->group;
+  } else if (!is_nz(right) && is_better_transposed(tiling)) {
+    transpose_product(tiling);
+    std::swap(arguments.left, arguments.right);
   }
-  const bool transposed = !is_nz(right) && !scales && is_better_transposed(tiling);
-  if (transposed) transpose_product(tiling);
   fold_batch_into_rows(tiling);
   const Tiling blocks = choose_tiling(tiling);
-  plan.launch(core_kernel<kernels::matmul>("MatMul", Engine::kCube), blocks,
-              {out, transposed ? right : left, transposed ? left : right, addend, scales, offsets}, tiling);
+  if (tiling.shared != Shared::kNeither) return launch_shared(plan, blocks.blocks, arguments, tiling);
+  launch(plan, blocks, arguments, tiling);
 }
 
 }  // namespace opapi::ops

@@ -85,15 +85,37 @@ struct MatrixLoader {
   Matrix left_part(Slice slice) const { return left.tile(0, slice.begin, left.rows.size, slice.size); }
   Matrix right_part(Slice slice) const { return right.tile(slice.begin, 0, slice.size, right.cols.size); }
 
+  // An operand that needs no conversion stays where it is if it is read only a few times, or is compact as it is.
   cube::Left load_left(aicore::Local stage, Slice slice) const {
-    return cube::LoadLeft(stage, left_part(slice), precision);
+    const Matrix part = left_part(slice);
+    const int64_t per_word = precision == cube::Precision::kPairs ? 2 : 1;
+    const bool has_words = per_word == 1 ? holds_words(part)
+                                         : part.cols.is_plain() && part.rows.is_plain() &&
+                                               (part.rows.stride | slice.size | address_of(part) / 2) % 2 == 0;
+    if (has_words && part.cols.stride == 1 && (right.cols.size <= 64 || part.rows.stride <= kCompactStride)) {
+      return {static_cast<const float*>(part.data), part.rows.stride / per_word, 1};
+    }
+    return cube::LoadLeft(stage, part, precision);
   }
   cube::Right load_right(aicore::Local stage, Slice slice) const {
-    return cube::LoadRight(stage, right_part(slice), precision);
+    const Matrix part = right_part(slice);
+    if (holds_words(part) && part.cols.stride == 1 && part.rows.stride <= kCompactStride / 2 &&
+        (part.rows.stride | part.cols.size | address_of(part) / 4) % kFractalSide == 0) {
+      return {static_cast<const float*>(part.data), part.rows.stride};
+    }
+    return cube::LoadRight(stage, part, precision);
   }
   void look_ahead(cube::Lookahead& lookahead, Slice slice) const {
     lookahead.add(left_part(slice));
     lookahead.add(right_part(slice));
+  }
+
+  static constexpr int64_t kCompactStride = 256;
+
+  static int64_t address_of(const Matrix& part) { return reinterpret_cast<intptr_t>(part.data); }
+  bool holds_words(const Matrix& part) const {
+    return part.dtype == DType::kF32 && precision == cube::Precision::kFloat && part.rows.is_plain() &&
+           part.cols.is_plain();
   }
 };
 

@@ -14,6 +14,9 @@ struct TileShape {
   int64_t depth = 1;  // Of one stage.
 };
 
+// The operand, if any, that an earlier pass has packed once for all the tiles that read it.
+enum class Shared : uint8_t { kNeither, kLeft, kRight };
+
 // One tile of one result.
 struct Tile {
   int64_t batch = 0;

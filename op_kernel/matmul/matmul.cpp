@@ -17,6 +17,7 @@ struct Addresses {
   uint8_t* addend;
   uint8_t* scales;
   uint8_t* offsets;
+  float* packed;
 };
 
 Matrix placed(Matrix matrix, uint8_t* address) {
@@ -68,9 +69,37 @@ struct Work : MatrixLoader {
   cube::Epilogue epilogue;
   int64_t col = 0;
   const AntiquantTables* tables = nullptr;
+  const MatmulTiling* tiling = nullptr;
+  float* slots = nullptr;  // Of the shared operand.
+
+  float* slot(Slice slice) const { return slots + slice.begin / tiling->tile.depth * tiling->slot_words(); }
+
+  cube::Left load_left(aicore::Local stage, Slice slice) const {
+    if (tiling->shared == Shared::kLeft) return simd::packed_left(slot(slice), left_part(slice), precision);
+    return MatrixLoader::load_left(stage, slice);
+  }
 
   cube::Right load_right(aicore::Local stage, Slice slice) const {
-    const cube::Right words = MatrixLoader::load_right(stage, slice);
+    if (tiling->shared == Shared::kRight) return simd::packed_right(slot(slice), right_part(slice), precision);
+    return antiquantized(MatrixLoader::load_right(stage, slice), slice);
+  }
+
+  void look_ahead(cube::Lookahead& lookahead, Slice slice) const {
+    if (tiling->shared != Shared::kLeft) lookahead.add(left_part(slice));
+    if (tiling->shared != Shared::kRight) lookahead.add(right_part(slice));
+    if (tiling->shared != Shared::kNeither) lookahead.add(slot(slice), tiling->slot_words() * 4);
+    if (slice.begin + slice.size == left.cols.size) lookahead.add(out);
+  }
+
+  void pack_shared(Slice slice) const {
+    if (tiling->shared == Shared::kLeft) {
+      simd::pack_left(slot(slice), left_part(slice), precision);
+    } else {
+      antiquantized(simd::pack_right(slot(slice), right_part(slice), precision), slice);
+    }
+  }
+
+  cube::Right antiquantized(const cube::Right& words, Slice slice) const {
     if (tables->is_needed()) {
       simd::antiquantize(const_cast<float*>(words.data), slice.size, right.cols.size,
                          tables->load(col, right.cols.size, slice, false));
@@ -120,16 +149,42 @@ class MatmulKernel {
         if (shape.depth < depth_ || std::exchange(staged, work.left.data) != work.left.data) {
           rows = cube::LoadRows(stage.Get<float>(), work.left_part(slice), tiling_.precision, kPadding);
         }
+        const void* next = begin + slice.size < depth_                       ? work.right.address(begin + slice.size, 0)
+                           : index + 1 < end_ && !work.right.rows.is_plain() ? work_of(index + 1).right.data
+                                                                             : nullptr;
         cube::Mmad(sums, rows, work.right_part(slice), {shape.rows, cols, slice.size, begin > 0, tiling_.precision},
-                   tables_.is_needed() ? tables_.load(work.col, cols, slice, true) : cube::Antiquant{});
+                   tables_.is_needed() ? tables_.load(work.col, cols, slice, true) : cube::Antiquant{}, next);
       }
       cube::Fixpipe(work.out, sums, work.epilogue);
     }
   }
 
+  void pack_shared_operand() {
+    const TileShape shape = tiling_.tile;
+    const int64_t rows = tiling_.out.matrix.rows.size;
+    const int64_t cols = tiling_.out.matrix.cols.size;
+    const int64_t slots = tiling_.strips() * tiling_.stages();
+    const auto first_slot = [&](int64_t block) { return slots * block / AscendC::GetBlockNum(); };
+    for (int64_t slot = first_slot(AscendC::GetBlockIdx()); slot < first_slot(AscendC::GetBlockIdx() + 1); ++slot) {
+      const int64_t start = slot / tiling_.stages() * tiling_.strip_side();
+      const int64_t row = tiling_.shared == Shared::kLeft ? start : 0;
+      const int64_t col = start - row;
+      const int64_t begin = slot % tiling_.stages() * shape.depth;
+      work_of({0, row, col, std::min(shape.rows, rows - row), std::min(shape.cols, cols - col)})
+          .pack_shared({begin, std::min(shape.depth, depth_ - begin)});
+    }
+  }
+
  private:
-  Work work_of(int64_t index) const {
-    const Tile tile = scheduler_.tile(index);
+  float* slots_of(const Tile& tile) const {
+    if (tiling_.shared == Shared::kNeither) return nullptr;
+    const int64_t strip = (tiling_.shared == Shared::kLeft ? tile.row : tile.col) / tiling_.strip_side();
+    return at_.packed + strip * tiling_.stages() * tiling_.slot_words();
+  }
+
+  Work work_of(int64_t index) const { return work_of(scheduler_.tile(index)); }
+
+  Work work_of(const Tile& tile) const {
     int64_t position[kMaxBatchDims];
     int64_t rest = tile.batch;
     for (int64_t dim = tiling_.batch_rank - 1; dim > 0; rest /= tiling_.batch_shape[dim--]) {
@@ -150,7 +205,9 @@ class MatmulKernel {
             result_part(tiling_.out, at_.out),
             {tiling_.alpha, tiling_.beta, result_part(tiling_.addend, at_.addend)},
             tile.col,
-            &tables_};
+            &tables_,
+            &tiling_,
+            slots_of(tile)};
   }
 
   AscendC::TPipe& pipe_;
@@ -165,12 +222,14 @@ class MatmulKernel {
 
 }  // namespace
 
-void matmul(GM_ADDR out, GM_ADDR left, GM_ADDR right, GM_ADDR addend, GM_ADDR scales, GM_ADDR offsets, GM_ADDR tiling) {
+void matmul(GM_ADDR out, GM_ADDR left, GM_ADDR right, GM_ADDR addend, GM_ADDR scales, GM_ADDR offsets, GM_ADDR packed,
+            GM_ADDR tiling) {
   GET_TILING_DATA_PTR_WITH_STRUCT(MatmulTiling, data, tiling);
   AscendC::TPipe pipe;
-  const Addresses at{out, left, right, addend, scales, offsets};
+  const Addresses at{out, left, right, addend, scales, offsets, reinterpret_cast<float*>(packed)};
   MatmulKernel kernel(pipe, *data, at);
   if (TILING_KEY_IS(kMatmulFewRows)) return kernel.stream_weights();
+  if (TILING_KEY_IS(kMatmulPackOperand)) return kernel.pack_shared_operand();
   kernel.multiply_tiles();
 }
 

@@ -12,6 +12,7 @@ namespace opapi::kernels {
 // The tiling keys.
 inline constexpr uint64_t kMatmulTiled = 0;
 inline constexpr uint64_t kMatmulFewRows = 1;
+inline constexpr uint64_t kMatmulPackOperand = 2;  // The pass before a tiled launch with a shared operand.
 
 inline constexpr int kMaxBatchDims = 6;
 
@@ -38,6 +39,7 @@ struct MatmulTiling {
   int64_t group;
 
   TileShape tile;  // A stage covers whole groups, or lies inside one.
+  Shared shared;
 
   int64_t batches() const {
     int64_t count = 1;
@@ -46,11 +48,19 @@ struct MatmulTiling {
   }
   int64_t groups_per_stage() const { return group > 0 ? ceil_div(tile.depth, group) : 1; }
   BlockScheduler scheduler() const { return {batches(), out.matrix.rows.size, out.matrix.cols.size, tile}; }
+
+  // The shared operand lies in the workspace as a slot for each strip of tiles and each stage.
+  int64_t strip_side() const { return shared == Shared::kLeft ? tile.rows : tile.cols; }
+  int64_t strips() const {
+    return ceil_div((shared == Shared::kLeft ? out.matrix.rows : out.matrix.cols).size, strip_side());
+  }
+  int64_t stages() const { return ceil_div(left.matrix.cols.size, tile.depth); }
+  int64_t slot_words() const { return simd::packed_words(strip_side(), simd::words_of(tile.depth, precision)); }
 };
 
-// The last three tensors are optional.
+// The last four tensors are optional.
 void matmul(uint8_t* out, uint8_t* left, uint8_t* right, uint8_t* addend, uint8_t* scales, uint8_t* offsets,
-            uint8_t* tiling);
+            uint8_t* packed, uint8_t* tiling);
 
 // Rows times a vector for the types that the cube unit lacks. All three are contiguous int64 or double.
 struct MatvecTiling {

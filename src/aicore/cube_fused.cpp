@@ -51,8 +51,8 @@ void Mmad(const Accumulator& sums, const Left& left, const Right& right, const P
 }
 
 void Mmad(const Accumulator& sums, const Left& left, const Matrix& weights, const Product& product,
-          const Antiquant& antiquant) {
-  simd::multiply_streamed(sums, left, weights, product, antiquant);
+          const Antiquant& antiquant, const void* next) {
+  simd::multiply_streamed(sums, left, weights, product, antiquant, next);
   ++aicore::registers().cube.mmads;
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "opapi/arithmetic.h"
@@ -22,7 +23,6 @@ constexpr int kTileRows = 6;
 constexpr int kTileVectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;
 constexpr bool kHasPairs = HWY_TARGET == HWY_AVX3;
 
-constexpr int64_t kStepsPerPrefetch = 8;
 constexpr int64_t kMaxSteps = 512;
 
 struct RegisterTile {
@@ -35,6 +35,7 @@ struct RegisterTile {
   bool accumulate;
   const uintptr_t* span;
   const uintptr_t* last_span;
+  int64_t steps_per_span;
 };
 
 template <bool kPairs>
@@ -70,7 +71,7 @@ void multiply_tile(RegisterTile& tile) {
       const auto* span = reinterpret_cast<const char*>(*tile.span++);
       HWY_UNROLL(4)
       for (int64_t line = 0; line < Lookahead::kSpanBytes; line += 64) __builtin_prefetch(span + line, 0, 2);
-      pause = offset + std::min(kStepsPerPrefetch, last_offset - offset);
+      pause = offset + std::min(tile.steps_per_span, last_offset - offset);
     }
     do {
       Floats row[kVectors];
@@ -118,13 +119,16 @@ void multiply_tiles(const Accumulator& sums, const Left& left, const Right& righ
   const auto& functions = product.precision == Precision::kPairs ? kOfPairs : kOfFloats;
 
   int32_t offsets[kMaxSteps];
-  RegisterTile tile{sums, left, nullptr, right.panel_stride, offsets, 0, product.accumulate, nullptr, nullptr};
-  if (lookahead != nullptr) {
-    tile.span = lookahead->begin();
-    tile.last_span = lookahead->end();
-  }
+  RegisterTile tile{sums, left, nullptr, right.panel_stride, offsets, 0, product.accumulate, nullptr, nullptr, 0};
   const int64_t depth = words_of(product.depth, product.precision);
   const int64_t vectors = ceil_div(product.cols, kLanes);
+  if (lookahead != nullptr && lookahead->begin() != lookahead->end()) {
+    tile.span = lookahead->begin();
+    tile.last_span = lookahead->end();
+    // An even pace, so that the product never waits for memory; a power of two, for the branch predictor.
+    const int64_t steps = ceil_div(product.rows, kTileRows) * ceil_div(vectors, kTileVectors) * depth;
+    tile.steps_per_span = std::bit_floor<uint64_t>(std::max<int64_t>(steps / (tile.last_span - tile.span), 2));
+  }
   for (int64_t begin = 0; begin == 0 || begin < depth; begin += kMaxSteps, tile.accumulate = true) {
     tile.steps = std::min(kMaxSteps, depth - begin);
     const float* first = right.data;

@@ -24,41 +24,67 @@ HWY_INLINE int64_t run_length(const Axis& axis) {
   return axis.is_plain() ? axis.size : int64_t{1} << axis.fractal_bits;
 }
 
+// Short rows far apart defeat the host's own prefetcher.
+constexpr int64_t kRowsAhead = 6;
+
+HWY_INLINE void prefetch_past(const void* address, int64_t bytes) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(address) + bytes));
+}
+
 // The columns of `source` are contiguous.
 template <class T>
 void copy_rows(const Accumulator to, const Matrix source, Precision precision) {
   constexpr int64_t kStep = kLanes * kElementsPerLane<T>;
+  constexpr int64_t kPanel = kFractalSide * kElementsPerLane<T>;
   const int64_t run = run_length(source.cols);
+  const int64_t ahead = kRowsAhead * element_bytes<T>(source.rows.stride);
   for (int64_t begin = 0; begin < source.cols.size; begin += run) {
-    const int64_t end = std::min(begin + run, source.cols.size);
+    const int64_t length = std::min(run, source.cols.size - begin);
     const uint8_t* const strip = static_cast<uint8_t*>(source.data) + element_bytes<T>(source.cols.offset(begin));
+    const int64_t first_word = begin / kElementsPerLane<T>;
     for (int64_t row = 0; row < source.rows.size; ++row) {
       const uint8_t* from = strip + element_bytes<T>(source.rows.offset(row));
-      int64_t col = begin;
-      for (; col + kStep <= end; col += kStep, from += element_bytes<T>(kStep)) {
-        store(round_elements<T>(load_elements<T>(from), precision), to.address(row, col / kElementsPerLane<T>));
+      float* words = to.address(row, first_word);
+      int64_t left = length;
+      for (; left >= kPanel; left -= kPanel, from += element_bytes<T>(kPanel), words += to.panel_stride) {
+        prefetch_past(from, ahead);
+        HWY_UNROLL(4)
+        for (int64_t i = 0; i < kPanel / kStep; ++i) {
+          store(round_elements<T>(load_elements<T>(from + element_bytes<T>(i * kStep)), precision), words + i * kLanes);
+        }
       }
-      if (col == end) continue;
-      const int64_t word = col / kElementsPerLane<T>;
-      store(round_elements<T>(load_elements<T>(from, end - col), precision), to.address(row, word),
-            kLanes - word % kLanes);
+      for (; left > 0; left -= kStep, from += element_bytes<T>(kStep), words += kLanes) {
+        store(round_elements<T>(load_elements<T>(from, std::min(left, kStep)), precision), words,
+              kLanes - first_word % kLanes);
+      }
     }
   }
 }
 
 // Two rows of bfloat16 become one of pairs. The columns of `source` are contiguous.
 void interleave_rows(const Accumulator to, const Matrix source) {
-  const auto* const data = static_cast<const BFloat16*>(source.data);
+  const auto* const data = static_cast<const uint16_t*>(source.data);
+  const int64_t ahead = kRowsAhead * element_bytes<Pair>(source.rows.stride);
+  const auto pairs = [](HalfWords low, HalfWords high) {
+    return hn::BitCast(kFloats, hn::Or(hn::PromoteTo(kWords, low), hn::ShiftLeft<16>(hn::PromoteTo(kWords, high))));
+  };
   for (int64_t row = 0; row < source.rows.size; row += 2) {
     const bool has_second = row + 1 < source.rows.size;
-    const BFloat16* const first = data + source.rows.offset(row);
-    const BFloat16* const second = data + source.rows.offset(row + has_second);
-    for (int64_t col = 0; col < source.cols.size; col += kLanes) {
+    const uint16_t* const first = data + source.rows.offset(row);
+    const uint16_t* const second = data + source.rows.offset(row + has_second);
+    int64_t col = 0;
+    for (; has_second && col + kLanes <= source.cols.size; col += kLanes) {
+      const int64_t offset = source.cols.offset(col);
+      prefetch_past((col / kLanes % 2 == 0 ? first : second) + offset, ahead);
+      store(pairs(hn::LoadU(kHalfWords, first + offset), hn::LoadU(kHalfWords, second + offset)),
+            to.address(row / 2, col));
+    }
+    for (; col < source.cols.size; col += kLanes) {
       const int64_t count = std::min(kLanes, source.cols.size - col);
       const int64_t offset = source.cols.offset(col);
-      const auto low = hn::ShiftRight<16>(hn::BitCast(kWords, load(first + offset, count)));
-      const Floats high = has_second ? load(second + offset, count) : splat(0);
-      store(hn::Or(hn::BitCast(kFloats, low), high), to.address(row / 2, col));
+      store(pairs(load_lanes(kHalfWords, first + offset, count),
+                  load_lanes(kHalfWords, second + offset, has_second ? count : 0)),
+            to.address(row / 2, col));
     }
   }
 }
@@ -190,21 +216,12 @@ void pack_depth_major(const Accumulator& to, const Matrix& source, Precision pre
   pack_floats(to, source, precision);
 }
 
-// The product broadcasts single words of its left operand, so that keeps the order that it has in memory.
-Left pack_left_words(float* words, const Matrix& source, Precision precision) {
-  // An odd number of cache lines from one run to the next spreads the runs over the cache's sets.
-  const auto pitch_of = [](int64_t count) { return (ceil_div(count, 16) | 1) * 16; };
-  if (source.cols.stride == 1) {
-    const int64_t pitch = pitch_of(words_of(source.cols.size, precision));
+// Word (i, j) comes from elements (i, 2j) and (i, 2j + 1) for pairs. The columns of `source` are contiguous.
+void pack_depth_minor(const Accumulator& to, const Matrix& source, Precision precision) {
 #if HWY_TARGET == HWY_AVX3
-    if (precision == Precision::kPairs) copy_rows<Pair>({words, pitch}, source, Precision::kFloat);
+  if (precision == Precision::kPairs) return copy_rows<Pair>(to, source, Precision::kFloat);
 #endif
-    if (precision != Precision::kPairs) pack_floats({words, pitch}, source, precision);
-    return {words, pitch, 1};
-  }
-  const int64_t pitch = pitch_of(source.rows.size);
-  pack_depth_major({words, pitch}, source.transposed(), precision);
-  return {words, 1, pitch};
+  pack_floats(to, source, precision);
 }
 
 void scale_panels(const Accumulator to, int64_t depth, int64_t cols, const Antiquant antiquant) {
@@ -229,7 +246,7 @@ namespace {
 
 HWY_EXPORT(pack_floats);
 HWY_EXPORT(pack_depth_major);
-HWY_EXPORT(pack_left_words);
+HWY_EXPORT(pack_depth_minor);
 HWY_EXPORT(scale_panels);
 
 // The spare row keeps the panels out of each other's cache sets.
@@ -239,14 +256,31 @@ Accumulator panels_at(float* words, int64_t depth_words) {
 
 }  // namespace
 
+// The product broadcasts single words of its left operand, so that keeps the order that it has in memory.
+Left packed_left(const float* words, const Matrix& source, Precision precision) {
+  // An odd number of cache lines from one run to the next spreads the runs over the cache's sets.
+  const auto pitch_of = [](int64_t count) { return (ceil_div(count, 16) | 1) * 16; };
+  if (source.cols.stride == 1) return {words, pitch_of(words_of(source.cols.size, precision)), 1};
+  return {words, 1, pitch_of(source.rows.size)};
+}
+
+Right packed_right(const float* words, const Matrix& source, Precision precision) {
+  return {words, kFractalSide, panels_at(nullptr, words_of(source.rows.size, precision)).panel_stride};
+}
+
 Left pack_left(float* words, const Matrix& source, Precision precision) {
-  return HWY_DYNAMIC_DISPATCH(pack_left_words)(words, source, precision);
+  const Left left = packed_left(words, source, precision);
+  if (left.depth_stride == 1) {
+    HWY_DYNAMIC_DISPATCH(pack_depth_minor)({words, left.row_stride}, source, precision);
+  } else {
+    HWY_DYNAMIC_DISPATCH(pack_depth_major)({words, left.depth_stride}, source.transposed(), precision);
+  }
+  return left;
 }
 
 Right pack_right(float* words, const Matrix& source, Precision precision) {
-  const Accumulator panels = panels_at(words, words_of(source.rows.size, precision));
-  HWY_DYNAMIC_DISPATCH(pack_depth_major)(panels, source, precision);
-  return {words, panels.row_stride, panels.panel_stride};
+  HWY_DYNAMIC_DISPATCH(pack_depth_major)(panels_at(words, words_of(source.rows.size, precision)), source, precision);
+  return packed_right(words, source, precision);
 }
 
 void pack_rows(float* words, int64_t pitch, const Matrix& source, Precision precision) {

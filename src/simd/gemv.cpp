@@ -24,7 +24,7 @@ constexpr bool kIsQuantised = kElementBits<T> < 16;
 
 template <class T>
 void stream_weights(const Accumulator& sums, const Left& left, const Matrix& weights, const Product& product,
-                    const Antiquant& antiquant) {
+                    const Antiquant& antiquant, const void* /*next*/) {
   for (int64_t col = 0; col < product.cols; ++col) {
     for (int64_t k = 0; k < product.depth; ++k) {
       float weight = element_at<T>(weights, k, col, product.precision);
@@ -44,7 +44,7 @@ void stream_weights(const Accumulator& sums, const Left& left, const Matrix& wei
 // Rows that share one pass over the weights, as the registers allow.
 constexpr int kMaxRows = HWY_TARGET == HWY_AVX2 ? 2 : 4;
 constexpr int kGroup = 4;  // Columns of a dot product, or vectors of a row.
-constexpr int64_t kPrefetchBytes = 2048;
+constexpr int64_t kPrefetchBytes = 8192;
 
 struct Pass {
   Accumulator sums;
@@ -52,6 +52,40 @@ struct Pass {
   Matrix weights;
   Precision precision;
   Antiquant antiquant;
+  const void* next;
+  bool fetches = false;  // Only the first pass over some weights does.
+};
+
+// Prefetches runs of bytes in the order of their addresses. Memory gives one stream much faster than the several at
+// once in which the product reads it.
+class Fetcher {
+ public:
+  // The runs start `first` bytes after `base`, and the first `done` of their bytes are left out.
+  HWY_INLINE Fetcher(const void* base, int64_t first, int64_t run, int64_t stride, int64_t done)
+      : run_(run == stride ? INT64_MAX : run),
+        stride_(stride),
+        start_(reinterpret_cast<uintptr_t>(base) + first + (done > 0 ? done / run_ * stride : 0)),
+        at_(done > 0 ? done % run_ : 0) {}
+
+  template <int64_t kBytes>
+  HWY_INLINE void fetch() {
+    HWY_UNROLL(4)
+    for (int64_t line = 0; line < kBytes; line += 64) fetch_some(std::min<int64_t>(kBytes, 64));
+  }
+
+  HWY_INLINE void fetch_some(int64_t bytes) {
+    __builtin_prefetch(reinterpret_cast<const void*>(start_ + at_));
+    at_ += bytes;
+    if (HWY_LIKELY(at_ < run_)) return;
+    at_ -= run_;
+    start_ += stride_;
+  }
+
+ private:
+  int64_t run_;
+  int64_t stride_;
+  uintptr_t start_;
+  int64_t at_;
 };
 
 template <class D>
@@ -68,98 +102,132 @@ HWY_INLINE hn::Vec<hn::FixedTag<float, 4> > add_blocks(D /*tag*/, hn::Vec<D> val
 template <class T, int kRows>
 class Dots {
  public:
-  // Past the last column, that one stands in.
-  HWY_INLINE Dots(const Pass& pass, int64_t col) : pass_(pass) {
+  // With a `spacing` of 0, all four are the same column.
+  HWY_INLINE Dots(const Pass& pass, int64_t col, int64_t spacing)
+      : pass_(pass),
+        column_bytes_(spacing * element_bytes<T>(pass.weights.cols.stride)),
+        row_stride_(pass.left.row_stride),
+        table_stride_(spacing * pass.antiquant.col_stride),
+        table_at_(col * pass.antiquant.col_stride) {
+    HWY_UNROLL(16)
+    for (int i = 0; i < kRows * kGroup; ++i) sums_[i / kGroup][i % kGroup] = splat(0);
     HWY_UNROLL(4)
-    for (int j = 0; j < kGroup; ++j) {
-      const int64_t index = std::min(col + j, pass.weights.cols.size - 1);
-      columns_[j] = static_cast<uint8_t*>(pass.weights.data) + element_bytes<T>(index * pass.weights.cols.stride);
-      scales_at_[j] = index * pass.antiquant.col_stride;
-      HWY_UNROLL(4)
-      for (int i = 0; i < kRows; ++i) sums_[i][j] = splat(0);
-    }
+    for (int j = 0; j < kGroup; ++j) scales_[j] = shifts_[j] = splat(0);
   }
 
-  HWY_INLINE void begin_group(int64_t at) {
+  HWY_INLINE void next_group() {
     const Antiquant& antiquant = pass_.antiquant;
     HWY_UNROLL(4)
-    for (int j = 0; j < kGroup; ++j) {
-      scales_[j] = splat(antiquant.scales[at + scales_at_[j]]);
-      shifts_[j] = antiquant.offsets != nullptr ? splat(antiquant.offsets[at + scales_at_[j]]) * scales_[j] : splat(0);
+    for (int j = 0; j < kGroup; ++j) scales_[j] = splat(antiquant.scales[table_at_ + j * table_stride_]);
+    if (HWY_UNLIKELY(antiquant.offsets != nullptr)) {
+      HWY_UNROLL(4)
+      for (int j = 0; j < kGroup; ++j)
+        shifts_[j] = splat(antiquant.offsets[table_at_ + j * table_stride_]) * scales_[j];
     }
+    table_at_ += antiquant.group_stride;
   }
 
-  HWY_INLINE void prefetch(int64_t bytes) const {
-    HWY_UNROLL(4)
-    for (int j = 0; j < kGroup; ++j) {
-      __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(columns_[j]) + bytes));
-    }
-  }
-
-  // One vector of each column, which starts at depth `k` and `bytes` into it.
+  // One vector of each row and each column.
   template <class... Count>
-  HWY_INLINE void add(int64_t k, int64_t bytes, Count... count) {
+  HWY_INLINE void add(const float* first_row, const uint8_t* first_column, Count... count) {
     Floats rows[kRows];
     HWY_UNROLL(4)
-    for (int i = 0; i < kRows; ++i) rows[i] = load(pass_.left.data + i * pass_.left.row_stride + k);
+    for (int i = 0; i < kRows; ++i) rows[i] = load(first_row + i * row_stride_);
     HWY_UNROLL(4)
     for (int j = 0; j < kGroup; ++j) {
-      Floats weight = round_elements<T>(load_elements<T>(columns_[j] + bytes, count...), pass_.precision);
+      Floats weight = round_elements<T>(load_elements<T>(first_column + j * column_bytes_, count...), pass_.precision);
       if constexpr (kIsQuantised<T>) weight = hn::MulAdd(weight, scales_[j], shifts_[j]);
       HWY_UNROLL(4)
       for (int i = 0; i < kRows; ++i) sums_[i][j] = hn::MulAdd(rows[i], weight, sums_[i][j]);
     }
   }
 
-  HWY_INLINE void finish(int64_t col) {
+  HWY_INLINE void finish(int64_t col, bool is_group) {
     const hn::FixedTag<float, 4> four;
     HWY_UNROLL(4)
     for (int i = 0; i < kRows; ++i) {
       transpose_squares(sums_[i]);
       float* const to = pass_.sums.address(i, col);
       const auto totals = add_blocks(kFloats, (sums_[i][0] + sums_[i][1]) + (sums_[i][2] + sums_[i][3]));
-      hn::StoreU(hn::LoadU(four, to) + totals, four, to);
+      if (HWY_LIKELY(is_group)) {
+        hn::StoreU(hn::LoadU(four, to) + totals, four, to);
+      } else {
+        *to += hn::GetLane(totals);
+      }
     }
   }
 
  private:
   const Pass& pass_;
-  const uint8_t* columns_[kGroup];
-  int64_t scales_at_[kGroup];
+  int64_t column_bytes_;
+  int64_t row_stride_;
+  int64_t table_stride_;
+  int64_t table_at_;
   Floats scales_[kGroup];
   Floats shifts_[kGroup];
   Floats sums_[kRows][kGroup];
 };
+
+// The weights that come as far after those of column `col` as is worth fetching now.
+template <class T>
+HWY_INLINE Fetcher fetcher_for(const Matrix& weights, const void* next, int64_t col) {
+  const Axis& depth = weights.rows;
+  const int64_t column = element_bytes<T>(weights.cols.stride);
+  const int64_t bytes = element_bytes<T>(depth.size);
+  if (depth.is_plain()) {
+    const int64_t lead = std::max<int64_t>(kGroup, kPrefetchBytes / bytes);
+    return {weights.data, (col + lead) * column, bytes, column, 0};
+  }
+  // Strips of fractals come a few at a time.
+  const int64_t strip = element_bytes<T>(depth.offset(int64_t{1} << depth.fractal_bits));
+  return {next, 0, weights.cols.size * column, strip, col * bytes};
+}
 
 // Each column of the weights is contiguous.
 template <class T, int kRows>
 void dot_columns(const Pass& pass, int64_t first_col, int64_t last_col) {
   constexpr int64_t kStep = kIsQuantised<T> ? 32 : kFractalSide;
   const Axis depth = pass.weights.rows;
-  const int64_t group = kIsQuantised<T> ? pass.antiquant.group : depth.size;
-  const int64_t group_bytes = kGroup * element_bytes<T>(pass.weights.cols.stride);
-  const int64_t ahead =
-      group_bytes > 0 && group_bytes < 8 * kPrefetchBytes ? round_up(kPrefetchBytes, group_bytes) : kPrefetchBytes / 2;
-  for (int64_t col = first_col; col < last_col; col += kGroup) {
-    Dots<T, kRows> dots(pass, col);
-    for (int64_t k = 0, at = 0; k < depth.size; at += pass.antiquant.group_stride) {
-      if constexpr (kIsQuantised<T>) dots.begin_group(at);
-      const int64_t end = std::min(k + group, depth.size);
-      for (; k + kStep <= end; k += kStep) {
-        const int64_t bytes = element_bytes<T>(depth.offset(k));
-        dots.prefetch(bytes + ahead);
-        HWY_UNROLL(2)
-        for (int64_t part = 0; part < kStep; part += kLanes) dots.add(k + part, bytes + element_bytes<T>(part));
-      }
-      for (; k < end; k += kLanes) dots.add(k, element_bytes<T>(depth.offset(k)), std::min(kLanes, end - k));
+  const int64_t step_bytes = element_bytes<T>(depth.offset(kStep));
+  const int64_t tail = depth.size % kStep;
+  const float* const last_step = pass.left.data + depth.size - tail;
+  const bool fetches = pass.fetches;
+  Fetcher fetcher = fetcher_for<T>(pass.weights, pass.next, first_col);
+  for (int64_t col = first_col; col < last_col;) {
+    const bool is_group = col + kGroup <= last_col;
+    Dots<T, kRows> dots(pass, col, is_group ? 1 : 0);
+    const uint8_t* weights =
+        static_cast<uint8_t*>(pass.weights.data) + element_bytes<T>(col * pass.weights.cols.stride);
+    const float* row = pass.left.data;
+    const float* next_group = row;
+    const auto follow_groups = [&]() __attribute__((always_inline)) HWY_ATTR {
+      if (!kIsQuantised<T> || row != next_group) return;
+      dots.next_group();
+      next_group = row + std::min(pass.antiquant.group, depth.size);
+    };
+    // A fractal of int4 is two steps deep, and any other one.
+    for (int64_t jump = 0; row != last_step; row += kStep, weights += step_bytes + jump) {
+      follow_groups();
+      if (fetches) fetcher.fetch<kGroup * element_bytes<T>(kStep)>();
+      HWY_UNROLL(4)
+      for (int64_t part = 0; part < kStep; part += kLanes) dots.add(row + part, weights + element_bytes<T>(part));
+      if constexpr (std::is_same_v<T, Nibble>) jump = ((row - pass.left.data) & kStep) != 0 ? depth.jump / 2 : 0;
     }
-    dots.finish(col);
+    if (tail > 0) {
+      follow_groups();
+      if (fetches) fetcher.fetch_some(kGroup * element_bytes<T>(tail));
+      for (int64_t k = 0; k < tail; k += kLanes)
+        dots.add(row + k, weights + element_bytes<T>(k), std::min(kLanes, tail - k));
+    }
+    dots.finish(col, is_group);
+    col += is_group ? kGroup : 1;
   }
 }
 
 // kVectors whole vectors of columns, or with a count, one partial vector.
 template <class T, int kRows, int kVectors, class... Count>
-HWY_INLINE void add_scaled_vectors(const Pass& pass, int64_t begin, int64_t end, int64_t col, Count... count) {
+HWY_INLINE void add_scaled_vectors(const Pass& pass, Fetcher& fetcher, int64_t begin, int64_t end, int64_t col,
+                                   Count... count) {
   const Matrix& weights = pass.weights;
   const T* columns[kVectors];
   Floats sums[kRows][kVectors];
@@ -170,6 +238,7 @@ HWY_INLINE void add_scaled_vectors(const Pass& pass, int64_t begin, int64_t end,
     for (int i = 0; i < kRows; ++i) sums[i][j] = load(pass.sums.address(i, col + j * kLanes));
   }
   for (int64_t k = begin; k < end; ++k) {
+    if (pass.fetches) fetcher.fetch<element_bytes<T>(kVectors * kLanes)>();
     HWY_UNROLL(4)
     for (int j = 0; j < kVectors; ++j) {
       const Floats weight = round_elements<T>(load(columns[j] + k * weights.rows.stride, count...), pass.precision);
@@ -189,12 +258,16 @@ HWY_INLINE void add_scaled_vectors(const Pass& pass, int64_t begin, int64_t end,
 template <class T, int kRows>
 void add_scaled_rows(const Pass& pass, int64_t begin, int64_t end) {
   const int64_t cols = pass.weights.cols.size;
+  const int64_t row = element_bytes<T>(pass.weights.rows.stride);
+  const int64_t strip = element_bytes<T>(pass.weights.cols.offset(kFractalSide));
+  Fetcher fetcher = pass.weights.cols.is_plain() ? Fetcher(pass.weights.data, end * row, element_bytes<T>(cols), row, 0)
+                                                 : Fetcher(pass.weights.data, end * row, (end - begin) * row, strip, 0);
   int64_t col = 0;
   for (; col + kGroup * kLanes <= cols; col += kGroup * kLanes) {
-    add_scaled_vectors<T, kRows, kGroup>(pass, begin, end, col);
+    add_scaled_vectors<T, kRows, kGroup>(pass, fetcher, begin, end, col);
   }
   for (; col < cols; col += kLanes)
-    add_scaled_vectors<T, kRows, 1>(pass, begin, end, col, std::min(kLanes, cols - col));
+    add_scaled_vectors<T, kRows, 1>(pass, fetcher, begin, end, col, std::min(kLanes, cols - col));
 }
 
 using PassFunction = void (*)(const Pass&, int64_t, int64_t);
@@ -210,15 +283,17 @@ PassFunction pass_function(bool by_columns, int64_t rows, std::integer_sequence<
 // The weights go by in parts that stay in the cache until all the rows have used them.
 template <class T>
 void stream_weights(const Accumulator& sums, const Left& left, const Matrix& weights, const Product& product,
-                    const Antiquant& antiquant) {
+                    const Antiquant& antiquant, const void* next) {
   const bool by_columns = weights.rows.stride == 1;
   const int64_t length = by_columns ? product.cols : product.depth;
-  // The host's prefetcher follows about eight rows at a time. Short rows, and strips of fractals, are one stream.
-  const int64_t rows_at_once = element_bytes<T>(weights.rows.stride) > 512 ? 8 : 64;
-  const int64_t part = !by_columns ? rows_at_once : product.rows <= kMaxRows ? length : kGroup;
-  Pass pass{sums, left, weights, product.precision, antiquant};
+  // Long rows that are far apart may share sets of the cache, which hold about eight lines.
+  const int64_t rows_at_once =
+      element_bytes<T>(weights.rows.stride) > 512 ? std::min<int64_t>(4 * product.rows, 8) : 64;
+  const int64_t part = !by_columns ? rows_at_once : product.rows <= kMaxRows ? length : kFractalSide;
+  Pass pass{sums, left, weights, product.precision, antiquant, next};
   for (int64_t begin = 0; begin < length; begin += part) {
     for (int64_t row = 0; row < product.rows; row += kMaxRows) {
+      pass.fetches = row == 0 && (weights.rows.is_plain() || next != nullptr);
       pass.sums.data = sums.address(row, 0);
       pass.left.data = left.data + row * left.row_stride;
       const int64_t rows = std::min<int64_t>(kMaxRows, product.rows - row);
@@ -231,11 +306,12 @@ void stream_weights(const Accumulator& sums, const Left& left, const Matrix& wei
 #endif
 
 void stream_any(const Accumulator& sums, const Left& left, const Matrix& weights, const Product& product,
-                const Antiquant& antiquant) {
+                const Antiquant& antiquant, const void* next) {
   for (int64_t row = 0; !product.accumulate && row < product.rows; ++row) {
     for (int64_t col = 0; col < product.cols; col += kLanes) store(splat(0), sums.address(row, col));
   }
-  with_element_type(weights.dtype, [&]<class T>(T) { stream_weights<T>(sums, left, weights, product, antiquant); });
+  with_element_type(weights.dtype,
+                    [&]<class T>(T) { stream_weights<T>(sums, left, weights, product, antiquant, next); });
 }
 
 }  // namespace opapi::simd::HWY_NAMESPACE
@@ -247,8 +323,8 @@ namespace opapi::simd {
 HWY_EXPORT(stream_any);
 
 void multiply_streamed(const Accumulator& sums, const Left& left, const Matrix& weights, const Product& product,
-                       const Antiquant& antiquant) {
-  HWY_DYNAMIC_DISPATCH(stream_any)(sums, left, weights, product, antiquant);
+                       const Antiquant& antiquant, const void* next) {
+  HWY_DYNAMIC_DISPATCH(stream_any)(sums, left, weights, product, antiquant, next);
 }
 
 }  // namespace opapi::simd
