@@ -3,7 +3,7 @@ find_package(Boost REQUIRED COMPONENTS context)
 find_package(spdlog REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-opapi_sources(ascendcl_sources common runtime aicore aicpu simd)
+opapi_sources(ascendcl_sources common runtime check aicore aicpu simd)
 opapi_add_library(ascendcl ${ascendcl_sources})
 target_link_libraries(ascendcl PRIVATE Boost::context hwy::hwy spdlog::spdlog nlohmann_json::nlohmann_json Threads::Threads)
 

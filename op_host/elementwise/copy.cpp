@@ -1,5 +1,6 @@
 #include "op_host/elementwise/copy.h"
 
+#include "executor/executor.h"
 #include "op_host/elementwise/formula.h"
 
 namespace opapi::ops {
@@ -30,7 +31,9 @@ Tensor contiguous(Plan& plan, const Tensor& tensor, DType dtype) {
 Tensor apart_from(Plan& plan, const Tensor& input, const Tensor& out, bool in_place_is_safe) {
   const Plan::Overlap overlap = plan.overlap(out, input);
   const bool safe = overlap == Plan::Overlap::kNone || (in_place_is_safe && overlap == Plan::Overlap::kSameView);
-  return safe ? input : clone(plan, input);
+  if (safe) return input;
+  plan.executor().observe_no_room_in_place(input);
+  return clone(plan, input);
 }
 
 }  // namespace opapi::ops

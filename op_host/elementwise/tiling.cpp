@@ -2,6 +2,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "executor/executor.h"
 #include "op_host/elementwise/copy.h"
 #include "op_host/elementwise/formula.h"
 #include "op_kernel/elementwise/elementwise.h"
@@ -86,6 +87,7 @@ class ProgramBuilder {
     for (int i = 0; i < operands_.size() - 1; ++i) {
       Tensor& operand = operands_[i];
       if (i < input_count_) {
+        formula_.plan_.executor().observe_elementwise_read(operand);
         for (const Tensor& written : std::span(operands_).subspan(input_count_)) keep_apart(operand, written);
       }
       axes_.strides.push_back(operand.shape == out.shape ? operand.strides : operand.broadcast_to(out.shape).strides);

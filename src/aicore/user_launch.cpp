@@ -7,6 +7,7 @@
 
 #include "acl/acl_base.h"
 #include "aicore/launch.h"
+#include "check/access.h"
 #include "common/error.h"
 #include "opapi/kernel_launch.h"
 #include "runtime/boundary.h"
@@ -57,6 +58,8 @@ class KernelTask final : public runtime::Task {
       : kernel_(kernel), arguments_(arguments), grid_(grid) {}
 
   void run() const override { run_kernel(kernel_, arguments_, grid_); }
+
+  void describe(checker::Description& description) const override { description.name = kernel_.name; }
 
   std::unique_ptr<Task> clone() const override {
     std::unique_ptr<KernelArguments> copy(arguments_.clone());

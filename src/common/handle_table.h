@@ -43,6 +43,8 @@ class HandleTable {
 
   constexpr HandleTable(HandleKind kind, const char* noun) : kind_(kind), noun_(noun) {}
 
+  const char* noun() const { return noun_; }
+
   Created create() {
     const std::lock_guard guard(lock_);
     if (first_free_ == kCapacity) grow();

@@ -1,5 +1,6 @@
 #include "executor/call.h"
 
+#include "check/findings.h"
 #include "executor/handles.h"
 #include "executor/plan_cache.h"
 #include "executor/rules.h"
@@ -7,21 +8,6 @@
 
 namespace opapi {
 namespace {
-
-bool is_private(aclFormat format) {
-  switch (format) {
-    case ACL_FORMAT_UNDEFINED:
-    case ACL_FORMAT_ND:
-    case ACL_FORMAT_NC:
-    case ACL_FORMAT_NCL:
-    case ACL_FORMAT_NCHW:
-    case ACL_FORMAT_NHWC:
-    case ACL_FORMAT_HWCN:
-    case ACL_FORMAT_NCDHW:
-    case ACL_FORMAT_NDHWC: return false;
-    default: return true;
-  }
-}
 
 void require_dtype(DType dtype, const Parameter& parameter, const Name& name) {
   const Chip& current = chip();
@@ -58,6 +44,7 @@ Tensor read_tensor(Plan& plan, const aclTensor* handle, const Parameter& paramet
                                               .role = parameter.role,
                                               .alignment = static_cast<uint8_t>(alignment),
                                               .handle = handle});
+  if (checker::observing()) plan.executor().observe_argument(tensor);
   return tensor;
 }
 
@@ -85,6 +72,21 @@ class Disposal {
 };
 
 }  // namespace
+
+bool is_private(aclFormat format) {
+  switch (format) {
+    case ACL_FORMAT_UNDEFINED:
+    case ACL_FORMAT_ND:
+    case ACL_FORMAT_NC:
+    case ACL_FORMAT_NCL:
+    case ACL_FORMAT_NCHW:
+    case ACL_FORMAT_NHWC:
+    case ACL_FORMAT_HWCN:
+    case ACL_FORMAT_NCDHW:
+    case ACL_FORMAT_NDHWC: return false;
+    default: return true;
+  }
+}
 
 aclnnStatus phase_one(const OperatorInfo& info, std::initializer_list<Argument> arguments, uint64_t* workspace_size,
                       aclOpExecutor** executor, FunctionRef<void(Plan&)> compose) noexcept {

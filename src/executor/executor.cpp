@@ -1,6 +1,8 @@
 #include "executor/executor.h"
 
 #include "aicore/launch.h"
+#include "check/findings.h"
+#include "check/trace.h"
 #include "executor/rules.h"
 #include "opapi/arithmetic.h"
 #include "runtime/log.h"
@@ -32,8 +34,8 @@ void require_device_memory(const Buffer& buffer) {
     fail(ACLNN_ERR_PARAM_INVALID, buffer.name, " must be in device memory, got ", address, ", which ", what);
   }
   const uint64_t needed = reinterpret_cast<uintptr_t>(address) - allocation.begin + buffer.bytes;
-  require(needed <= allocation.usable, buffer.name, " must lie inside its allocation: ", needed, " bytes needed, ",
-          allocation.requested, " allocated");
+  require(needed <= (checker::enabled() ? allocation.requested : allocation.usable), buffer.name,
+          " must lie inside its allocation: ", needed, " bytes needed, ", allocation.requested, " allocated");
   require((reinterpret_cast<uintptr_t>(address) & (buffer.alignment - 1U)) == 0, buffer.name, " must be aligned to ",
           buffer.alignment, " bytes, got ", address);
 }
@@ -43,8 +45,9 @@ void Executor::reset(const OperatorInfo& info) {
   buffers_.clear();
   launches_.clear();
   words_.clear();
-  observations_.clear();
+  spacings_.clear();
   tiling_data_.clear();
+  arguments_.clear();
   checked_epoch_ = runtime::memory_epoch();
   addresses_checked_ = true;
   has_temporaries_ = false;
@@ -79,15 +82,15 @@ std::optional<int64_t> Executor::distance(int32_t first, int32_t second) const {
   return bytes;
 }
 
-std::optional<int64_t> Executor::observe_distance(int32_t first, int32_t second) {
+std::optional<int64_t> Executor::rely_on_distance(int32_t first, int32_t second) {
   if (first == second) return 0;
   if (buffers_[first].role == Role::kTemporary || buffers_[second].role == Role::kTemporary) return std::nullopt;
-  return observations_.emplace_back(Observation{first, second, distance(first, second)}).distance;
+  return spacings_.emplace_back(Spacing{first, second, distance(first, second)}).distance;
 }
 
 bool Executor::overlaps_as_planned() const {
-  return std::ranges::all_of(observations_,
-                             [&](const Observation& it) { return distance(it.first, it.second) == it.distance; });
+  return std::ranges::all_of(spacings_,
+                             [&](const Spacing& it) { return distance(it.first, it.second) == it.distance; });
 }
 
 Executor::Word Executor::word_for(const Tensor& tensor) {
@@ -132,7 +135,7 @@ void Executor::finish() { workspace_bytes_ = has_temporaries_ ? plan_workspace(b
 
 size_t Executor::plan_bytes() const {
   return std::span(buffers_).size_bytes() + std::span(launches_).size_bytes() + std::span(words_).size_bytes() +
-         std::span(observations_).size_bytes() + tiling_data_.size();
+         std::span(spacings_).size_bytes() + tiling_data_.size();
 }
 
 void Executor::adopt(const Executor& other) {
@@ -165,6 +168,8 @@ void Executor::bind(void* workspace, uint64_t workspace_size) {
     checked_epoch_ = epoch;
     addresses_checked_ = true;
   }
+  workspace_ = workspace;
+  if (checker::enabled()) report_unsafe_overlaps();
   resolve_words();
 }
 
@@ -194,13 +199,20 @@ void Executor::run_launch(const Launch& launch) const {
   aicore::launch(grid, [&] { kernel.entry(arguments, nullptr); });
 }
 
+void Executor::run_traced(const Launch& launch) const {
+  const checker::TraceSpan span(launch.kernel.name, {{"path", name_of(launch.kernel.engine)},
+                                                     {"tiling key", concat(launch.tiling.key)},
+                                                     {"blocks", concat(launch.tiling.blocks)}});
+  run_launch(launch);
+}
+
 void Executor::run() const {
   for (const Launch& launch : launches_) {
     log_message(LogLevel::kDebug, info_->phase_two, ": kernel ", launch.kernel.name, " on ",
                 name_of(launch.kernel.engine), ", tiling key ", launch.tiling.key, ", blocks ", launch.tiling.blocks,
                 ", workspace ", workspace_bytes_, " bytes");
     try {
-      run_launch(launch);
+      checker::observing() ? run_traced(launch) : run_launch(launch);
     } catch (const Error& error) {
       fail(error.status(), info_->phase_two, ", kernel ", launch.kernel.name, ": ", error.what());
     }

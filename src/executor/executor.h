@@ -38,6 +38,8 @@ struct Buffer {
 // Gives each used temporary its offset, sharing space where lifetimes allow, and returns the workspace's size.
 int64_t plan_workspace(std::span<Buffer> buffers);
 
+bool is_private(aclFormat format);
+
 // Fails unless the buffer lies in one allocation of device memory.
 void require_device_memory(const Buffer& buffer);
 
@@ -52,7 +54,7 @@ class Executor final : public runtime::Task {
   void* add_launch(const Kernel& kernel, Tiling tiling, std::initializer_list<KernelArgument> arguments, size_t bytes);
 
   // How far `second` starts after `first`, or nothing if they share no memory. The plan may rely on the answer.
-  std::optional<int64_t> observe_distance(int32_t first, int32_t second);
+  std::optional<int64_t> rely_on_distance(int32_t first, int32_t second);
   bool overlaps_as_planned() const;
 
   // Ends phase one.
@@ -70,7 +72,14 @@ class Executor final : public runtime::Task {
   // Checks the addresses, and puts them into the launches.
   void bind(void* workspace, uint64_t workspace_size);
 
+  // While checker::observing(): an argument's view, a view that a launch reads element by element, and an input that
+  // the operator could not leave where it is, because an output lies there too.
+  void observe_argument(const Tensor& view);
+  void observe_elementwise_read(const Tensor& view);
+  void observe_no_room_in_place(const Tensor& input);
+
   void run() const override;
+  void describe(checker::Description& description) const override;
   std::unique_ptr<Task> clone() const override;
 
   bool repeatable = false;
@@ -93,24 +102,35 @@ class Executor final : public runtime::Task {
     size_t first_word;
   };
 
-  struct Observation {
+  struct Argument {
+    Tensor view;
+    bool read_elementwise = false;
+    bool needs_own_memory = false;
+  };
+
+  struct Spacing {
     int32_t first;
     int32_t second;
     std::optional<int64_t> distance;
   };
 
   std::optional<int64_t> distance(int32_t first, int32_t second) const;
+  checker::Access access_to(size_t slot) const;
+  void report_unsafe_overlaps() const;
   Word word_for(const Tensor& tensor);
   void resolve_words();
   void run_launch(const Launch& launch) const;
+  void run_traced(const Launch& launch) const;
 
   const OperatorInfo* info_ = nullptr;
   std::vector<Buffer> buffers_;
   std::vector<Launch> launches_;
   std::vector<Word> words_;
   std::vector<uint8_t*> resolved_;
-  std::vector<Observation> observations_;
+  std::vector<Spacing> spacings_;
   std::vector<std::byte> tiling_data_;
+  std::vector<Argument> arguments_;  // By slot, and only while observed.
+  void* workspace_ = nullptr;
   int64_t workspace_bytes_ = 0;
   uint64_t checked_epoch_ = 0;
   bool addresses_checked_ = false;

@@ -72,7 +72,7 @@ Tensor Plan::storage_view(const Tensor& argument, const Dims& shape) {
 }
 
 Plan::Overlap Plan::overlap(const Tensor& a, const Tensor& b) const {
-  const std::optional<int64_t> distance = executor_.observe_distance(a.buffer, b.buffer);
+  const std::optional<int64_t> distance = executor_.rely_on_distance(a.buffer, b.buffer);
   if (!distance || a.empty() || b.empty()) return Overlap::kNone;
   const Footprint x = footprint(a, 0, 0);
   const Footprint y = footprint(b, *distance, 0);

@@ -28,8 +28,9 @@ class Region {
   }
   void write(const Allocation& allocation);
 
-  void* block = nullptr;  // The host memory under it; null for virtual memory.
-  uint64_t freed_at = 0;  // Orders the freed blocks.
+  void* block = nullptr;   // The host memory under it; null for virtual memory.
+  bool own_pages = false;  // For the checker, which closes them to the host.
+  uint64_t freed_at = 0;   // Orders the freed blocks.
 
  private:
   std::atomic<uint32_t> version_{0};  // Odd during a write.

@@ -41,16 +41,6 @@ std::string& unread_messages() {
   return messages_are_shared ? of_process : thread_errors().unread;
 }
 
-void keep_message(const std::string& message) {
-  const std::lock_guard lock(unread_mutex);
-  std::string& unread = unread_messages();
-  while (unread.size() > kMaxUnreadBytes) {
-    const size_t oldest = unread.rfind('\n');
-    unread.resize(oldest == std::string::npos ? 0 : oldest);
-  }
-  unread = unread.empty() ? message : concat(message, "\n", unread);
-}
-
 bool is_runtime_status(int32_t status) { return status / 1000 % 100 == 7; }
 bool is_aclnn_status(int32_t status) { return status / 1000 % 100 == 61; }
 
@@ -83,6 +73,16 @@ Failure current_failure(Api api) noexcept {
 }
 
 }  // namespace
+
+void keep_message(const std::string& message) {
+  const std::lock_guard lock(unread_mutex);
+  std::string& unread = unread_messages();
+  while (unread.size() > kMaxUnreadBytes) {
+    const size_t oldest = unread.rfind('\n');
+    unread.resize(oldest == std::string::npos ? 0 : oldest);
+  }
+  unread = unread.empty() ? message : concat(message, "\n", unread);
+}
 
 int32_t report_exception(Api api, const char* call) noexcept {
   const Failure failure = current_failure(api);

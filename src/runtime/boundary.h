@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace opapi {
 
@@ -10,6 +11,9 @@ enum class Api : uint8_t { kAcl, kAclnn };
 
 // Call inside a handler. Logs the exception, keeps "<call>: <message>" for aclGetRecentErrMsg and returns its status.
 int32_t report_exception(Api api, const char* call) noexcept;
+
+// Adds to what aclGetRecentErrMsg returns next.
+void keep_message(const std::string& message);
 
 // Whether aclGetRecentErrMsg gives the messages of every thread, or only those of its caller.
 void share_error_messages(bool shared);

@@ -10,6 +10,7 @@
 #include <system_error>
 #include <vector>
 
+#include "check/dump.h"
 #include "runtime/arguments.h"
 #include "runtime/context.h"
 #include "runtime/environment.h"
@@ -28,6 +29,7 @@ struct Config {
   int32_t default_device = kNoDevice;
   bool shared_messages = false;
   std::map<std::string, double> numbers;  // The "opapi" object, with dotted keys.
+  checker::DumpSettings dump;
   std::vector<std::string> ignored;
 };
 
@@ -105,6 +107,36 @@ void read_numbers(const Json& object, const std::string& prefix, Config& config)
   }
 }
 
+std::string text_at(const Json& object, const char* key, const char* fallback,
+                    const std::set<std::string>& choices = {}) {
+  const Json value = object.value(key, Json(fallback));
+  const bool allowed = value.is_string() && (choices.empty() || choices.contains(value.get<std::string>()));
+  check_value(allowed && value.get<std::string>().find('\0') == std::string::npos, concat("dump.", key),
+              choices.empty() ? "a string" : "one of " + Json(choices).dump(), value, ACL_ERROR_INVALID_DUMP_CONFIG);
+  return value;
+}
+
+void read_dump(const Json& dump, Config& config) {
+  check_value(dump.is_object(), "dump", "an object", dump, ACL_ERROR_INVALID_DUMP_CONFIG);
+  // These ask for dumps of the vendor's own internals, and exclude the dump of tensors.
+  for (const char* other : {"dump_scene", "dump_debug", "dump_kernel_data"}) {
+    if (dump.value(other, Json("off")) != "off") return config.ignored.push_back(concat("dump.", other));
+  }
+  const std::string mode = text_at(dump, "dump_mode", "output", {"input", "output", "all"});
+  config.dump = {text_at(dump, "dump_path", ""), mode != "output", mode != "input", {}};
+  check(dump.empty() || !config.dump.folder.empty(), ACL_ERROR_INVALID_DUMP_CONFIG,
+        "dump.dump_path must name a folder");
+  if (text_at(dump, "dump_op_switch", "on", {"on", "off"}) == "off") config.dump.folder.clear();
+  const Json list = dump.value("dump_list", Json::array());
+  for (const Json& entry : list) {
+    const Json names = entry.is_object() ? entry.value("layer", Json::array()) : Json();
+    check_value(
+        names.is_array() && std::all_of(names.begin(), names.end(), [](const Json& it) { return it.is_string(); }),
+        "dump.dump_list", "a list of objects, whose \"layer\" lists names", list, ACL_ERROR_INVALID_DUMP_CONFIG);
+    for (const Json& name : names) config.dump.operators.insert(name.get<std::string>());
+  }
+}
+
 Config interpret(const Json& document) {
   check_value(document.is_object(), "the whole file", "an object", document, ACL_ERROR_PARSE_FILE);
   Config config;
@@ -120,9 +152,10 @@ Config interpret(const Json& document) {
     } else if (key == "opapi") {
       check_value(value.is_object(), key, "an object", value);
       read_numbers(value, "", config);
+    } else if (key == "dump") {
+      read_dump(value, config);
     } else {
       if (key == "max_opqueue_num") integer_at(value, key, 1, INT32_MAX);
-      if (key == "dump") check_value(value.is_object(), key, "an object", value, ACL_ERROR_INVALID_DUMP_CONFIG);
       if (key == "profiler" || key == "StackSize") check_value(value.is_object(), key, "an object", value);
       config.ignored.push_back(shortened(key));
     }
@@ -165,6 +198,7 @@ void load_config(const char* path) {
     }
   });
 
+  checker::configure_dump(config.dump);
   auto unclaimed = config.numbers;
   for (const Setting* setting = first_setting; setting != nullptr; setting = setting->next_) {
     setting->value_ = value_for(setting->spec_, config);

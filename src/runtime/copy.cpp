@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "check/observer.h"
 #include "runtime/arguments.h"
 #include "runtime/capture.h"
 #include "runtime/context.h"
@@ -12,6 +13,8 @@
 
 namespace opapi::runtime {
 namespace {
+
+using checker::Access;
 
 // Below this, a second thread costs more than it saves.
 constexpr size_t kMinBytesPerThread = 128 << 10;
@@ -89,6 +92,21 @@ class Copy final : public Task {
                        [&](size_t first, size_t count) { std::memcpy(dst_ + first, src_ + first, count); });
   }
 
+  void describe(checker::Description& description) const override {
+    const auto rows = [&](const char* name, const void* start, size_t pitch, bool writes) {
+      return Access{name,
+                    start,
+                    DType::kU8,
+                    {static_cast<int64_t>(height_), static_cast<int64_t>(width_)},
+                    {static_cast<int64_t>(pitch), 1},
+                    writes ? Access::kNothing : Access::kSome,
+                    writes};
+    };
+    description = {"aclrtMemcpy",
+                   checker::Description::kCopy,
+                   {rows("src", src_, src_pitch_, false), rows("dst", dst_, dst_pitch_, true)}};
+  }
+
   std::unique_ptr<Task> clone() const override { return std::make_unique<Copy>(*this); }
 
  private:
@@ -135,6 +153,11 @@ class Fill final : public Task {
     split_over_threads(count_, 1, [&](size_t first, size_t count) { std::memset(dst_ + first, value_, count); });
   }
 
+  void describe(checker::Description& description) const override {
+    description = {.name = "aclrtMemset",
+                   .accesses = {Access::of_bytes("devPtr", dst_, count_, Access::kNothing, true)}};
+  }
+
   std::unique_ptr<Task> clone() const override { return std::make_unique<Fill>(*this); }
 
  private:
@@ -147,7 +170,7 @@ class Fill final : public Task {
 void run_blocking(const Task& task) {
   current_context();
   Capture::check_blocking_call();
-  task.run();
+  checker::observing() ? checker::run(checker::kHost, task) : task.run();
 }
 
 // With ordinary host memory, CANN's asynchronous copy blocks too.

@@ -13,6 +13,7 @@
 #include <sstream>
 
 #include "acl/acl_base.h"
+#include "check/observer.h"
 #include "common/error.h"
 #include "runtime/thread_pool.h"
 
@@ -69,6 +70,11 @@ int usable_cores() {
                           .threads = count_from("OPAPI_THREADS", kMaxThreads, usable_cores()),
                           .devices = visible_devices(count_from("OPAPI_DEVICES", kMaxDevices, 1)),
                           .host_memory_bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE))};
+
+  const std::string_view checking = variable("OPAPI_CHECK");
+  check(checking.empty() || checking == "0" || checking == "1", ACL_ERROR_INVALID_PARAM,
+        "OPAPI_CHECK must be 0 or 1, got \"", checking, "\"");
+  checker::configure(checking == "1", std::string(variable("OPAPI_TRACE")));
 
   // Other threads may still hold an earlier reading, so each distinct one is kept.
   static std::mutex mutex;

@@ -1,7 +1,9 @@
 // Events. Work is complete when its launch returns, so an event is too; it carries a time, a fault or a capture.
 #include <chrono>
 #include <optional>
+#include <utility>
 
+#include "check/observer.h"
 #include "common/handle_table.h"
 #include "runtime/arguments.h"
 #include "runtime/capture.h"
@@ -20,6 +22,7 @@ struct Record {
   std::exception_ptr fault;
   std::shared_ptr<Capture> capture;
   Capture::Progress progress;
+  checker::Clock clock;
 };
 
 struct Event {
@@ -49,6 +52,7 @@ void write_record(aclrtEvent handle, std::optional<Record> record) {
 // An event in a graph only orders the graph's tasks: the host cannot see it.
 std::optional<Record> record_for_host(aclrtEvent handle, const char* name = "event") {
   std::optional<Record> record = read_record(handle, name);
+  if (record && checker::enabled()) checker::host_waits(record->clock);
   if (!record || !record->capture) return record;
   check(record->capture->open(), ACL_ERROR_RT_EVENT_CAPTURED, name, " was last recorded in a capture; record it again");
   record->capture->refuse(ACL_ERROR_RT_EVENT_CAPTURED, "waiting for or querying a captured event");
@@ -71,6 +75,7 @@ void wait_on_stream(aclrtStream handle, aclrtEvent event) {
     stream->capture->refuse(record->capture ? ACL_ERROR_STREAM_CAPTURE_CONFLICT : ACL_ERROR_RT_CAPTURE_DEPENDENCY,
                             "waiting for an event that was recorded outside the capture");
   }
+  if (checker::enabled()) checker::stream_waits(stream->id, record->clock);
   if (!record->capture) return;
   record->capture->wait(stream->handle, record->progress);
   stream->capture = record->capture;
@@ -80,11 +85,11 @@ void wait_on_stream(aclrtStream handle, aclrtEvent event) {
 void wait_on_host(aclrtEvent event) {
   const std::optional<Record> record = record_for_host(event);
   Stream* stream = record && record->fault ? find_stream(record->stream) : nullptr;
-  if (stream == nullptr) return;
-  const LockedStream locked(*stream);
-  if (locked->fault != record->fault) return;
-  locked->fault = nullptr;
-  std::rethrow_exception(record->fault);
+  if (stream != nullptr) {
+    const LockedStream locked(*stream);
+    if (locked->fault == record->fault) std::rethrow_exception(std::exchange(locked->fault, nullptr));
+  }
+  if (checker::enabled()) checker::end_synchronisation();
 }
 
 std::chrono::steady_clock::time_point time_of(aclrtEvent event, const char* name) {
@@ -117,8 +122,10 @@ aclError aclrtDestroyEvent(aclrtEvent event) {
 aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream) {
   return acl_call(__func__, [&] {
     const LockedStream locked(stream_for_work(stream));
-    write_record(event, Record{locked->handle, std::chrono::steady_clock::now(), locked->fault, locked->capture,
-                               locked->capture ? locked->capture->progress_of(locked->handle) : Capture::Progress()});
+    write_record(event,
+                 Record{locked->handle, std::chrono::steady_clock::now(), locked->fault, locked->capture,
+                        locked->capture ? locked->capture->progress_of(locked->handle) : Capture::Progress(),
+                        checker::enabled() && !locked->capture ? checker::clock_of(locked->id) : checker::Clock()});
   });
 }
 

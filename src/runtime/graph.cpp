@@ -1,4 +1,5 @@
 // Graphs: captured once, replayed many times.
+#include "check/observer.h"
 #include "common/handle_table.h"
 #include "runtime/arguments.h"
 #include "runtime/capture.h"
@@ -19,12 +20,17 @@ class Replay final : public Task {
   void run() const override {
     size_t index = 0;
     try {
-      for (; index < tasks_->size(); ++index) (*tasks_)[index]->run();
+      for (; index < tasks_->size(); ++index) {
+        const Task& task = *(*tasks_)[index];
+        checker::observing() ? checker::run_part(task) : task.run();
+      }
     } catch (const Error& error) {
       fail(ACL_ERROR_RT_MODEL_EXECUTE, "task ", index, " of the graph failed with ", error.status(), ": ",
            error.what());
     }
   }
+
+  void describe(checker::Description& description) const override { description.name = "aclmdlRIExecuteAsync"; }
 
   std::unique_ptr<Task> clone() const override { return std::make_unique<Replay>(*this); }
 

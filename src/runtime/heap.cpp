@@ -69,6 +69,7 @@ class Heap {
     if (size.large()) wanted.begin += large_blocks_++ % kStaggerSteps * kStaggerStep;
     Region& region = add_region(wanted);
     region.block = block;
+    region.own_pages = false;
     return region;
   }
 
@@ -79,7 +80,7 @@ class Heap {
     advance_memory_epoch();
 
     const SizeClass size(freed.usable);
-    if (size.capacity > kMaxCachedBytes) return evict(region);
+    if (size.capacity > kMaxCachedBytes || region.own_pages) return evict(region);
     region.freed_at = memory_epoch();
     cached_[size.index].push_back(&region);
     cached_bytes_ += size.capacity;
@@ -103,7 +104,7 @@ class Heap {
   }
 
   void evict(Region& region) {
-    if (!class_of(region).large()) {
+    if (!class_of(region).large() && !region.own_pages) {
       std::free(region.block);
       return remove_region(region);
     }
@@ -149,6 +150,15 @@ void* map_pages(uint64_t bytes, int protection) {
 }
 
 Region& take_block(Allocation wanted) { return heap().take(wanted); }
+
+Region& take_pages(Allocation wanted) {
+  void* block = map_pages(SizeClass(wanted.usable).mapped_bytes(), PROT_READ | PROT_WRITE);
+  wanted.begin = reinterpret_cast<uintptr_t>(block);
+  Region& region = add_region(wanted);
+  region.block = block;
+  region.own_pages = true;
+  return region;
+}
 
 void give_back_block(Region& region) { heap().give_back(region); }
 

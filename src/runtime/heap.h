@@ -19,6 +19,9 @@ void* map_pages(uint64_t bytes, int protection);
 // Finds memory for `wanted`, which lacks only its address.
 Region& take_block(Allocation wanted);
 
+// The same, on fresh pages that hold nothing else.
+Region& take_pages(Allocation wanted);
+
 // The region stays registered as freed until its memory is used again or forgotten.
 void give_back_block(Region& region);
 

@@ -2,6 +2,7 @@
 // handles and memory stay valid after aclFinalize, for the program's static destructors.
 #include <mutex>
 
+#include "check/observer.h"
 #include "runtime/arguments.h"
 #include "runtime/config.h"
 #include "runtime/environment.h"
@@ -32,6 +33,7 @@ uint64_t finalize(bool all_references) {
   check(!finalized, ACL_ERROR_REPEAT_FINALIZE, "the runtime is already finalized");
   references = all_references || references == 0 ? 0 : references - 1;
   finalized = references == 0;
+  if (finalized) checker::finalizing();
   if (finalized) load_config(nullptr);
   return references;
 }

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "check/observer.h"
 #include "runtime/arguments.h"
 #include "runtime/context.h"
 #include "runtime/environment.h"
@@ -21,11 +22,15 @@ void allocate_on_device(void** pointer, size_t size, aclrtMemMallocPolicy policy
   const int32_t device = current_context().device;
   padded = padded && chip().arch != Arch::k950 && pages < ACL_MEM_MALLOC_HUGE1G_ONLY;
 
-  const std::lock_guard lock(memory_lock());
+  std::unique_lock lock(memory_lock());
   check_room(device, size);
   const uint64_t usable = round_up(size, kSizeUnit) + (padded ? kSizeUnit : 0);
-  *pointer = reinterpret_cast<void*>(take_block({0, size, usable, MemoryKind::kDevice, device}).allocation().begin);
+  const Allocation wanted{0, size, usable, MemoryKind::kDevice, device};
+  const uintptr_t begin = (checker::enabled() ? take_pages(wanted) : take_block(wanted)).allocation().begin;
   count_in_use(device, static_cast<int64_t>(usable));
+  lock.unlock();
+  if (checker::enabled()) checker::allocated({begin, begin + usable});
+  *pointer = reinterpret_cast<void*>(begin);
 }
 
 const char* allocator_of(MemoryKind kind) { return kind == MemoryKind::kDevice ? "aclrtMalloc" : "aclrtMallocHost"; }
@@ -34,6 +39,10 @@ const char* allocator_of(MemoryKind kind) { return kind == MemoryKind::kDevice ?
 void release(const void* pointer, MemoryKind kind, const char* name) {
   check_not_null(pointer, name);
   const auto address = reinterpret_cast<uintptr_t>(pointer);
+  if (const Allocation it = checker::enabled() ? find_allocation(pointer) : Allocation();
+      it.begin == address && it.kind == kind) {
+    checker::releasing({address, address + it.usable}, kind == MemoryKind::kDevice ? "aclrtFree" : "aclrtFreeHost");
+  }
   const std::lock_guard lock(memory_lock());
   Region* region = region_at(address);
   check(region != nullptr && region->block != nullptr, ACL_ERROR_RT_PARAM_INVALID, name, " must come from ",

@@ -4,6 +4,7 @@
 #include <thread>
 #include <utility>
 
+#include "check/observer.h"
 #include "common/handle_table.h"
 #include "runtime/arguments.h"
 #include "runtime/capture.h"
@@ -33,7 +34,18 @@ void for_streams_of(aclrtContext context, const Visit& visit) {
   });
 }
 
+void tell_checker_of_wait(const Stream& stream) {
+  if (checker::enabled()) checker::host_waits(checker::clock_of(stream.id));
+}
+
+[[gnu::noinline]] void run_observed(const LockedStream& stream, const Task& task) {
+  checker::run(stream->id, task);
+  // Programs rely on work on the default stream being complete when its launch returns.
+  if (stream->is_default) checker::host_waits(checker::clock_of(stream->id));
+}
+
 void drain(Stream& stream) {
+  tell_checker_of_wait(stream);
   const std::exception_ptr fault = std::exchange(LockedStream(stream)->fault, nullptr);
   try {
     if (fault) std::rethrow_exception(fault);
@@ -95,6 +107,7 @@ aclrtStream create_stream(aclrtContext context, bool is_default) {
 void destroy_stream(aclrtStream handle) {
   Stream& stream = live_stream(handle);
   drain(stream);
+  if (checker::enabled()) checker::stream_destroyed(stream.id);
   stream.context = nullptr;
   streams.destroy(handle);
 }
@@ -116,17 +129,19 @@ void submit(aclrtStream handle, const Task& task) {
   if (stream->fault && stream->stop_on_failure) return;
   const DefaultFloatMode float_mode;
   try {
-    task.run();
+    checker::observing() ? run_observed(stream, task) : task.run();
   } catch (...) {
     if (!stream->fault) stream->fault = std::current_exception();
   }
 }
 
 void synchronize(Stream& stream) {
-  if (stream.settled.load(std::memory_order_acquire)) return;
+  if (stream.settled.load(std::memory_order_acquire) && !checker::enabled()) return;
   const LockedStream locked(stream);
   if (locked->capture) locked->capture->refuse(ACL_ERROR_RT_STREAM_CAPTURED, "synchronising a captured stream");
+  tell_checker_of_wait(stream);
   if (locked->fault) std::rethrow_exception(std::exchange(locked->fault, nullptr));
+  if (checker::enabled()) checker::end_synchronisation();
 }
 
 void drain_streams(aclrtContext context) { for_streams_of(context, drain); }
@@ -186,6 +201,7 @@ aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus* status) {
     Stream& asked = stream_to_watch(stream);
     const std::unique_lock idle(asked.lock, std::try_to_lock);
     if (idle && asked.capture) asked.capture->refuse(ACL_ERROR_RT_STREAM_CAPTURED, "querying a captured stream");
+    if (idle) tell_checker_of_wait(asked);
     *status = idle ? ACL_STREAM_STATUS_COMPLETE : ACL_STREAM_STATUS_NOT_READY;
   });
 }

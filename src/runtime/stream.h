@@ -5,6 +5,11 @@
 
 #include "acl/acl_base.h"
 
+namespace opapi::checker {
+struct Access;
+struct Description;
+}  // namespace opapi::checker
+
 namespace opapi::runtime {
 
 // One step of a stream: an operator, a kernel or a copy.
@@ -14,6 +19,9 @@ class Task {
 
   // Throws Error for a fault on the device. Its message names the operator or kernel.
   virtual void run() const = 0;
+
+  // Its name and the memory that it touches, for the checker, the trace and the dump.
+  virtual void describe(checker::Description& /*description*/) const {}
 
   // A copy that owns all that it needs, for a stream that runs the task later or many times.
   virtual std::unique_ptr<Task> clone() const = 0;

@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "check/observer.h"
 #include "common/handle_table.h"
 #include "runtime/arguments.h"
 #include "runtime/context.h"
@@ -209,14 +210,24 @@ aclError aclrtMapMem(void* virPtr, size_t size, size_t offset, aclrtDrvMemHandle
   return acl_call(__func__, [&] {
     check_range(static_cast<int64_t>(offset), 0, 0, "offset");
     check_range(static_cast<int64_t>(flags), 0, 0, "flags");
-    const std::lock_guard lock(memory_lock());
+    std::unique_lock lock(memory_lock());
+    const bool has_contents = !live_physical(handle)->put_aside.empty();
     map_memory(virPtr, size, live_physical(handle));
+    lock.unlock();
+    if (checker::enabled()) checker::allocated({address_of(virPtr), address_of(virPtr) + size}, has_contents);
   });
 }
 
 aclError aclrtUnmapMem(void* virPtr) {
   return acl_call(__func__, [&] {
-    const std::lock_guard lock(memory_lock());
+    std::unique_lock lock(memory_lock());
+    if (const auto mapping = space().mappings.find(address_of(virPtr));
+        checker::enabled() && mapping != space().mappings.end()) {
+      const checker::Bytes bytes{mapping->first, mapping->first + mapping->second->bytes};
+      lock.unlock();
+      checker::releasing(bytes, "aclrtUnmapMem");
+      lock.lock();
+    }
     unmap_memory(virPtr);
   });
 }

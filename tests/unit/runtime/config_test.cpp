@@ -28,7 +28,7 @@ TEST_F(Config, AcceptsFilesAsPeopleSaveThem) {
                               "\xEF\xBB\xBF{}",
                               "// note\r\n{ /* more */ }\r\n",
                               nested(10),
-                              R"({"dump": {"dump_list": [{}]}, "max_opqueue_num": "10000"})"};
+                              R"({"dump": {}, "max_opqueue_num": "10000"})"};
   for (const std::string& text : rows) EXPECT_EQ(start_with(text), 0) << text << recent_message();
 }
 
@@ -38,6 +38,8 @@ TEST_F(Config, NamesTheCauseOfARefusal) {
     aclError status;
     const char* words;
   } rows[] = {{"{\n\"a\": 1,\n}", 100006, "line 3"},
+              {R"({"dump": {"dump_list": [{}]}})", 100009, "dump.dump_path must name a folder"},
+              {R"({"dump": {"dump_path": "x", "dump_mode": "both"}})", 100009, "dump.dump_mode"},
               {"{} {}", 100006, "end of input"},
               {"\xFF\xFE{\0}\0"s, 100006, "UTF-16"},
               {"{\"a\": \"\xE9\"}", 100006, "UTF-8"},

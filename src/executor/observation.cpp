@@ -1,0 +1,103 @@
+// What an executor tells the checker, the trace and the dump.
+#include "check/access.h"
+#include "check/findings.h"
+#include "check/observer.h"
+#include "executor/handles.h"
+
+namespace opapi {
+namespace {
+
+using checker::Access;
+
+template <class T>
+void list_alive(const HandleTable<T>& table, std::vector<std::string>& alive) {
+  int64_t count = 0;
+  table.for_each([&](const void*, const T&) { ++count; });
+  if (count > 0) alive.push_back(concat(count, " ", table.noun()));
+}
+
+[[gnu::constructor]] void offer_handles_to_checker() {
+  checker::watch_handles([](std::vector<std::string>& alive) {
+    [&](const auto&... tables) { (list_alive(tables, alive), ...); }(
+        g_tensors, g_tensor_lists, g_scalars, g_scalar_lists, g_int_arrays, g_float_arrays, g_bool_arrays, g_executors);
+  });
+}
+
+bool covers(const Tensor& part, const Tensor& whole) {
+  return part.offset == whole.offset && part.numel() == whole.numel() && part.span() == whole.span();
+}
+
+}  // namespace
+
+void Executor::observe_argument(const Tensor& view) {
+  arguments_.resize(view.buffer);
+  arguments_.push_back({view});
+}
+
+void Executor::observe_elementwise_read(const Tensor& view) {
+  if (view.buffer >= std::ssize(arguments_)) return;
+  arguments_[view.buffer].read_elementwise |= covers(view, arguments_[view.buffer].view);
+}
+
+void Executor::observe_no_room_in_place(const Tensor& input) {
+  if (input.buffer < std::ssize(arguments_)) arguments_[input.buffer].needs_own_memory = true;
+}
+
+Access Executor::access_to(size_t slot) const {
+  const Buffer& buffer = buffers_[slot];
+  const Tensor& view = arguments_[slot].view;
+  Access::Reads reads = buffer.role == Role::kIn ? Access::kSome : Access::kPerhaps;
+  if (arguments_[slot].read_elementwise) reads = Access::kAll;
+  if (buffer.role == Role::kOut || buffer.first_launch < 0) reads = Access::kNothing;
+  const bool writes = buffer.role != Role::kIn;
+  // Packed and fractal tensors have no strides that say where their bytes are.
+  if (size_of(view.dtype) == 0 || is_private(view.format)) {
+    const int64_t skipped = view.offset * bits_of(view.dtype) / 8;
+    return Access::of_bytes(concat(buffer.name), buffer.address + skipped, std::max<int64_t>(buffer.bytes - skipped, 0),
+                            std::min(reads, Access::kSome), writes);
+  }
+  return {concat(buffer.name),
+          view.empty() ? nullptr : buffer.address + view.offset * size_of(view.dtype),
+          view.dtype,
+          {view.shape.begin(), view.shape.end()},
+          {view.strides.begin(), view.strides.end()},
+          reads,
+          writes};
+}
+
+void Executor::describe(checker::Description& description) const {
+  description.name = info_->phase_two;
+  description.kind = checker::Description::kOperator;
+  for (size_t slot = 0; slot < arguments_.size(); ++slot) {
+    if (buffers_[slot].role != Role::kTemporary) description.accesses.push_back(access_to(slot));
+  }
+  if (workspace_bytes_ > 0) {
+    description.accesses.push_back(Access::of_bytes("workspace", workspace_, workspace_bytes_, Access::kNothing, true));
+  }
+}
+
+// The chip writes results while it still reads. Only an output that is exactly its input is safe, and only if the
+// operator works element by element or row by row.
+void Executor::report_unsafe_overlaps() const {
+  for (size_t out = 0; out < arguments_.size(); ++out) {
+    if (buffers_[out].role != Role::kOut && buffers_[out].role != Role::kInOut) continue;
+    for (size_t in = 0; in < arguments_.size(); ++in) {
+      if (buffers_[in].role != Role::kIn || !distance(static_cast<int32_t>(in), static_cast<int32_t>(out))) continue;
+      const Access read = access_to(in);
+      const Access written = access_to(out);
+      const Argument& input = arguments_[in];
+      const bool row_major = input.view.is_contiguous() && arguments_[out].view.is_contiguous();
+      const bool same_view = read.address == written.address && size_of(read.dtype) == size_of(written.dtype) &&
+                             (row_major ? read.span().end == written.span().end
+                                        : read.shape == written.shape && read.strides == written.strides);
+      const bool in_place = same_view && !input.needs_own_memory && (row_major || input.read_elementwise);
+      const checker::Bytes shared =
+          in_place || read.reads == Access::kNothing ? checker::Bytes() : shared_bytes(read, written);
+      if (shared.size() == 0) continue;
+      checker::report("unsafe overlap of input and output",
+                      concat(info_->phase_two, ": ", read.name, " and ", written.name, " overlap (", shared, ")"));
+    }
+  }
+}
+
+}  // namespace opapi
