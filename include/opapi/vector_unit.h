@@ -14,17 +14,28 @@ enum class Op : uint8_t {
   kSub,
   kMul,
   kDiv,  // Integers truncate; x / 0 is -1.
+  kFloorDiv,
+  kFmod,       // Has the sign of a. For integers, x % 0 is x.
+  kRemainder,  // Has the sign of b.
+  kGcd,
   kMax,  // NaN wins, and +0 ranks above -0.
   kMin,
   kMulAdd,     // a * b + c, rounded once where the host can.
   kAddScaled,  // a + b * c, rounded twice.
+  kNegMulAdd,  // c - a * b, rounded once where the host can.
+  kAdd3,       // (a + b) + c
+  kLerp,       // a + c * (b - a)
   kNeg,
   kAbs,
+  kSign,
+  kCopySign,
+  kConj,
   kEqual,
   kNotEqual,
   kLess,
   kLessEqual,
-  kSelect,  // a != 0 ? b : c
+  kSelect,     // a != 0 ? b : c
+  kMaskAbove,  // a <= b ? 0 : c
   kAnd,
   kOr,
   kXor,
@@ -39,20 +50,45 @@ enum class Op : uint8_t {
   kHardSigmoid,
   kHardSwish,
   kSqrt,
-  kExp,
+  kRsqrt,
+  kExp,  // This and all that follow are transcendental.
+  kExp2,
   kExpm1,
   kLog,
+  kLog2,
+  kLog10,
   kLog1p,
   kPow,
   kSin,
   kCos,
+  kTan,
+  kSinc,  // sin(pi a) / (pi a)
+  kAsin,
+  kAcos,
+  kAtan,
+  kAtan2,
+  kSinh,
+  kCosh,
   kTanh,
+  kAsinh,
+  kAcosh,
+  kAtanh,
   kErf,
+  kErfc,
+  kErfinv,
+  kLgamma,
+  kDigamma,
   kSigmoid,
   kSilu,
   kSiluTimes,  // silu(a) * b
   kGelu,
   kGeluTanh,
+  kElu,  // a > 0 ? a : b * expm1(a)
+  kSoftplus,
+  kMish,
+  kSiluGrad,  // The derivative at a, times b.
+  kGeluGrad,
+  kGeluTanhGrad,
   kCount,
 };
 
