@@ -52,7 +52,8 @@ class Formula {
   DType dtype() const { return dtype_; }
 
  private:
-  friend class ProgramBuilder;
+  friend class Program;
+  friend class Reduction;
 
   static constexpr int kMaxNodes = 128;
   static constexpr int kMaxOutputs = 8;

@@ -1,74 +1,18 @@
 #include "op_kernel/elementwise/elementwise.h"
 
-#include "ascendc/list_tensor.h"
 #include "ascendc/pipe.h"
-#include "op_kernel/common/iteration.h"
-#include "op_kernel/elementwise/tiling_data.h"
+#include "op_kernel/elementwise/tile_program.h"
 
 namespace opapi::kernels {
 namespace {
 
-class TileProgram {
- public:
-  TileProgram(ElementwiseTiling& tiling, uint8_t* scratch) : tiling_(tiling), slots_(tiling.slots()) {
-    for (int i = 0; i < tiling.slot_count; ++i) {
-      const Slot& slot = slots_[i];
-      const int64_t width = size_of(slot.dtype);
-      switch (slot.place) {
-        case Slot::kOperand:
-          views_[i] = {nullptr, slot.dtype, slot.steps.col == 0, slot.steps.row * width,
-                       slot.streaming ? simd::kPrefetchBytes : 0};
-          break;
-        case Slot::kConstant: views_[i] = {slot.constant, slot.dtype, true}; break;
-        default: views_[i] = {scratch + slot.scratch_offset, slot.dtype, false, tiling.tile.cols * width};
-      }
-    }
-  }
-
-  void run(const AscendC::ListTensorDesc& operands, Range tiles) {
-    Odometer position(tiling_.tiles_per_axis(), tiles.begin);
-    const simd::Extent tile = tiling_.tile;
-    for (int64_t next = tiles.begin; next < tiles.end; ++next, position.advance()) {
-      for (int i = 0; i < tiling_.operand_count; ++i) {
-        views_[i].data = operands.GetDataPtr<uint8_t>(i) + position.offset(tiling_.tile_strides(i));
-      }
-      const simd::Extent extent{std::min(tile.cols, tiling_.whole.cols - position[tiling_.rank - 1] * tile.cols),
-                                std::min(tile.rows, tiling_.whole.rows - position[tiling_.row_axis] * tile.rows)};
-      for (const Step& step : tiling_.steps()) execute(step, extent);
-    }
-    if (tiling_.streaming) simd::finish_streaming();
-  }
-
- private:
-  void execute(const Step& step, simd::Extent extent) const {
-    const simd::Source& place = views_[step.dest];
-    const simd::Dest dest{const_cast<void*>(place.data), place.dtype, slots_[step.dest].streaming, place.pitch};
-    const simd::Source& first = views_[step.sources[0]];
-    const simd::Steps packed{1, tiling_.tile.cols};
-    switch (step.kind) {
-      case Step::kApply: {
-        const simd::Source sources[] = {first, views_[step.sources[1]], views_[step.sources[2]]};
-        return simd::apply(step.op, dest, sources, extent);
-      }
-      case Step::kConvert: return simd::convert(dest, first, extent);
-      case Step::kConvertTiesAway: return simd::convert_rounded(dest, first, extent, simd::Rounding::kNearestAway);
-      case Step::kGather:
-        return simd::copy_strided(dest.data, packed, first.data, slots_[step.sources[0]].steps, extent,
-                                  size_of(dest.dtype));
-      case Step::kScatter:
-        return simd::copy_strided(dest.data, slots_[step.dest].steps, first.data, packed, extent, size_of(dest.dtype));
-    }
-  }
-
-  ElementwiseTiling& tiling_;
-  const Slot* slots_;
-  union {  // Left unset, since a program uses few of them.
-    simd::Source views_[kMaxElementwiseSlots];
-  };
-};
-
 void run_share(GM_ADDR operands, ElementwiseTiling& tiling, uint8_t* scratch, int64_t index, int64_t count) {
-  TileProgram(tiling, scratch).run(AscendC::ListTensorDesc(operands), share_of(tiling.tile_count, index, count));
+  const AscendC::ListTensorDesc list(operands);
+  const Range tiles = share_of(tiling.tile_count, index, count);
+  TileProgram program(tiling, scratch);
+  Odometer position(tiling.tiles_per_axis(), tiles.begin);
+  for (int64_t next = tiles.begin; next < tiles.end; ++next, position.advance()) program.run(list, position);
+  if (tiling.streaming) simd::finish_streaming();
 }
 
 }  // namespace

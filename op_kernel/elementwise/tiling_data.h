@@ -37,11 +37,12 @@ struct Step {
   uint8_t sources[3];
 };
 
-// A tile spans part of the last axis and part of one other, and one position of the rest.
+// A tile spans parts of two axes, and one position of the rest.
 // Its arrays follow the struct. The first slots are the operands, in the order of the kernel's list.
 struct ElementwiseTiling {
   int32_t rank;
   int32_t row_axis;
+  int32_t col_axis;
   int32_t operand_count;
   int32_t slot_count;
   int32_t step_count;

@@ -1,0 +1,194 @@
+#include "op_host/elementwise/program.h"
+
+#include <bit>
+
+namespace opapi::ops {
+
+using kernels::ElementwiseTiling;
+using kernels::Slot;
+using kernels::Step;
+
+namespace {
+
+constexpr int64_t kLongRow = 8192;  // Worth prefetching even if the next row lies elsewhere.
+
+// In units of a float addition.
+int64_t cost_of(const Step& step, DType dtype) {
+  const bool transcendental = step.kind == Step::kApply && step.op >= Op::kExp;
+  const int64_t cost = step.kind == Step::kGather || step.kind == Step::kScatter ? 3 : 1;
+  return transcendental ? (simd::lane_of(dtype) == DType::kF32 ? 3 : 32) : cost * ceil_div(size_of(dtype), 4);
+}
+
+}  // namespace
+
+Dims Walk::tiles(simd::Extent tile) const {
+  Dims counts = axes.shape;
+  for (const int axis : {row_axis, col_axis}) {
+    counts[axis] = counts[axis] == tile_size(axis, tile) ? 1 : ceil_div(counts[axis], tile_size(axis, tile));
+  }
+  return counts;
+}
+
+Program::Program(const Formula& formula, const Walk& walk, bool may_stream_outputs, std::optional<Value> term)
+    : formula_(formula),
+      walk_(walk),
+      input_count_(formula.operands_.size() - formula.results_.size()),
+      whole_(walk.whole()) {
+  int64_t footprint = 0;
+  for (const Tensor& operand : operands()) footprint += operand.bytes();
+  streaming_ = simd::outgrows_caches(footprint);
+  for (int i = 0; i < formula.operands_.size(); ++i) {
+    const Dims& strides = walk.strides_of(i);
+    const simd::Steps steps{strides[walk.col_axis], strides[walk.row_axis]};
+    const bool sequential = whole_.cols >= kLongRow || steps.row == whole_.cols;
+    const bool streams = streaming_ && (i < input_count_ ? sequential : may_stream_outputs);
+    slots_.push_back({Slot::kOperand, operands()[i].dtype, streams, 0, steps, {}});
+  }
+  translate(term);
+}
+
+int64_t Program::largest_tile() const {
+  return round_down(kernels::kMaxElementwiseScratch / std::max<int64_t>(scratch_count_ * scratch_width_, 1), 64);
+}
+
+int64_t Program::cost() const {
+  int64_t cost = 0;
+  for (const Step& step : steps_) cost += cost_of(step, slots_[step.dest].dtype);
+  return cost;
+}
+
+size_t Program::bytes() const {
+  return ElementwiseTiling::bytes_for(walk_.axes.shape.size(), formula_.operands_.size(), slots_.size(), steps_.size());
+}
+
+void Program::emit(void* space, simd::Extent tile, const Dims& tiles) const {
+  const auto buffer_bytes = static_cast<int32_t>(round_up(tile.cols * tile.rows * scratch_width_, 64));
+  auto& data = *new (space) ElementwiseTiling{.rank = tiles.size(),
+                                              .row_axis = walk_.row_axis,
+                                              .col_axis = walk_.col_axis,
+                                              .operand_count = formula_.operands_.size(),
+                                              .slot_count = slots_.size(),
+                                              .step_count = steps_.size(),
+                                              .scratch_bytes = scratch_count_ * buffer_bytes,
+                                              .whole = whole_,
+                                              .tile = tile,
+                                              .tile_count = product(tiles),
+                                              .streaming = streaming_};
+  for (int axis = 0; axis < data.rank; ++axis) {
+    data.tiles_per_axis()[axis] = tiles[axis];
+    for (int i = 0; i < data.operand_count; ++i) {
+      data.tile_strides(i)[axis] =
+          walk_.strides_of(i)[axis] * walk_.tile_size(axis, tile) * size_of(operands()[i].dtype);
+    }
+  }
+  for (int i = 0; i < slots_.size(); ++i) {
+    data.slots()[i] = slots_[i];
+    data.slots()[i].scratch_offset *= buffer_bytes;
+  }
+  std::ranges::copy(steps_, data.steps().begin());
+}
+
+// Whether an instruction can take the operand's tile where it lies.
+bool Program::is_direct(int operand) const {
+  const simd::Steps steps = slots_[operand].steps;
+  if (whole_.cols < kShortRow && whole_.rows > kShortRow) {
+    return (steps.col == 1 && steps.row == whole_.cols) || (steps.col == 0 && steps.row == 0);
+  }
+  return steps.col == 1 || steps.col == 0;
+}
+
+uint8_t Program::add_slot(const Slot& slot) {
+  slots_.push_back(slot);
+  return static_cast<uint8_t>(slots_.size() - 1);
+}
+
+// Until emit(), scratch_offset is the number of a buffer.
+uint8_t Program::take_scratch(DType dtype) {
+  const int buffer = std::countr_one(busy_);
+  require(buffer < 64, "the formula keeps more than 64 values at a time");
+  busy_ |= uint64_t{1} << buffer;
+  scratch_count_ = std::max(scratch_count_, buffer + 1);
+  scratch_width_ = std::max(scratch_width_, size_of(dtype));
+  return add_slot({Slot::kScratch, dtype, false, buffer, {}, {}});
+}
+
+void Program::release(uint8_t slot) {
+  if (slots_[slot].place == Slot::kScratch) busy_ &= ~(uint64_t{1} << slots_[slot].scratch_offset);
+}
+
+uint8_t Program::add_step(Step::Kind kind, uint8_t dest, uint8_t source) {
+  steps_.push_back({kind, {}, dest, {source, source, source}});
+  return dest;
+}
+
+uint8_t Program::slot_for(const Node& node, const uint8_t* slot_of) {
+  if (node.kind == Node::kInput) {
+    return is_direct(node.index) ? node.index : add_step(Step::kGather, take_scratch(node.dtype), node.index);
+  }
+  if (node.kind == Node::kConstant) {
+    const uint8_t slot = add_slot({Slot::kConstant, node.dtype, false, 0, {}, {}});
+    std::memcpy(slots_[slot].constant, formula_.constants_[node.index].data(), sizeof(Slot::constant));
+    return slot;
+  }
+  Step& step = steps_.emplace_back(node.step);
+  for (uint8_t& source : step.sources) source = slot_of[source];
+  step.dest = writes_output(node) ? input_count_ : take_scratch(node.dtype);
+  return step.dest;
+}
+
+// The last step of a formula with one result writes it in place, where it can produce the output's dtype.
+bool Program::writes_output(const Node& node) const {
+  const DType wanted = operands().back().dtype;
+  const bool narrows = node.step.kind == Step::kApply && node.dtype == DType::kF32 && is_half(wanted);
+  return formula_.results_.size() == 1 && &node == &formula_.nodes_[formula_.results_[0]] && is_direct(input_count_) &&
+         (node.dtype == wanted || narrows);
+}
+
+void Program::translate(std::optional<Value> term) {
+  const auto& nodes = formula_.nodes_;
+  constexpr uint8_t kUnused = 0;
+  constexpr uint8_t kToTheEnd = UINT8_MAX;
+  uint8_t last_use[Formula::kMaxNodes];
+  uint8_t slot_of[Formula::kMaxNodes];
+  std::fill_n(last_use, sizeof(last_use), kUnused);
+  for (const uint8_t result : formula_.results_) last_use[result] = kToTheEnd;
+  if (term) last_use[term->node] = kToTheEnd;
+  for (int i = nodes.size() - 1; i > 0; --i) {
+    if (nodes[i].kind != Node::kStep || last_use[i] == kUnused) continue;
+    for (const uint8_t source : nodes[i].step.sources) last_use[source] = std::max<int>(last_use[source], i);
+  }
+  for (int i = 0; i < nodes.size(); ++i) {
+    if (last_use[i] == kUnused) continue;
+    slot_of[i] = slot_for(nodes[i], slot_of);
+    // One output may overwrite an input that another is a plain copy of.
+    if (last_use[i] == kToTheEnd && formula_.results_.size() > 1 && slot_of[i] < input_count_) {
+      slot_of[i] = add_step(Step::kConvert, take_scratch(nodes[i].dtype), slot_of[i]);
+    }
+    if (nodes[i].kind != Node::kStep) continue;
+    for (const uint8_t source : nodes[i].step.sources) {
+      if (last_use[source] == i) release(slot_of[source]);
+    }
+  }
+  for (int i = 0; i < formula_.results_.size(); ++i) store(input_count_ + i, slot_of[formula_.results_[i]]);
+  if (!term) return;
+  term_ = slot_of[term->node];
+  const Slot slot = slots_[term_];
+  if (slot.place == Slot::kConstant || (slot.place == Slot::kOperand && slot.steps.col == 0)) {
+    term_ = add_step(Step::kConvert, take_scratch(slot.dtype), term_);
+  }
+}
+
+void Program::store(uint8_t output, uint8_t slot) {
+  if (slot == output) return;
+  if (is_direct(output)) {
+    add_step(Step::kConvert, output, slot);
+    return;
+  }
+  const DType dtype = slots_[output].dtype;
+  if (slots_[slot].place != Slot::kScratch || slots_[slot].dtype != dtype) {
+    slot = add_step(Step::kConvert, take_scratch(dtype), slot);
+  }
+  add_step(Step::kScatter, output, slot);
+}
+
+}  // namespace opapi::ops

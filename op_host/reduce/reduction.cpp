@@ -1,0 +1,211 @@
+#include "op_host/reduce/reduction.h"
+
+#include <limits>
+
+#include "op_host/elementwise/copy.h"
+#include "op_host/elementwise/program.h"
+#include "op_kernel/reduce/reduce.h"
+
+namespace opapi::ops {
+namespace {
+
+using kernels::ReduceTiling;
+using simd::Direction;
+
+constexpr int64_t kDirectTile = 32768;  // Elements.
+constexpr int64_t kStagedTile = 2048;   // Its intermediate values stay in the host's first-level cache.
+constexpr int64_t kSmallTile = 64;      // Starting a tile costs more than gathering this many elements.
+constexpr int64_t kGroupBytes = 16384;  // Of totals.
+constexpr int64_t kRowsPerSplit = 64;   // With fewer, merging the totals of columns costs more than it saves.
+
+// The last strides are those of an output, which are 0 along the reduced axes.
+bool is_reduced(const Axes& axes, int axis) { return axes.strides.back()[axis] == 0; }
+
+// The innermost axis that `fits`, or a longer one while tiles would have fewer than `enough` rows. -1 if none fits.
+template <class Fits>
+int choose_axis(const Axes& axes, int64_t enough, const Fits& fits) {
+  int best = -1;
+  for (int axis = axes.shape.size() - 1; axis >= 0 && (best < 0 || axes.shape[best] < enough); --axis) {
+    if (fits(axis) && (best < 0 || axes.shape[axis] > axes.shape[best])) best = axis;
+  }
+  return best;
+}
+
+Direction choose_tile_axes(Walk& walk) {
+  Axes& axes = walk.axes;
+  const auto reduced = [&](int axis) { return is_reduced(axes, axis); };
+  // Each direction has a reduced axis to span, and rows an axis to lie along.
+  axes.shape.insert(0, 1);
+  for (Dims& strides : axes.strides) strides.insert(0, 0);
+  const int last = axes.shape.size() - 1;
+  const int64_t enough = ceil_div(4 * kSmallTile, axes.shape[last]);
+  walk.col_axis = last;
+  if (reduced(last)) {
+    walk.row_axis = choose_axis(axes, enough, [&](int axis) { return axis != last; });
+    return reduced(walk.row_axis) ? Direction::kWhole : Direction::kAlongRows;
+  }
+  walk.row_axis = choose_axis(axes, enough, reduced);
+  if (axes.shape[last] < kShortRow && axes.shape[last] * axes.shape[walk.row_axis] < kSmallTile) {
+    walk.col_axis = choose_axis(axes, kSmallTile, [&](int axis) { return !reduced(axis); });
+  }
+  return Direction::kDownColumns;
+}
+
+// Returns how many are kept.
+int put_kept_axes_first(Walk& walk) {
+  int kept = 0;
+  for (int axis = 0; axis < walk.axes.shape.size(); ++axis) {
+    if (is_reduced(walk.axes, axis)) continue;
+    const auto move = [&](Dims& it) { std::rotate(it.begin() + kept, it.begin() + axis, it.begin() + axis + 1); };
+    move(walk.axes.shape);
+    std::ranges::for_each(walk.axes.strides, move);
+    for (int* it : {&walk.row_axis, &walk.col_axis}) *it = *it == axis ? kept : *it + (*it >= kept && *it < axis);
+    ++kept;
+  }
+  return kept;
+}
+
+simd::Extent choose_tile(simd::Extent whole, Direction direction, int64_t elements, int64_t most_totals) {
+  const int64_t fewest_rows = elements >= kDirectTile ? 16 : 8;
+  const int64_t widest = direction != Direction::kDownColumns
+                             ? elements
+                             : std::min(most_totals, elements / std::min(whole.rows, fewest_rows));
+  // Equal parts, in whole vectors.
+  const int64_t even = round_up(ceil_div(whole.cols, ceil_div(whole.cols, widest)), 64);
+  const int64_t cols = std::min({whole.cols, widest, even});
+  const int64_t rows = std::min(whole.rows, elements / cols);
+  return {cols, direction == Direction::kAlongRows ? std::min(rows, most_totals) : rows};
+}
+
+kernels::ReduceOutput describe_output(const Walk& walk, const Dims& strides, DType dtype, simd::Extent tile) {
+  kernels::ReduceOutput output{dtype, std::max<int64_t>(1, strides[walk.row_axis] + strides[walk.col_axis]), {}};
+  for (int axis = 0; axis < strides.size(); ++axis) {
+    output.tile_strides[axis] = strides[axis] * walk.tile_size(axis, tile) * size_of(dtype);
+  }
+  return output;
+}
+
+const char* kernel_name(Combine combine) {
+  constexpr const char* kNames[] = {"ReduceSum", "ReduceProd", "ReduceMax", "ReduceMin", "ArgMax", "ArgMin"};
+  return kNames[static_cast<int>(combine)];
+}
+
+double identity_of(Combine combine) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  constexpr double kIdentities[] = {0, 1, -kInfinity, kInfinity, -kInfinity, kInfinity};
+  return kIdentities[static_cast<int>(combine)];
+}
+
+}  // namespace
+
+Reduction::Reduction(Plan& plan, const Dims& shape, IntArray dims, const char* parameter)
+    : plan_(plan), shape_(shape), kept_(shape), reduced_(dims.empty() ? UINT32_MAX : 0) {
+  for (const int64_t dim : dims) {
+    const uint32_t bit = uint32_t{1} << wrap_dim(dim, shape.size(), parameter);
+    require((reduced_ & bit) == 0, parameter, " must not repeat a dim, got ", dims);
+    reduced_ |= bit;
+  }
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if ((reduced_ >> axis & 1) != 0) count_ *= std::exchange(kept_[axis], 1);
+  }
+}
+
+void Reduction::require_elements(const Tensor& input) const {
+  require(count_ > 0, input, " must not be empty along a reduced dim, got shape ", shape_);
+}
+
+Tensor Reduction::output(const Tensor& out, bool keep_dims) const {
+  // As in CANN, all shapes of one element are alike here.
+  if (product(kept_) == 1 && out.numel() == 1) return out.reshape(kept_);
+  Dims wanted;
+  for (int axis = 0; axis < kept_.size(); ++axis) {
+    if (keep_dims || (reduced_ >> axis & 1) == 0) wanted.push_back(kept_[axis]);
+  }
+  require_shape(out, wanted);
+  return out.reshape(kept_);
+}
+
+void Reduction::launch(Combine combine, Value term, const std::optional<Tensor>& values,
+                       const std::optional<Tensor>& indices, std::initializer_list<Then> finish) const {
+  if (product(kept_) == 0) return;
+  Formula& f = *term.formula;
+  if (count_ == 0) {
+    Formula nothing(plan_, f.dtype());
+    Reduction once = *this;
+    once.shape_ = kept_;
+    once.count_ = 1;
+    return once.launch(combine, nothing(identity_of(combine)), values, indices, finish);
+  }
+  const DType total = simd::total_of(f.dtype());
+  if (simd::lane_of(f.dtype()) == DType::kF32) {
+    term = f.in_lane(term);
+  } else if (f.dtype() != DType::kBool) {
+    term = f.round_to(total, term);
+  }
+
+  Walk walk;
+  walk.axes.shape = shape_;
+  walk.axes.strides.emplace_back(shape_.size(), 0);
+  int64_t largest = 0;
+  for (Tensor& input : f.operands_) {
+    if (values) input = apart_from(plan_, input, *values);
+    if (indices) input = apart_from(plan_, input, *indices);
+    walk.axes.strides.push_back(input.shape == shape_ ? input.strides : input.broadcast_to(shape_).strides);
+    if (input.numel() <= largest) continue;
+    largest = input.numel();
+    walk.axes.strides[0] = walk.axes.strides.back();
+  }
+  for (const Tensor* out : {values ? &*values : &*indices, indices ? &*indices : &*values}) {
+    Dims& strides = walk.axes.strides.emplace_back(out->strides);
+    for (int axis = 0; axis < kept_.size(); ++axis) strides[axis] *= kept_[axis] == 1 ? 0 : 1;
+  }
+  walk.axes.simplify(1);
+  const Direction direction = choose_tile_axes(walk);
+  const int kept_rank = put_kept_axes_first(walk);
+
+  const Program program(f, walk, false, term);
+  const int64_t elements = program.is_staged() ? std::min(kStagedTile, program.largest_tile()) : kDirectTile;
+  const simd::Extent tile =
+      choose_tile(walk.whole(), direction, elements, kGroupBytes / std::max<int64_t>(8, size_of(total)));
+  const Dims tiles = walk.tiles(tile);
+  const int outputs = walk.axes.strides.size() - 2;
+  ReduceTiling data{
+      .combine = combine,
+      .direction = direction,
+      .total = total,
+      .term_slot = program.term_slot(),
+      .kept_rank = kept_rank,
+      .groups = product(std::span(tiles).first(kept_rank)),
+      .group_size = direction == Direction::kDownColumns ? tile.cols
+                    : direction == Direction::kWhole     ? 1
+                                                         : tile.rows,
+      .tiles_per_group = product(std::span(tiles).subspan(kept_rank)),
+      .values = describe_output(walk, walk.axes.strides[outputs], values ? values->dtype : total, tile),
+      .indices = describe_output(walk, walk.axes.strides[outputs + 1], indices ? indices->dtype : total, tile)};
+  for (const Then& step : finish) {
+    kernels::FinishingStep& entry = data.finishing[data.finishing_count++];
+    entry.op = step.op;
+    std::memcpy(entry.constant, Scalar(step.constant).to(total).data(), sizeof(entry.constant));
+  }
+
+  // A fold only reads, so it costs less than an addition.
+  const int64_t work = product(shape_) / 4 * (1 + 2 * program.cost()) + 2 * product(kept_);
+  const int64_t wanted = blocks_for(product(tiles), work);
+  const int64_t most_splits = direction == Direction::kDownColumns ? count_ / kRowsPerSplit : count_;
+  data.splits = std::max<int64_t>(1, std::min({wanted / data.groups, data.tiles_per_group, most_splits}));
+  std::optional<Tensor> parts;
+  if (data.splits > 1) parts = plan_.temporary({data.groups * data.splits * data.part_bytes()}, DType::kU8);
+
+  const Kernel kernel = engine_for(f.dtype()) == Engine::kAiCpu
+                            ? aicpu_kernel<kernels::reduce_aicpu>(kernel_name(combine))
+                            : core_kernel<kernels::reduce>(kernel_name(combine));
+  const auto emit = [&](Tiling tiling) {
+    void* space = plan_.launch_with_space(kernel, tiling, {program.operands(), values, indices, parts},
+                                          sizeof(data) + program.bytes());
+    program.emit(&(new (space) ReduceTiling(data))->program(), tile, tiles);
+  };
+  emit({std::min(wanted, data.groups * data.splits), parts ? kernels::kReduceSplit : kernels::kReduceWhole});
+  if (parts) emit({blocks_for(data.groups, parts->numel() / 16), kernels::kReduceMerge});
+}
+
+}  // namespace opapi::ops

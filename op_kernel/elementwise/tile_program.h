@@ -1,0 +1,69 @@
+// Runs a formula's program on one tile at a time.
+#pragma once
+
+#include "ascendc/list_tensor.h"
+#include "op_kernel/common/iteration.h"
+#include "op_kernel/elementwise/tiling_data.h"
+
+namespace opapi::kernels {
+
+class TileProgram {
+ public:
+  TileProgram(ElementwiseTiling& tiling, uint8_t* scratch) : tiling_(tiling), slots_(tiling.slots()) {
+    for (int i = 0; i < tiling.slot_count; ++i) {
+      const Slot& slot = slots_[i];
+      const int64_t width = size_of(slot.dtype);
+      switch (slot.place) {
+        case Slot::kOperand:
+          views_[i] = {nullptr, slot.dtype, slot.steps.col == 0, slot.steps.row * width,
+                       slot.streaming ? simd::kPrefetchBytes : 0};
+          break;
+        case Slot::kConstant: views_[i] = {slot.constant, slot.dtype, true}; break;
+        default: views_[i] = {scratch + slot.scratch_offset, slot.dtype, false, tiling.tile.cols * width};
+      }
+    }
+  }
+
+  // Returns the size of the tile at `position`.
+  simd::Extent run(const AscendC::ListTensorDesc& operands, const Odometer& position) {
+    for (int i = 0; i < tiling_.operand_count; ++i) {
+      views_[i].data = operands.GetDataPtr<uint8_t>(i) + position.offset(tiling_.tile_strides(i));
+    }
+    const simd::Extent tile = tiling_.tile;
+    const simd::Extent extent{std::min(tile.cols, tiling_.whole.cols - position[tiling_.col_axis] * tile.cols),
+                              std::min(tile.rows, tiling_.whole.rows - position[tiling_.row_axis] * tile.rows)};
+    for (const Step& step : tiling_.steps()) execute(step, extent);
+    return extent;
+  }
+
+  const simd::Source& value(int slot) const { return views_[slot]; }
+
+ private:
+  void execute(const Step& step, simd::Extent extent) const {
+    const simd::Source& place = views_[step.dest];
+    const simd::Dest dest{const_cast<void*>(place.data), place.dtype, slots_[step.dest].streaming, place.pitch};
+    const simd::Source& first = views_[step.sources[0]];
+    const simd::Steps packed{1, tiling_.tile.cols};
+    switch (step.kind) {
+      case Step::kApply: {
+        const simd::Source sources[] = {first, views_[step.sources[1]], views_[step.sources[2]]};
+        return simd::apply(step.op, dest, sources, extent);
+      }
+      case Step::kConvert: return simd::convert(dest, first, extent);
+      case Step::kConvertTiesAway: return simd::convert_rounded(dest, first, extent, simd::Rounding::kNearestAway);
+      case Step::kGather:
+        return simd::copy_strided(dest.data, packed, first.data, slots_[step.sources[0]].steps, extent,
+                                  size_of(dest.dtype));
+      case Step::kScatter:
+        return simd::copy_strided(dest.data, slots_[step.dest].steps, first.data, packed, extent, size_of(dest.dtype));
+    }
+  }
+
+  ElementwiseTiling& tiling_;
+  const Slot* slots_;
+  union {  // Left unset, since a program uses few of them.
+    simd::Source views_[kMaxElementwiseSlots];
+  };
+};
+
+}  // namespace opapi::kernels

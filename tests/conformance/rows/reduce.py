@@ -1,0 +1,342 @@
+import math
+
+import torch
+
+from tests.conformance import Draw, refusal, row
+
+ONES = torch.ones(2, 3)
+LARGE = (((300, 700), [0]), ((3, 70001), [1]), ((70001, 3), [0]), ((40, 5, 900), [0, 2]), ((9000, 2, 3), [1]))
+
+
+def some_dims(draw: Draw, rank: int) -> list[int]:
+    dims = draw.random.sample(range(max(rank, 1)), draw.random.randint(1, max(rank, 1)))
+    return [dim - max(rank, 1) if draw.random.random() < 0.5 else dim for dim in dims]
+
+
+def count(tensor, dims) -> int:
+    return math.prod(tensor.shape[dim] for dim in dims) if dims and tensor.dim() else tensor.numel()
+
+
+def reductions(draw: Draw, empty=True, low=None, high=None):
+    """Yields (tensor, dims, keep). Without `empty`, no reduced dim has size 0."""
+    pairs = [(shape, some_dims(draw, len(shape))) for shape in draw.shapes(empty=empty)]
+    pairs += [((5, 37), []), ((0, 4), [1]), ((6, 9, 70), [1])]
+    for shape, dims in pairs + (list(LARGE) if draw.large else []):
+        yield draw.tensor(shape, low=low, high=high), dims, draw.random.random() < 0.5
+
+
+def over(dim="dim", keep="keepDim", extra=lambda draw: {}, name="self", **options):
+    def samples(draw: Draw):
+        for tensor, dims, keep_dims in reductions(draw, **options):
+            yield {name: tensor, dim: dims, keep: keep_dims, **extra(draw)}
+
+    return samples
+
+
+def with_specials(draw: Draw, tensor):
+    """Adds ties, and at times NaN and the extremes."""
+    tensor = (tensor.float().round() if tensor.is_floating_point() else tensor).to(tensor.dtype).contiguous()
+    specials = draw.specials()
+    for _ in range(draw.random.choice((0, 3)) if tensor.numel() else 0):
+        tensor.view(-1)[draw.random.randrange(tensor.numel())] = specials[draw.random.randrange(len(specials))]
+    return tensor
+
+
+def along(keep="keepdim", extra=lambda draw: {}):
+    def samples(draw: Draw):
+        for tensor, dims, keep_dims in reductions(draw, empty=False):
+            yield {"self": with_specials(draw, tensor), "dim": (dims or [0])[0], keep: keep_dims, **extra(draw)}
+        yield {"self": draw.specials().repeat(2, 3), "dim": 1, keep: False, **extra(draw)}
+        yield {"self": draw.specials().repeat(3, 2).T, "dim": 0, keep: False, **extra(draw)}
+
+    return samples
+
+
+def whole(draw: Draw):
+    for shape in draw.shapes(empty=False):
+        yield {"self": with_specials(draw, draw.tensor(shape))}
+
+
+def every(tensor, dims):
+    return list(dims or range(tensor.dim()))
+
+
+def dim_errors(dim="dim", name="self", out="out"):
+    return [
+        refusal((dim, "[-2, 1]"), **{name: ONES, dim: [2]}),
+        refusal((dim, "repeat"), **{name: ONES, dim: [1, -1]}),
+        refusal((out, "shape"), **{name: ONES, dim: [1], out: torch.ones(5)}),
+    ]
+
+
+def cast(tensor, dtype):
+    """The input as an operator that computes in `dtype` sees it."""
+    tensor = (tensor.real if tensor.is_complex() and not dtype.is_complex and dtype != torch.bool else tensor).to(dtype)
+    return tensor.to(
+        torch.complex128 if dtype.is_complex else torch.float64 if dtype.is_floating_point else torch.int64
+    )
+
+
+def result_dtype(draw: Draw):
+    dtype = draw.choose("dtype", lambda dtype: torch.can_cast(draw.dtype, dtype) and not dtype.is_complex)
+    dtype = dtype if dtype is not None and draw.random.random() < 0.4 else draw.dtype
+    return {"dtype": dtype, "out": dtype}
+
+
+def real_if_empty(samples):
+    return lambda draw: (s for s in samples(draw) if s["self"].numel() or not draw.dtype.is_complex)
+
+
+def reduce_sum(self, dims, keepDims, dtype):
+    return cast(self, dtype).sum(every(self, dims), keepDims)
+
+
+def absolute_sum(self, dims, keep):
+    return (self * 1.0).abs().nan_to_num(0).sum(every(self, dims), keep)
+
+
+row(
+    "ReduceSum",
+    samples=real_if_empty(over("dims", "keepDims", result_dtype)),
+    reference=reduce_sum,
+    magnitude=lambda self, dims, keepDims: absolute_sum(self, dims, keepDims),
+    errors=[
+        *dim_errors("dims")[:2],
+        refusal(("out", "shape"), self=ONES, dims=[1], dtype=torch.float32, out=torch.ones(5)),
+        refusal("dtype", dtype=torch.int32, out=torch.ones(2)),
+        refusal("complex", self=torch.ones(0), dims=[0], dtype=torch.complex64, out=torch.ones(()).cfloat()),
+    ],
+)
+
+
+def nansum_samples(draw: Draw):
+    for sample in over(extra=result_dtype)(draw):
+        tensor = sample["self"]
+        yield sample | {"self": tensor.where(tensor < 3, math.nan) if tensor.is_floating_point() else tensor}
+
+
+row(
+    "ReduceNansum",
+    samples=nansum_samples,
+    reference=lambda self, dim, keepDim, dtype: cast(self, dtype).nansum(every(self, dim), keepDim),
+    magnitude=lambda self, dim, keepDim: absolute_sum(self, dim, keepDim),
+    errors=dim_errors()[:2],
+)
+
+
+def noop(name):
+    return lambda draw: {name: draw.random.random() < 0.5}
+
+
+def log_sum(data, axes, keepDims, noopWithEmptyAxes):
+    return data if noopWithEmptyAxes and not axes else data.sum(every(data, axes), keepDims).log()
+
+
+row(
+    "ReduceLogSum",
+    samples=over("axes", "keepDims", noop("noopWithEmptyAxes"), name="data", low=0.1),
+    reference=log_sum,
+    magnitude=lambda: torch.ones(()),
+    errors=dim_errors("axes", "data", "reduce"),
+)
+
+
+def mean(self, dim, keepDim, dtype):
+    values = cast(self, dtype)
+    if values.is_floating_point() or values.is_complex():
+        return values.mean(every(self, dim), keepDim)
+    return values.double().mean(every(self, dim), keepDim).nan_to_num(0).long()
+
+
+def mean_samples(draw: Draw):
+    yield from real_if_empty(over(extra=result_dtype))(draw)
+    yield {"self": draw.tensor((7, 9)), "dim": [1], "keepDim": True, "dtype": draw.dtype, "out": draw.dtype}
+
+
+def absolute_mean(self, dim, keepDim):
+    return (self * 1.0).abs().mean(every(self, dim), keepDim)
+
+
+row(
+    "Mean",
+    samples=mean_samples,
+    reference=mean,
+    magnitude=absolute_mean,
+    errors=[
+        *dim_errors()[:2],
+        refusal("cast", self=ONES, dtype=torch.int32, out=torch.ones(2).int()),
+        refusal("cast", self=ONES, dtype=torch.float32, out=torch.ones(2).int()),
+    ],
+)
+
+
+def mean_v2(self, dim, keepDim, noopWithEmptyAxes, context):
+    return self if noopWithEmptyAxes and not dim else mean(self, dim, keepDim, context.dtype)
+
+
+row(
+    "MeanV2",
+    samples=real_if_empty(over(extra=lambda draw: noop("noopWithEmptyAxes")(draw) | {"out": draw.dtype})),
+    reference=mean_v2,
+    magnitude=lambda self, dim, keepDim, noopWithEmptyAxes: (
+        self if noopWithEmptyAxes and not dim else absolute_mean(self, dim, keepDim)
+    ),
+    errors=dim_errors(),
+)
+
+
+def factors(draw: Draw, shape):
+    """Products of them neither vanish nor overflow."""
+    tensor = draw.tensor(shape)
+    if tensor.is_floating_point() or tensor.is_complex():
+        return (1 + tensor / (4 * max(tensor.numel(), 1) ** 0.5)).to(tensor.dtype)
+    return tensor if tensor.dtype == torch.bool else tensor | 1
+
+
+def prod_samples(draw: Draw):
+    for shape in draw.shapes():
+        yield {"self": factors(draw, shape), "dtype": draw.dtype, "out": draw.dtype}
+
+
+def prod_dim_samples(draw: Draw):
+    for sample in prod_samples(draw):
+        dim = some_dims(draw, sample["self"].dim())[0]
+        yield (
+            sample
+            | {"dim": dim, "keepDim": draw.random.random() < 0.5}
+            | result_dtype(draw)
+            | ({} if draw.dtype.is_floating_point else {"dtype": draw.dtype, "out": draw.dtype})
+        )
+
+
+row(
+    "Prod",
+    samples=prod_samples,
+    reference=lambda self, dtype: cast(self, dtype).prod(),
+    magnitude=lambda self: self.abs().prod() * self.numel() ** 0.5,
+    errors=[refusal("cast", dtype=torch.int32, out=torch.ones(()).int()), refusal("shape", out=torch.ones(2))],
+)
+row(
+    "ProdDim",
+    samples=prod_dim_samples,
+    reference=lambda self, dim, keepDim, dtype: cast(self, dtype).prod(dim, keepDim),
+    magnitude=lambda self, dim, keepDim: self.abs().prod(dim, keepDim) * count(self, [dim]) ** 0.5,
+    errors=[refusal("dim", dim=2)],
+)
+
+
+def log_sum_exp_samples(draw: Draw):
+    yield from over(extra=lambda draw: {"out": draw.choose("out")})(draw)
+    if draw.dtype.is_floating_point:
+        rows = [[-math.inf, -math.inf], [math.inf, 1], [math.nan, 1], [-math.inf, 2], [1000, 1000]]
+        yield {"self": torch.tensor(rows, dtype=draw.dtype), "dim": [1], "keepDim": False}
+
+
+row(
+    "LogSumExp",
+    samples=log_sum_exp_samples,
+    reference=lambda self, dim, keepDim: self.double().logsumexp(every(self, dim) or [0], keepDim),
+    magnitude=lambda: torch.ones(()) * 4,
+    errors=dim_errors(),
+)
+
+
+def vector_norm(self, p, dims, keep):
+    if count(self, dims) == 0:
+        return self.sum(every(self, dims), keep)
+    return torch.linalg.vector_norm(self, p, dims or None, keep)
+
+
+def order(draw: Draw) -> float:
+    return draw.random.choice((2.0, 2.0, 1.0, 0.0, 3.0, 1.5, -2.0, math.inf, -math.inf))
+
+
+row(
+    "Norm",
+    samples=over(keep="keepdim", extra=lambda draw: {"pScalar": order(draw), "out": draw.choose("out")}),
+    reference=vector_norm,
+    errors=dim_errors(),
+)
+
+
+def linalg_norm_arguments(draw: Draw):
+    dtype = draw.random.choice((draw.dtype, torch.float32))
+    return {"ord": order(draw), "dtype": dtype, "out": dtype}
+
+
+row(
+    "LinalgVectorNorm",
+    samples=over("dims", "keepDims", linalg_norm_arguments),
+    reference=lambda self, ord, dims, keepDims: vector_norm(self, ord, dims, keepDims),
+    errors=[*dim_errors("dims"), refusal("dtype", dtype=torch.float16, out=torch.ones(2).half())],
+)
+
+
+def extreme_samples(dim="dim", keep="keepDim", extra=lambda draw: {}):
+    return lambda draw: (
+        sample | {"self": with_specials(draw, sample["self"])} for sample in over(dim, keep, extra, empty=False)(draw)
+    )
+
+
+EMPTY_DIM = refusal("empty", self=torch.ones(2, 0), dim=[1])
+OTHER_DTYPE = refusal("dtype", out=torch.ones(2).half())
+
+row("Amax", samples=extreme_samples(), reference=torch.amax, exact=True, errors=[*dim_errors(), EMPTY_DIM, OTHER_DTYPE])
+row("Amin", samples=extreme_samples(), reference=torch.amin, exact=True, errors=[*dim_errors(), EMPTY_DIM, OTHER_DTYPE])
+row("Max", samples=whole, reference=torch.max, exact=True, errors=[refusal("empty", self=torch.ones(0))])
+row("Min", samples=whole, reference=torch.min, exact=True, errors=[refusal("empty", self=torch.ones(0))])
+row(
+    "MaxV2",
+    samples=extreme_samples("dims", "keepDims", noop("noopWithEmptyDims")),
+    reference=lambda self, dims, keep, noop: self if noop and not dims else self.amax(dims, keep),
+    exact=True,
+    errors=dim_errors("dims"),
+)
+
+
+def both_extremes(self, dim=(), keepDim=False):
+    return self.amin(dim, keepDim), self.amax(dim, keepDim)
+
+
+row(
+    "Aminmax",
+    samples=extreme_samples(),
+    reference=lambda self, dim, keepDim: both_extremes(self, dim, keepDim),
+    exact=True,
+    errors=[EMPTY_DIM],
+)
+row("AminmaxAll", samples=whole, reference=both_extremes, exact=True)
+row(
+    "AminmaxDim",
+    samples=along("keepDim"),
+    reference=lambda self, dim, keepDim: both_extremes(self, dim, keepDim),
+    exact=True,
+)
+
+INDEX_ERRORS = [refusal("dim", dim=2), refusal("empty", self=torch.ones(2, 0), dim=1)]
+
+for name, function in (("MaxDim", torch.max), ("MinDim", torch.min)):
+    samples = along(extra=lambda draw: {"indices": draw.choose("indices")})
+    row(name, samples=samples, reference=function, exact=True, errors=INDEX_ERRORS)
+for name, function in (("ArgMax", torch.argmax), ("ArgMin", torch.argmin)):
+    row(name, samples=along(extra=lambda draw: {"out": draw.choose("out")}), reference=function, errors=INDEX_ERRORS)
+
+
+def truth_samples(usual: bool):
+    def samples(draw: Draw):
+        for tensor, dims, keep in reductions(draw, low=1):
+            rare = draw.tensor(tensor.shape, torch.float32, 0, 1) < 1 / max(count(tensor, dims), 1)
+            tensor = (tensor | True if tensor.dtype == torch.bool else tensor) * (rare != usual)
+            yield {"self": tensor, "dim": dims, "keepdim": keep, "out": draw.choose("out")}
+        yield {"self": draw.specials()[:, None], "dim": [1], "keepdim": False, "out": torch.bool}
+
+    return samples
+
+
+for name, function in (("All", torch.all), ("Any", torch.any)):
+    row(
+        name,
+        samples=truth_samples(name == "All"),
+        reference=lambda self, dim, keepdim, function=function: function(self != 0, every(self, dim), keepdim),
+        errors=dim_errors()[:2],
+    )
