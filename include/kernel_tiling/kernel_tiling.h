@@ -2,3 +2,5 @@
 #pragma once
 
 #include <cstdint>
+
+#include "ascendc/library_tiling.h"
