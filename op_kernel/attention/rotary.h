@@ -1,0 +1,23 @@
+// Rotary position embedding of contiguous rows, which lie along three strided axes.
+#pragma once
+
+#include <cstdint>
+
+#include "opapi/dtype.h"
+
+namespace opapi::kernels {
+
+struct RotaryTiling {
+  static constexpr int kAxes = 3;
+
+  int64_t shape[kAxes];
+  int64_t strides[4][kAxes];  // In bytes, in the order of the kernel's arguments.
+  int64_t cols;
+  int64_t distance;  // Between the two elements of a pair.
+  DType dtype;
+  bool streaming;
+};
+
+void rotary(uint8_t* out, uint8_t* x, uint8_t* cos, uint8_t* sin, uint8_t* tiling);
+
+}  // namespace opapi::kernels
