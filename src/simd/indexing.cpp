@@ -172,7 +172,7 @@ HWY_EXPORT(move_loop);
 int64_t first_outside(const Indices& indices, IndexRange range) {
   if (HWY_DYNAMIC_DISPATCH(all_inside)(indices, range)) return indices.count;
   int64_t at = 0;
-  while (at < indices.count && indices[at] >= range.lowest && indices[at] < range.size) ++at;
+  while (at < indices.count && range.contains(indices[at])) ++at;
   return at;
 }
 

@@ -21,6 +21,8 @@ struct Indices {
 struct IndexRange {
   int64_t lowest;
   int64_t size;
+
+  bool contains(int64_t index) const { return index >= lowest && index < size; }
 };
 
 // The position of the first index outside the range, or their count.
@@ -52,5 +54,10 @@ struct Rows {
 
 // Copies rows of `bytes` each, in order. With `streaming`, wide ones are written past the caches.
 void move_rows(Rows to, Rows from, int64_t count, int64_t bytes, bool streaming);
+
+inline constexpr int64_t kShortestVectorRow = 8;  // Elements. Shorter rows of halves are best widened beforehand.
+
+// to = op(to, from) for each row, in order. `from` has the dtype of `to`, or is a half where that is float.
+void combine_rows(Op op, Rows to, DType dtype, Rows from, DType from_dtype, Extent extent);
 
 }  // namespace opapi::simd

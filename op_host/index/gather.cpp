@@ -1,0 +1,40 @@
+#include "op_host/elementwise/copy.h"
+#include "op_host/index/gather.ops.h"
+#include "op_host/index/selection.h"
+#include "op_host/shape/views.h"
+
+namespace opapi::ops {
+
+void GatherV2(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& out) {
+  const Tensor table = at_least_vector(self);
+  // A 0-d index may also count as a vector of one.
+  const Tensor chosen = out.rank() == table.rank() ? at_least_vector(index) : index;
+  gather(plan, out, table, {table.shape, {{chosen, wrap_dim(dim, self.rank())}}});
+}
+
+void IndexSelect(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& out) {
+  require(self.rank() > 0 || index.numel() == 1, index, " must have one element for a 0-d self, got ", index.shape);
+  GatherV2(plan, self, dim, at_least_vector(index), self.rank() == 0 ? at_least_vector(out) : out);
+}
+
+void Embedding(Plan& plan, const Tensor& weight, const Tensor& indices, const Tensor& out) {
+  require_rank(weight, 2, 2);
+  GatherV2(plan, weight, 0, indices, out);
+}
+
+void Gather(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& out) {
+  const Tensor table = at_least_vector(self);
+  require_shape(out, index.shape);
+  require_rank(at_least_vector(index), table.rank(), table.rank());
+  const int axis = wrap_dim(dim, self.rank());
+  require(index.empty() || table.size(axis) > 0, self, " must not be empty at dim ", dim, ", got ", self.shape);
+  gather(plan, at_least_vector(out), table,
+         Selection::of_elements(table.shape, {at_least_vector(index), axis, {.wraps = true}}));
+}
+
+void Take(Plan& plan, const Tensor& self, const Tensor& index, const Tensor& out) {
+  const Tensor table = reshaped(plan, self, {self.numel()});
+  gather(plan, out, table, {table.shape, {{index, 0}}});
+}
+
+}  // namespace opapi::ops

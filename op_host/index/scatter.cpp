@@ -1,0 +1,162 @@
+#include "op_host/elementwise/copy.h"
+#include "op_host/elementwise/formula.h"
+#include "op_host/index/scatter.ops.h"
+#include "op_host/index/selection.h"
+#include "op_host/shape/views.h"
+#include "op_kernel/index/aicpu/constant.h"
+
+namespace opapi::ops {
+namespace {
+
+std::optional<Op> reduction(int64_t reduce) {
+  require(reduce >= 0 && reduce <= 2, "reduce must be 0 (none), 1 (add) or 2 (mul), got ", reduce);
+  if (reduce == 0) return std::nullopt;
+  return reduce == 1 ? Op::kAdd : Op::kMul;
+}
+
+Selection slices_of(const Tensor& self, int64_t dim, const Tensor& index, Bounds bounds = {}) {
+  return {at_least_vector(self).shape, {{at_least_vector(index), wrap_dim(dim, self.rank()), bounds}}};
+}
+
+Selection elements_of(const Tensor& self, int64_t dim, const Tensor& index) {
+  const Tensor table = at_least_vector(self);
+  const int axis = wrap_dim(dim, self.rank());
+  if (index.empty()) return Selection::of_elements(table.shape, {index.reshape(Dims(table.rank(), 0)), axis});
+  require_rank(at_least_vector(index), table.rank(), table.rank());
+  return Selection::of_elements(table.shape, {at_least_vector(index), axis});
+}
+
+// These operators take 0-d tensors as vectors.
+template <class Source>
+void scatter_into(Plan& plan, const Tensor& out, const Tensor& self, const Selection& selection, const Source& source,
+                  std::optional<Op> op = std::nullopt) {
+  require_shape(out, self.shape);
+  scatter(plan, at_least_vector(out), at_least_vector(self), selection, source, op);
+}
+
+void require_slices(const Tensor& source, const Tensor& self, const Selection& selection) {
+  require_same_dtype(source, self);
+  require_shape(at_least_vector(source), selection.shape);
+}
+
+Tensor as_indices(Plan& plan, const Tensor& tensor) {
+  return tensor.dtype == DType::kI32 || tensor.dtype == DType::kI64 ? tensor : clone(plan, tensor, DType::kI64);
+}
+
+}  // namespace
+
+void IndexCopy(Plan& plan, const Tensor& selfRef, int64_t dim, const Tensor& index, const Tensor& source,
+               const Tensor& outRef) {
+  const Selection selection = slices_of(selfRef, dim, index);
+  require_slices(source, selfRef, selection);
+  scatter_into(plan, outRef, selfRef, selection, source);
+}
+
+void IndexFillTensor(Plan& plan, const Tensor& self, int64_t dim, IntArray index, const Scalar& value,
+                     const Tensor& out) {
+  const int64_t size = at_least_vector(self).size(wrap_dim(dim, self.rank()));
+  for (size_t at = 0; at < index.size(); ++at) {
+    require(index[at] >= -size && index[at] < size, "index must hold values in [", -size, ", ", size, "), got ",
+            index[at], " at position ", at);
+  }
+  const Tensor indices = plan.temporary({std::ssize(index)}, DType::kI64);
+  auto* words = static_cast<int64_t*>(plan.launch_with_space(aicpu_kernel<kernels::constant_words>("Constant"), {},
+                                                             {indices}, sizeof(int64_t) + index.size_bytes()));
+  words[0] = std::ssize(index);
+  std::ranges::copy(index, words + 1);
+  IndexFill(plan, self, dim, indices, value, out);
+}
+
+void IndexFill(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Scalar& value,
+               const Tensor& out) {
+  require_complex_fits(value, self);
+  scatter_into(plan, out, self, slices_of(self, dim, index, {.wraps = true, .skips = true}), value);
+}
+
+void IndexAdd(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
+              const Scalar& alpha, const Tensor& out) {
+  const Selection selection = slices_of(self, dim, index);
+  require_slices(source, self, selection);
+  Tensor terms = source;
+  if (!alpha.equals(1)) {
+    if (self.dtype != DType::kBool || !is_integer(alpha.dtype)) require_castable(alpha, self.dtype);
+    terms = plan.temporary(source.shape, is_half(self.dtype) ? DType::kF32 : self.dtype);
+    Formula f(plan, terms.dtype);
+    f.write(terms, f(source) * alpha);
+  }
+  scatter_into(plan, out, self, selection, terms, Op::kAdd);
+}
+
+void Scatter(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src, int64_t reduce,
+             const Tensor& out) {
+  require_same_dtype(src, self);
+  const Selection selection = elements_of(self, dim, index);
+  Tensor source = at_least_vector(src);
+  require_rank(source, selection.shape.size(), selection.shape.size());
+  for (int axis = 0; axis < source.rank(); ++axis) {
+    require(selection.shape[axis] <= source.size(axis), index, " must be no larger than ", src, ", ", src.shape,
+            ", got ", index.shape);
+    source = source.narrow(axis, 0, selection.shape[axis]);
+  }
+  scatter_into(plan, out, self, selection, source, reduction(reduce));
+}
+
+void ScatterValue(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Scalar& value, int64_t reduce,
+                  const Tensor& out) {
+  require_complex_fits(value, self);
+  scatter_into(plan, out, self, elements_of(self, dim, index), value, reduction(reduce));
+}
+
+void InplacePut(Plan& plan, const Tensor& selfRef, const Tensor& index, const Tensor& source, bool accumulate) {
+  require_same_dtype(source, selfRef);
+  require(source.numel() == index.numel(), source, " must have as many elements as ", index, ", ", index.numel(),
+          ", got ", source.shape);
+  require(!selfRef.empty() || index.empty(), index, " must be empty when ", selfRef, " is, got ", index.shape);
+  const Tensor table = reshaped(plan, selfRef, {selfRef.numel()});
+  scatter(plan, table, table, {table.shape, {{index, 0, {.wraps = true}}}}, reshaped(plan, source, index.shape),
+          reduction(accumulate ? 1 : 0));
+  if (table.buffer != selfRef.buffer) copy(plan, selfRef, table.reshape(selfRef.shape));
+}
+
+void EmbeddingDenseBackward(Plan& plan, const Tensor& grad, const Tensor& indices, uint64_t numWeights,
+                            uint64_t paddingIdx, bool scaleGradByFreq, const Tensor& out) {
+  require_rank(grad, 2, 8);
+  require_same_dtype(out, grad);
+  require_shape(out, {static_cast<int64_t>(numWeights), grad.size(-1)});
+  const Dims leading = grad.select(-1, 0).shape;
+  require(indices.numel() == product(leading), indices, " must have an element for each row of ", grad, ", ", leading,
+          ", got ", indices.shape);
+  const Subscript rows{reshaped(plan, as_indices(plan, indices), leading), 0};
+  const Tensor sums = scaleGradByFreq ? plan.temporary(out.shape, DType::kF32) : out;
+  scatter(plan, sums, uniform(plan, out.shape, sums.dtype, 0), {out.shape, {rows}}, grad, Op::kAdd);
+  if (scaleGradByFreq) {
+    const Tensor counts = plan.temporary({out.size(0)}, DType::kI64);
+    fill(plan, counts, 0);
+    scatter(plan, counts, counts, {counts.shape, {rows}}, 1, Op::kAdd);
+    Formula f(plan, DType::kF32);
+    f.write(out, f(sums) / maximum(f(counts.unsqueeze(1)), 1));
+  }
+  if (paddingIdx < numWeights) fill(plan, out.select(0, static_cast<int64_t>(paddingIdx)), 0);
+}
+
+void OneHot(Plan& plan, const Tensor& self, int numClasses, const Tensor& onValue, const Tensor& offValue, int64_t axis,
+            const Tensor& out) {
+  const int fewest = self.empty() ? 1 : 0;
+  require(numClasses >= fewest, "numClasses must be at least ", fewest, " for self of shape ", self.shape, ", got ",
+          numClasses);
+  require(axis >= -1 && axis <= self.rank(), "axis must be in [-1, ", self.rank(), "], got ", axis);
+  const int dim = wrap_dim(axis, self.rank() + 1);
+  Dims shape = self.shape;
+  shape.insert(dim, numClasses);
+  require_shape(out, shape);
+  const auto first_of = [&](Tensor value) {
+    require_same_dtype(value, out);
+    require(!value.empty(), value, " must not be empty, got ", value.shape);
+    while (value.rank() > 0) value = value.select(0, 0);
+    return value;
+  };
+  const Subscript classes{as_indices(plan, self).unsqueeze(dim), dim, {.skips = true}};
+  scatter(plan, out, first_of(offValue).broadcast_to(shape), Selection::of_elements(shape, classes), first_of(onValue));
+}
+
+}  // namespace opapi::ops

@@ -1,0 +1,172 @@
+#include "op_host/index/selection.h"
+
+#include "op_host/elementwise/copy.h"
+#include "op_host/elementwise/formula.h"
+#include "op_host/index/tiling.h"
+
+namespace opapi::ops {
+namespace {
+
+constexpr int64_t kMostIndicesReadTwice = 65536;
+
+simd::IndexRange range_of(const Subscript& subscript, const Tensor& table) {
+  const int64_t size = table.size(subscript.dim);
+  return {subscript.bounds.wraps ? -size : 0, size};
+}
+
+void check_indices(Plan& plan, const Tensor& table, const Selection& selection) {
+  for (const Subscript& subscript : selection.subscripts) {
+    if (subscript.bounds.skips) continue;
+    const Tensor& index = subscript.index;
+    launch_indexed(plan, {kernels::kCheckIndices, index, index, index, row_major_strides(index.shape),
+                          range_of(subscript, table)});
+  }
+}
+
+// Several indices as one, which counts elements of the table's memory. Only a negative one can be skipped.
+Tensor merged_index(Plan& plan, const Tensor& table, const Selection& selection) {
+  Dims shape;
+  for (const Subscript& subscript : selection.subscripts) shape = broadcast_shape(shape, subscript.index);
+  const Tensor merged = plan.temporary(shape, DType::kI64);
+  Formula f(plan, DType::kI64);
+  std::optional<Value> sum;
+  std::optional<Value> skipped;
+  for (const Subscript& subscript : selection.subscripts) {
+    Value index = f(subscript.index);
+    if (subscript.bounds.skips) skipped = index < 0;
+    if (subscript.bounds.wraps) {
+      index = index + call(Op::kAnd, call(Op::kShiftRight, index, 63), table.size(subscript.dim));
+    }
+    if (table.stride(subscript.dim) != 1) index = index * table.stride(subscript.dim);
+    sum = sum ? *sum + index : index;
+  }
+  f.store(merged, skipped ? where(*skipped, -1, *sum) : *sum);
+  f.launch("MergeIndices");
+  return merged;
+}
+
+// `dense` has the selection's shape.
+void move(Plan& plan, kernels::IndexedMode mode, const Tensor& dense, const Tensor& table, const Selection& selection,
+          Op op = Op::kAdd) {
+  if (dense.empty()) return;
+  const Subscript& first = selection.subscripts.front();
+  IndexedLaunch launch{mode, dense, table, first.index, {}, range_of(first, table), table.stride(first.dim), false, op};
+  for (const Subscript& subscript : selection.subscripts) launch.skips_outside |= subscript.bounds.skips;
+  if (selection.subscripts.size() > 1) {
+    launch.index = merged_index(plan, table, selection);
+    launch.range = {0, table.empty() ? 0 : table.span()};
+    launch.stride = 1;
+  }
+  const auto aligned = [&](Tensor index) {
+    for (int i = 0; i < selection.trailing; ++i) index = index.unsqueeze(-1);
+    return index.broadcast_to(selection.shape);
+  };
+  Tensor positions = launch.index;
+  positions.strides = row_major_strides(positions.shape);
+  launch.positions = aligned(positions).strides;
+  launch.index = aligned(launch.index);
+  launch.table.shape = selection.shape;
+  launch.table.strides = {};
+  for (const int64_t axis : selection.table_axes) launch.table.strides.push_back(axis < 0 ? 0 : table.strides[axis]);
+  launch_indexed(plan, launch);
+}
+
+Selection indices_apart_from(Plan& plan, Selection selection, const Tensor& out) {
+  for (Subscript& subscript : selection.subscripts) subscript.index = apart_from(plan, subscript.index, out);
+  return selection;
+}
+
+void copy_unless_same(Plan& plan, const Tensor& to, const Tensor& from) {
+  // By slot and not by address, which a repeatable executor may change.
+  if (to.buffer != from.buffer || plan.overlap(to, from) != Plan::Overlap::kSameView) copy(plan, to, from);
+}
+
+void copy_selected(Plan& plan, const Tensor& to, const Tensor& from, const Selection& selection) {
+  const Tensor selected = plan.temporary(selection.shape, from.dtype);
+  move(plan, kernels::kGather, selected, from, selection);
+  move(plan, kernels::kScatter, clone(plan, selected, to.dtype), to, selection);
+}
+
+void combine_halves(Plan& plan, const Tensor& out, const Tensor& self, const Selection& selection, Tensor source,
+                    Op op) {
+  const bool has_rows = selection.trailing > 0 && source.rank() > 0 && source.stride(-1) == 1 &&
+                        source.size(-1) >= simd::kShortestVectorRow;
+  if (!has_rows && source.dtype != DType::kF32) source = clone(plan, source, DType::kF32);
+  const Tensor sums = plan.temporary(out.shape, DType::kF32);
+  const bool sparse = product(selection.shape) < out.numel() / 8;
+  if (sparse) {
+    copy_unless_same(plan, out, self);
+    copy_selected(plan, sums, out, selection);
+  } else {
+    copy(plan, sums, self);
+  }
+  move(plan, kernels::kScatterCombining, source.broadcast_to(selection.shape), sums, selection, op);
+  sparse ? copy_selected(plan, out, sums, selection) : copy(plan, out, sums);
+}
+
+}  // namespace
+
+Selection::Selection(const Dims& table_shape, std::vector<Subscript> given) : subscripts(std::move(given)) {
+  Dims indices;
+  for (const Subscript& subscript : subscripts) indices = broadcast_shape(indices, subscript.index);
+  const bool adjacent = subscripts.back().dim - subscripts.front().dim + 1 == std::ssize(subscripts);
+  const int place = adjacent ? subscripts.front().dim : 0;
+  for (int axis = 0; axis < table_shape.size(); ++axis) {
+    if (axis == place) {
+      for (const int64_t size : indices) shape.push_back(size);
+      table_axes.resize(shape.size(), -1);
+    }
+    if (std::ranges::find(subscripts, axis, &Subscript::dim) != subscripts.end()) continue;
+    shape.push_back(table_shape[axis]);
+    table_axes.push_back(axis);
+    if (axis >= place) ++trailing;
+  }
+}
+
+Selection Selection::of_elements(const Dims& table_shape, const Subscript& subscript) {
+  const Tensor& index = subscript.index;
+  Selection selection(table_shape, {subscript});
+  selection.shape = index.shape;
+  selection.table_axes = {};
+  selection.trailing = 0;
+  for (int axis = 0; axis < index.rank(); ++axis) {
+    require(axis == subscript.dim || index.size(axis) <= table_shape[axis] || index.empty(), index,
+            " must be no larger than ", table_shape, " apart from dim ", subscript.dim, ", got ", index.shape);
+    selection.table_axes.push_back(axis == subscript.dim ? -1 : axis);
+  }
+  return selection;
+}
+
+void gather(Plan& plan, const Tensor& out, const Tensor& table, const Selection& selection) {
+  require_same_dtype(out, table);
+  require_shape(out, selection.shape);
+  if (selection.subscripts.size() > 1 || selection.subscripts[0].index.numel() <= kMostIndicesReadTwice ||
+      out.empty()) {
+    check_indices(plan, table, selection);
+  }
+  move(plan, kernels::kGather, out, apart_from(plan, table, out), indices_apart_from(plan, selection, out));
+}
+
+void scatter(Plan& plan, const Tensor& out, const Tensor& self, const Selection& selection, const Tensor& source,
+             std::optional<Op> op) {
+  require_same_dtype(out, self);
+  require_shape(out, self.shape);
+  check_indices(plan, out, selection);
+  const Selection safe_selection = indices_apart_from(plan, selection, out);
+  const Tensor safe_source = apart_from(plan, source, out);
+  if (op && is_half(out.dtype)) return combine_halves(plan, out, self, safe_selection, safe_source, *op);
+  copy_unless_same(plan, out, self);
+  move(plan, op ? kernels::kScatterCombining : kernels::kScatter, safe_source.broadcast_to(selection.shape), out,
+       safe_selection, op.value_or(Op::kAdd));
+}
+
+void scatter(Plan& plan, const Tensor& out, const Tensor& self, const Selection& selection, const Scalar& value,
+             std::optional<Op> op) {
+  // A whole row of the value lets the kernel move rows.
+  const Tensor row =
+      plan.temporary(Dims(std::span<const int64_t>(selection.shape).last(selection.trailing)), self.dtype);
+  if (product(selection.shape) > 0) fill(plan, row, value);
+  scatter(plan, out, self, selection, row, op);
+}
+
+}  // namespace opapi::ops

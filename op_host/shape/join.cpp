@@ -1,0 +1,106 @@
+// Operators that join tensors or split one.
+#include "op_host/shape/join.ops.h"
+#include "op_host/shape/nibbles.h"
+#include "op_host/shape/views.h"
+
+namespace opapi::ops {
+namespace {
+
+DType common_dtype(const TensorList& tensors, const Tensor& out) {
+  require(!tensors.empty(), "tensors must hold at least one tensor, got none");
+  Tensor common = tensors.front();
+  for (const Tensor& tensor : tensors) common.dtype = promote(common, tensor);
+  require_castable(common.dtype, out);
+  if (kTinyFloatTypes.contains(common.dtype) || kTinyFloatTypes.contains(out.dtype)) require_same_dtype(out, common);
+  return common.dtype;
+}
+
+// The parts have out's shape apart from `axis`.
+void join(Plan& plan, const Tensor& out, TensorList parts, int axis, DType dtype) {
+  for (Tensor& part : parts) {
+    const bool rounds_twice = part.dtype != dtype && out.dtype != dtype;
+    part = rounds_twice ? clone(plan, part, dtype) : apart_from(plan, part, out);
+  }
+  int64_t start = 0;
+  for (const Tensor& part : parts) {
+    copy(plan, out.narrow(axis, start, part.size(axis)), part);
+    start += part.size(axis);
+  }
+}
+
+}  // namespace
+
+void Cat(Plan& plan, const TensorList& tensors, int64_t dim, const Tensor& out) {
+  const DType dtype = common_dtype(tensors, out);
+  // As in PyTorch, a tensor of shape [0] joins with any.
+  TensorList parts = tensors;
+  std::erase_if(parts, [](const Tensor& tensor) { return tensor.shape == Dims{0}; });
+  if (parts.empty()) return require_shape(out, {0});
+  require_rank(parts.front(), 1, 8);
+  const int axis = wrap_dim(dim, parts.front().rank());
+  Dims shape = parts.front().shape;
+  int64_t total = 0;
+  for (const Tensor& part : parts) {
+    if (part.rank() == shape.size()) shape[axis] = part.shape[axis];
+    require(part.shape == shape, part, " must have the shape of ", parts.front(), ", ", parts.front().shape,
+            ", apart from dim ", dim, ", got ", part.shape);
+    total = std::min(total + shape[axis], 2 * kLargestSize);
+  }
+  shape[axis] = total;
+  require_shape(out, shape);
+  if (bits_of(dtype) != 4) return join(plan, out, parts, axis, dtype);
+  for (Tensor& part : parts) {
+    require(product(std::span<const int64_t>(part.shape).subspan(axis)) % 2 == 0, part, " of ", dtype,
+            " needs an even number of elements from dim ", dim, " on, got ", part.shape);
+    part = unpacked(plan, part);
+  }
+  produce_packed(plan, out, [&](const Tensor& target) { join(plan, target, parts, axis, target.dtype); });
+}
+
+void Stack(Plan& plan, const TensorList& tensors, int64_t dim, const Tensor& out) {
+  const DType dtype = common_dtype(tensors, out);
+  Dims shape = tensors.front().shape;
+  const int axis = wrap_dim(dim, shape.size() + 1);
+  TensorList parts;
+  for (const Tensor& tensor : tensors) {
+    require_shape(tensor, shape);
+    parts.push_back(tensor.unsqueeze(axis));
+  }
+  shape.insert(axis, std::ssize(tensors));
+  require_shape(out, shape);
+  join(plan, out, std::move(parts), axis, dtype);
+}
+
+void SplitTensor(Plan& plan, const Tensor& self, uint64_t splitSections, int64_t dim, const TensorList& out) {
+  require_rank(self, 1, 8);
+  const int64_t size = self.size(wrap_dim(dim, self.rank()));
+  require((size == 0) == (splitSections == 0), "splitSections must be 0 just when self is empty at dim ", dim, ", got ",
+          splitSections, " for shape ", self.shape);
+  const auto each = static_cast<int64_t>(std::min<uint64_t>(splitSections, size));
+  const int64_t count = size == 0 ? 1 : ceil_div(size, each);
+  require(std::ssize(out) == count, "out must hold ", count, " tensors, got ", out.size());
+  std::vector<int64_t> sizes(count, each);
+  sizes.back() = size - (count - 1) * each;
+  SplitWithSize(plan, self, sizes, dim, out);
+}
+
+void SplitWithSize(Plan& plan, const Tensor& self, IntArray splitSize, int64_t dim, const TensorList& out) {
+  require_rank(self, 1, 8);
+  const int axis = wrap_dim(dim, self.rank());
+  require_within(splitSize, 0, "splitSize");
+  int64_t total = 0;
+  for (const int64_t size : splitSize) total = std::min(total + size, 2 * kLargestSize);
+  require(total == self.size(axis), "splitSize must add up to ", self.size(axis), ", got ", splitSize);
+  require(out.size() == splitSize.size(), "out must hold ", splitSize.size(), " tensors, got ", out.size());
+  Tensor source = self;
+  for (const Tensor& part : out) source = apart_from(plan, source, part);
+  int64_t start = 0;
+  for (size_t i = 0; i < out.size(); start += splitSize[i++]) {
+    const Tensor part = source.narrow(axis, start, splitSize[i]);
+    require_shape(out[i], part.shape);
+    require_castable(self.dtype, out[i]);
+    copy(plan, out[i], part);
+  }
+}
+
+}  // namespace opapi::ops

@@ -1,0 +1,162 @@
+import math
+
+import torch
+import torch.nn.functional as F
+
+from tests.conformance import Draw
+from tests.conformance.movement import any_dim, bad, moving_row, shapes, some, values
+
+
+def some_dims(draw: Draw, rank: int, count=None) -> list[int]:
+    dims = draw.random.sample(range(rank), draw.random.randint(0, rank) if count is None else count)
+    return [dim - draw.random.choice((0, rank)) for dim in dims]
+
+
+def on_shapes(arguments, name="self", **ranks):
+    """Samples of one tensor and the arguments that `arguments(draw, shape)` gives."""
+    return lambda draw: ({name: values(draw, shape), **arguments(draw, shape)} for shape in shapes(draw, **ranks))
+
+
+moving_row(
+    "Permute",
+    on_shapes(lambda draw, shape: {"dims": some_dims(draw, len(shape), len(shape))}),
+    lambda self, dims: self.permute(dims),
+    errors=[bad("dims", self=(2, 3), dims=[0, 0]), bad("dims", self=(2, 3), dims=[0])],
+)
+moving_row(
+    "Flip",
+    on_shapes(lambda draw, shape: {"dims": some_dims(draw, len(shape))}),
+    lambda self, dims: self.flip(dims),
+    errors=[bad("dims", self=(2, 3), dims=[2])],
+)
+
+
+def roll_arguments(draw: Draw, shape):
+    dims = [any_dim(draw, shape) for _ in range(draw.random.randint(0, min(len(shape), 3)))]
+    return {"shifts": [draw.random.randint(-400, 400) for _ in dims or [0]], "dims": dims}
+
+
+moving_row(
+    "Roll",
+    on_shapes(roll_arguments, "x"),
+    lambda x, shifts, dims: x.roll(shifts, dims),
+    errors=[bad("shifts", x=(2, 3), shifts=[1, 1], dims=[0], out=(2, 3))],
+)
+
+
+def bounds(draw: Draw, size: int) -> tuple[int, int, int]:
+    pick = draw.random.randint
+    start = draw.random.choice((0, -(2**63), pick(0, size // 2), pick(-size - 2, size + 2)))
+    end = draw.random.choice((size, 2**63 - 1, -1, pick(-size - 2, size + 2)))
+    return start, end, draw.random.choice((1, 1, 2, 3))
+
+
+def sliced(self, starts, ends, axes, steps):
+    subscripts = [slice(None)] * self.dim()
+    for axis, *limits in zip(axes, starts, ends, steps, strict=True):
+        subscripts[axis] = slice(*limits)
+    return torch.from_numpy(self.numpy()[tuple(subscripts)].copy())
+
+
+def slice_arguments(draw: Draw, shape):
+    dim = any_dim(draw, shape)
+    return dict(zip(("dim", "start", "end", "step"), (dim, *bounds(draw, shape[dim])), strict=True))
+
+
+def slices_arguments(draw: Draw, shape):
+    axes = some_dims(draw, len(shape), min(len(shape), 2))
+    starts, ends, steps = map(list, zip(*(bounds(draw, shape[axis]) for axis in axes), strict=True))
+    return {"starts": starts, "ends": ends, "axes": axes, "steps": steps}
+
+
+moving_row(
+    "Slice",
+    on_shapes(slice_arguments, min_rank=1),
+    lambda self, dim, start, end, step: sliced(self, [start], [end], [dim], [step]),
+    errors=[bad("step", step=0)],
+)
+moving_row("SliceV2", on_shapes(slices_arguments, min_rank=1), sliced, errors=[bad("one length", steps=[1, 1, 1])])
+moving_row(
+    "Expand",
+    on_shapes(lambda draw, shape: {"size": [2, *(3 if size == 1 else -1 for size in shape)]}, max_rank=7),
+    lambda self, size: self.expand(size),
+    errors=[bad("self", self=(2, 3), size=[2, 4], out=(2, 4))],
+)
+moving_row(
+    "Flatten",
+    on_shapes(lambda draw, shape: {"axis": any_dim(draw, shape)}),
+    lambda self, axis: self.reshape(math.prod(self.shape[:axis]), math.prod(self.shape[axis:])),
+    errors=[bad("axis", axis=9)],
+)
+
+
+def shuffle_samples(draw: Draw):
+    for shape, groups in some(draw, [((2, 6, 5), 2), ((1, 12, 3, 7), 4), ((2, 4, 1, 2, 3, 1, 2), 4), ((0, 4, 3), 2)]):
+        yield {"self": draw.tensor(shape), "groups": groups}
+
+
+moving_row(
+    "ChannelShuffle",
+    shuffle_samples,
+    lambda self, groups: self.unflatten(1, (groups, self.shape[1] // groups)).transpose(1, 2).flatten(1, 2),
+    errors=[bad("groups", groups=5)],
+)
+
+
+def repeat_arguments(draw: Draw, shape):
+    repeats = [1] * min(len(shape) + draw.random.randint(0, 1), 8)
+    for dim in some_dims(draw, len(repeats))[: 1 if math.prod(shape) > 1000 else 4]:
+        repeats[dim] = draw.random.choice((2, 2, 2, 3, 3, 3, 0))
+    return {"repeats": repeats}
+
+
+def interleave_arguments(draw: Draw, shape, dim=None):
+    repeats = draw.random.choice((0, 1, 2, 2, 3, 3))
+    if dim is None:
+        return {"repeats": repeats, "outputSize": repeats * math.prod(shape)}
+    return {"repeats": repeats, "dim": dim, "outputSize": repeats * shape[dim]}
+
+
+moving_row(
+    "Repeat",
+    on_shapes(repeat_arguments),
+    lambda self, repeats: self.repeat(repeats),
+    errors=[bad("repeats", self=(2, 3), repeats=[2]), bad("repeats", self=(2, 3), repeats=[2, -1])],
+)
+moving_row(
+    "RepeatInterleaveInt",
+    on_shapes(interleave_arguments),
+    lambda self, repeats: self.repeat_interleave(repeats),
+    errors=[bad("outputSize", self=(2, 3), repeats=2, outputSize=11)],
+)
+moving_row(
+    "RepeatInterleaveIntWithDim",
+    on_shapes(lambda draw, shape: interleave_arguments(draw, shape, any_dim(draw, shape)), min_rank=1),
+    lambda self, repeats, dim: self.repeat_interleave(repeats, dim),
+    errors=[bad("repeats", repeats=-1)],
+)
+
+
+def window_arguments(draw: Draw) -> dict:
+    def pair(low, high):
+        return [draw.random.randint(low, high) for _ in range(2)]
+
+    return {"kernelSize": pair(1, 3), "dilation": pair(1, 2), "padding": pair(0, 2), "stride": pair(1, 3)}
+
+
+def im2col_samples(draw: Draw):
+    for shape in some(draw, [(2, 3, 7, 19), (2, 5, 6), (1, 1, 9, 40), (0, 2, 5, 5)]):
+        yield {"self": draw.tensor(shape), **window_arguments(draw)}
+
+
+def unfolded(self, kernelSize, dilation, padding, stride):
+    wide = self if self.is_complex() else self.double()
+    return F.unfold(wide, kernelSize, dilation, padding, stride).to(self.dtype)
+
+
+moving_row(
+    "Im2col",
+    im2col_samples,
+    unfolded,
+    errors=[bad("stride", stride=[0, 1]), bad("must fit", kernelSize=[30, 1]), bad("padding", padding=[1])],
+)
