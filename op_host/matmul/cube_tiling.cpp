@@ -1,6 +1,7 @@
 #include "op_host/matmul/cube_tiling.h"
 
 #include <algorithm>
+#include "executor/executor.h"
 
 #include "op_kernel/matmul/block_mmad.h"
 #include "runtime/thread_pool.h"
@@ -51,6 +52,12 @@ Precision cube_precision(int8_t cube_math_type, DType left, DType right) {
     case kUseFp16: return left == DType::kBF16 || right == DType::kBF16 ? Precision::kFloat : Precision::kHalf;
     default: return Precision::kFloat;
   }
+}
+
+void watch_rounding(Plan& plan, Precision precision, const Tensor& left, const Tensor& right) {
+  if (precision != Precision::kHalf) return;
+  plan.executor().observe_rounding_to_half(left);
+  plan.executor().observe_rounding_to_half(right);
 }
 
 CubeTiling cube_tiling(const ProductSize& size, Precision precision, kernels::Shared shared) {

@@ -13,6 +13,9 @@ enum CubeMath : int8_t { kKeepDType, kAllowFp32DownPrecision, kUseFp16, kUseHf32
 // How this chip multiplies operands of these types. Fails for a mode that it lacks.
 simd::Precision cube_precision(int8_t cube_math_type, DType left, DType right);
 
+// Lets the checker warn of values that `precision` makes infinite.
+void watch_rounding(Plan& plan, simd::Precision precision, const Tensor& left, const Tensor& right);
+
 // `batches` results of rows x cols, each summed over `depth`.
 struct ProductSize {
   int64_t batches = 1;

@@ -226,6 +226,7 @@ void multiply_matrices(Plan& plan, const Tensor& out, const Tensor& left, const 
     return copy(plan, out, result);
   }
 
+  watch_rounding(plan, options.precision, left, right);
   MatmulTiling tiling{};
   describe(plan, tiling, out, left, right, addend);
   tiling.alpha = options.alpha;

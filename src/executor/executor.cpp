@@ -207,6 +207,7 @@ void Executor::run_traced(const Launch& launch) const {
 }
 
 void Executor::run() const {
+  if (checker::enabled()) warn_of_half_overflow();
   for (const Launch& launch : launches_) {
     log_message(LogLevel::kDebug, info_->phase_two, ": kernel ", launch.kernel.name, " on ",
                 name_of(launch.kernel.engine), ", tiling key ", launch.tiling.key, ", blocks ", launch.tiling.blocks,

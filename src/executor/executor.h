@@ -72,11 +72,12 @@ class Executor final : public runtime::Task {
   // Checks the addresses, and puts them into the launches.
   void bind(void* workspace, uint64_t workspace_size);
 
-  // While checker::observing(): an argument's view, a view that a launch reads element by element, and an input that
-  // the operator could not leave where it is, because an output lies there too.
+  // While checker::observing(): an argument's view, a view that a launch reads element by element, an input that
+  // the operator could not leave where it is, because an output lies there too, and one that the cube rounds to fp16.
   void observe_argument(const Tensor& view);
   void observe_elementwise_read(const Tensor& view);
   void observe_no_room_in_place(const Tensor& input);
+  void observe_rounding_to_half(const Tensor& input);
 
   void run() const override;
   void describe(checker::Description& description) const override;
@@ -106,6 +107,7 @@ class Executor final : public runtime::Task {
     Tensor view;
     bool read_elementwise = false;
     bool needs_own_memory = false;
+    bool rounded_to_half = false;
   };
 
   struct Spacing {
@@ -117,6 +119,7 @@ class Executor final : public runtime::Task {
   std::optional<int64_t> distance(int32_t first, int32_t second) const;
   checker::Access access_to(size_t slot) const;
   void report_unsafe_overlaps() const;
+  void warn_of_half_overflow() const;
   Word word_for(const Tensor& tensor);
   void resolve_words();
   void run_launch(const Launch& launch) const;

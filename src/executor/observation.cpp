@@ -1,4 +1,6 @@
 // What an executor tells the checker, the trace and the dump.
+#include <cmath>
+
 #include "check/access.h"
 #include "check/findings.h"
 #include "check/observer.h"
@@ -41,6 +43,10 @@ void Executor::observe_elementwise_read(const Tensor& view) {
 
 void Executor::observe_no_room_in_place(const Tensor& input) {
   if (input.buffer < std::ssize(arguments_)) arguments_[input.buffer].needs_own_memory = true;
+}
+
+void Executor::observe_rounding_to_half(const Tensor& input) {
+  if (input.buffer < std::ssize(arguments_)) arguments_[input.buffer].rounded_to_half = true;
 }
 
 Access Executor::access_to(size_t slot) const {
@@ -97,6 +103,24 @@ void Executor::report_unsafe_overlaps() const {
       checker::report("unsafe overlap of input and output",
                       concat(info_->phase_two, ": ", read.name, " and ", written.name, " overlap (", shared, ")"));
     }
+  }
+}
+
+void Executor::warn_of_half_overflow() const {
+  constexpr float kRoundsToInfinity = 65520;
+  for (size_t slot = 0; slot < arguments_.size(); ++slot) {
+    if (!arguments_[slot].rounded_to_half) continue;
+    const Access input = access_to(slot);
+    if (input.dtype != DType::kF32) continue;
+    float largest = 0;
+    input.for_each_run([&](checker::Bytes run) {
+      for (const float value : std::span(reinterpret_cast<const float*>(run.begin), run.size() / sizeof(float))) {
+        if (std::abs(value) > std::abs(largest) && std::isfinite(value)) largest = value;
+      }
+    });
+    if (std::abs(largest) < kRoundsToInfinity) continue;
+    checker::warn("fp16 overflow", concat(info_->phase_two, ": cubeMathType rounds ", input.name,
+                                          " to fp16, where its ", largest, " becomes infinite"));
   }
 }
 

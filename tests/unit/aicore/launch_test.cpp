@@ -50,8 +50,8 @@ TEST(SyncAll, OrdersPhasesAndKeepsEachCoresBuffer) {
       for (int round = 1; round <= 3; ++round) {
         shared[GetBlockIdx()] = round;
         SyncAll();
-        wrong +=
-            std::accumulate(shared.begin(), shared.end(), 0) != round * kBlocks || own.GetValue(0) != GetBlockIdx();
+        wrong += std::accumulate(shared.begin(), shared.end(), int64_t{0}) != round * kBlocks ||
+                 own.GetValue(0) != GetBlockIdx();
         SyncAll();
       }
     });
@@ -72,7 +72,7 @@ TEST(SyncAll, ACoreThatNeverArrivesIsADeadlock) {
 TEST(SyncAll, AFaultUnwindsTheCoresThatWait) {
   const auto token = std::make_shared<int>();
   const auto kernel = [&] {
-    const std::shared_ptr<int> held = token;
+    const auto held = std::make_unique<std::shared_ptr<int>>(token);
     if (GetBlockIdx() == 7) Trap();
     SyncAll();
     ADD_FAILURE() << "a core passed the barrier";

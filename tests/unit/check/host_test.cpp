@@ -1,6 +1,10 @@
 // Each mistake of a host program is caught under OPAPI_CHECK=1, and its corrected twin passes.
+#include <limits>
+
 #include "aclnnop/aclnn_add.h"
+#include "aclnnop/aclnn_matmul.h"
 #include "aclnnop/aclnn_reduce_sum.h"
+#include "aclnnop/aclnn_rotary_position_embedding.h"
 #include "aclnnop/aclnn_zero.h"
 #include "support/operators.h"
 
@@ -151,6 +155,29 @@ TEST_P(HostMistake, OutputShiftedAgainstItsInput) {
   expect_verdict(
       ACLNN(npu, Add, DeviceTensor(row, {2}, {}), b, scalar(1), DeviceTensor(row, {2}, {{1}, faulty() ? 1 : 0})),
       {"unsafe overlap", "aclnnAdd: self and out overlap", "bytes 4 to 8"});
+}
+
+TEST_P(HostMistake, RotationInPlaceOnAView) {
+  const Sizes shape = {1, 2, 1, 4};
+  const DeviceTensor x(ACL_FLOAT, shape, {1, 2, 3, 4, 1, 2, 3, 4}, {{16, 8, 8, 1}});
+  const DeviceTensor zeros(ACL_FLOAT, shape);
+  const DeviceTensor ones(ACL_FLOAT, shape, Values(8, 1));
+  const DeviceTensor apart(ACL_FLOAT, shape);
+  const DeviceTensor& result = faulty() ? x : apart;
+  expect_verdict(ACLNN(npu, RotaryPositionEmbedding, x, zeros, ones, 0, result), {"x and out overlap"});
+  if (faulty()) return;
+  EXPECT_THAT(result.values(), ElementsAre(-3, -4, 1, 2, -3, -4, 1, 2));
+}
+
+TEST_P(HostMistake, CubeMathTypeOverflowsFp16) {
+  const DeviceTensor left(ACL_FLOAT, {1, 2}, {70000, 1});
+  const DeviceTensor right(ACL_FLOAT, {2, 1}, {1, 1});
+  const DeviceTensor product(ACL_FLOAT, {1, 1});
+  const Outcome outcome = ACLNN(npu, Matmul, left, right, product, faulty() ? 2 : 0);
+  EXPECT_TRUE(succeeded(outcome)) << "it is only a warning";
+  EXPECT_THAT(product.values(), ElementsAre(faulty() ? std::numeric_limits<double>::infinity() : 70001));
+  const std::string warning = "fp16 overflow: aclnnMatmul: cubeMathType rounds self to fp16, where its 70000";
+  EXPECT_EQ(outcome.log.find(warning) != std::string::npos, faulty()) << outcome.log;
 }
 
 TEST_P(HostMistake, ViewReachesIntoThePadding) {
