@@ -1,0 +1,132 @@
+#include "op_host/rowwise/normalise.h"
+
+#include "op_host/elementwise/copy.h"
+#include "op_host/elementwise/formula.h"
+#include "op_kernel/rowwise/rowwise.h"
+
+namespace opapi::ops {
+namespace {
+
+// The kernel's arguments.
+struct NormViews {
+  OptionalTensor x, addend, bias, gamma, beta, out, wide_out, sum;
+  Statistics statistics;
+};
+
+Statistics statistic_views(LineViews& views, const Statistics& given, const Dims& lines) {
+  return {views.numbers(given.mean, lines), views.numbers(given.rstd, lines), views.numbers(given.variance, lines)};
+}
+
+void launch_norm(Plan& plan, const char* kernel, uint64_t key, int rank, const NormViews& it,
+                 kernels::NormTiling& tiling) {
+  const auto& [mean, rstd, variance] = it.statistics;
+  tiling.grid = line_grid(rank, {&it.x, &it.addend, &it.bias, &it.gamma, &it.beta, &it.out, &it.wide_out, &it.sum,
+                                 &mean, &rstd, &variance});
+  tiling.grid.lines_per_tile = lines_per_tile(tiling.length * tiling.segments);
+  const int64_t work = it.x->numel() * (it.addend || tiling.silu ? 3 : 1);
+  plan.launch(core_kernel<kernels::normalise>(kernel), {blocks_for(tiling.grid.lines, work), key},
+              {it.x, it.addend, it.bias, it.gamma, it.beta, it.out, it.wide_out, it.sum, mean, rstd, variance}, tiling);
+}
+
+// For rows too long for the unified buffer, the workspace holds the sum.
+void add_then_normalise(Plan& plan, const LayerNormCall& call) {
+  LayerNormCall rest = call;
+  rest.x = plan.temporary(call.x.shape, DType::kF32);
+  rest.addend = rest.bias = rest.sum = std::nullopt;
+  Formula f(plan, DType::kF32);
+  const Value sum = f(call.x) + *call.addend;
+  f.write(rest.x, call.bias ? sum + *call.bias : sum);
+  if (call.sum) copy(plan, *call.sum, rest.x);
+  launch_layer_norm(plan, rest);
+}
+
+}  // namespace
+
+void launch_layer_norm(Plan& plan, const LayerNormCall& call) {
+  const Dims lines = leading(call.x.shape, call.x.rank() - call.rank);
+  const int64_t length = product(trailing(call.x.shape, call.rank));
+  if (length == 0 && !call.statistics.mean && !call.statistics.rstd) return;
+  if (call.addend && length > kernels::kMostKeptFloats) return add_then_normalise(plan, call);
+  Dims shape = lines;
+  shape.push_back(length);
+
+  LineViews views(plan);
+  NormViews it;
+  it.out = views.output(call.out, shape);
+  it.wide_out = views.output(call.wide_out, shape);
+  it.sum = views.output(call.sum, shape);
+  it.statistics = statistic_views(views, call.statistics, lines);
+  it.x = views.input(call.x, shape);
+  it.addend = views.input(call.addend, shape);
+  const auto shared = [&](const OptionalTensor& row, DType dtype) -> OptionalTensor {
+    return row ? OptionalTensor(views.input(row, {length}, dtype)->broadcast_to(shape)) : std::nullopt;
+  };
+  const auto fits = [&](const OptionalTensor& weight) { return !weight || weight->dtype == call.out.dtype; };
+  const DType weights = fits(call.gamma) && fits(call.beta) && !call.wide_out ? call.out.dtype : DType::kF32;
+  it.gamma = shared(call.gamma, weights);
+  it.beta = shared(call.beta, weights);
+  if (call.bias)
+    it.bias = call.bias->shape == call.x.shape ? views.input(call.bias, shape) : shared(call.bias, call.bias->dtype);
+
+  kernels::NormTiling tiling{.length = length,
+                             .segments = 1,
+                             .epsilon = static_cast<float>(call.epsilon),
+                             .centred = call.centred,
+                             .streaming = views.streams(length, (call.addend ? 4 : 2) * call.x.bytes())};
+  launch_norm(plan, call.kernel, kernels::kWeightPerColumn, lines.size(), it, tiling);
+  views.finish();
+}
+
+void launch_channel_norm(Plan& plan, const ChannelNormCall& call) {
+  const bool across_batch = call.groups == ChannelNormCall::kAcrossBatch;
+  const int64_t batch = call.x.size(0);
+  const int64_t channels = call.x.size(1);
+  const int64_t plane = plane_size(call.x);
+  const Dims lines = across_batch ? Dims{channels} : Dims{batch, call.groups};
+  const Dims shape =
+      across_batch ? Dims{batch, channels, plane} : Dims{batch, call.groups, channels / call.groups, plane};
+  // Lines, then segments, then their elements.
+  const auto arranged = [&](const OptionalTensor& view) -> OptionalTensor {
+    return view && across_batch ? view->transpose(0, 1) : view;
+  };
+
+  LineViews views(plan);
+  NormViews it;
+  it.out = arranged(views.output(call.out, shape));
+  it.statistics = statistic_views(views, call.statistics, lines);
+  it.x = arranged(views.input(call.x, shape));
+  const auto per_channel = [&](const OptionalTensor& weight) -> OptionalTensor {
+    if (!weight) return std::nullopt;
+    const Dims own = across_batch ? Dims{channels, 1, 1} : Dims{call.groups, shape[2], 1};
+    return views.input(weight, {channels}, DType::kF32)->reshape(own).broadcast_to(it.x->shape);
+  };
+  it.gamma = per_channel(call.gamma);
+  it.beta = per_channel(call.beta);
+
+  const int64_t width = size_of(call.x.dtype);
+  kernels::NormTiling tiling{.length = plane,
+                             .segments = plane == 0 ? 0 : it.x->size(-2),
+                             .x_segment_pitch = it.x->stride(-2) * width,
+                             .out_segment_pitch = it.out ? it.out->stride(-2) * width : 0,
+                             .weight_step = across_batch ? 0 : 1,
+                             .epsilon = static_cast<float>(call.epsilon),
+                             .centred = true,
+                             .silu = call.silu,
+                             .streaming = views.streams(plane, 2 * call.x.bytes())};
+  launch_norm(plan, call.kernel, kernels::kWeightPerSegment, lines.size(), it, tiling);
+  views.finish();
+}
+
+int require_trailing(const Tensor& x, const Dims& shape, const Name& name) {
+  require(!shape.empty() && shape.size() <= x.rank() && trailing(x.shape, shape.size()) == shape, name,
+          " must give one or more of the last dims of ", x, ", ", x.shape, ", got ", shape);
+  return shape.size();
+}
+
+void require_block_on_310p(const Tensor& tensor, int64_t elements, const char* what) {
+  const int64_t bytes = elements * size_of(tensor.dtype);
+  require(chip().arch != Arch::k310P || bytes >= 32 || tensor.empty(), tensor, " needs at least 32 bytes in ", what,
+          " on ", chip().name, ", got ", bytes);
+}
+
+}  // namespace opapi::ops

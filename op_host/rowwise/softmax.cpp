@@ -1,0 +1,142 @@
+#include "op_host/rowwise/softmax.h"
+
+#include "op_host/elementwise/copy.h"
+#include "op_host/reduce/reduction.h"
+#include "op_host/rowwise/softmax.ops.h"
+#include "op_kernel/rowwise/rowwise.h"
+
+namespace opapi::ops {
+namespace {
+
+using simd::SoftmaxOp;
+
+constexpr const char* kSoftmaxNames[] = {"SoftmaxV2", "LogSoftmaxV2", "SoftmaxCrossEntropyWithLogits", "SoftmaxGrad",
+                                         "LogSoftmaxGrad"};
+
+Tensor with_axis_last(const Tensor& tensor, int axis) {
+  return tensor.rank() == 0 ? tensor.unsqueeze(0) : tensor.move_dim(axis, -1);
+}
+
+// Whether enough lines lie side by side in every operand to give each a lane.
+bool lie_side_by_side(const OptionalTensor& out, const OptionalTensor& x, const OptionalTensor& other) {
+  constexpr int64_t kFewest = 4;
+  if (x->dtype != out->dtype || (other && other->dtype != out->dtype)) return false;
+  if (out->stride(-1) == 1 && out->size(-1) > 1) return false;
+  const kernels::LineGrid grid = line_grid(out->rank() - 1, {&out, &x, &other});
+  const int64_t width = size_of(out->dtype);
+  return grid.sizes[grid.rank - 1] >= kFewest && grid.pitch(0) == width && grid.pitch(1) == width &&
+         (!other || grid.pitch(2) == width);
+}
+
+// The AI CPU's form, for double.
+void softmax_in_steps(Plan& plan, bool takes_log, const Tensor& self, int axis, const Tensor& out) {
+  const Reduction over(plan, self.shape, axis);
+  const Tensor max = over.temporary(DType::kF64);
+  const Tensor sum = over.temporary(DType::kF64);
+  const Tensor weights = plan.temporary(self.shape, DType::kF64);
+  over.run(Combine::kMax, Term(plan, self, DType::kF64), max);
+  Formula weigh(plan, DType::kF64);
+  const Value weight = call(Op::kExp, weigh(self) - max);
+  Formula f(plan, DType::kF64);
+  if (takes_log) {
+    over.sum(weight, sum, {{Op::kLog}});
+    return f.write(out, f(self) - max - sum);
+  }
+  weigh.write(weights, weight);
+  over.sum(Term(plan, weights), sum);
+  f.write(out, f(weights) / sum);
+}
+
+void softmax_forward(Plan& plan, SoftmaxOp op, const Tensor& self, int64_t dim, const Tensor& out) {
+  const int axis = wrap_dim(dim, self.rank());
+  require_shape(out, self.shape);
+  if (self.empty()) return;
+  if (self.dtype == DType::kF64) return softmax_in_steps(plan, op == SoftmaxOp::kLogSoftmax, self, axis, out);
+  launch_softmax(plan, {op, self, axis, out});
+}
+
+void softmax_backward(Plan& plan, SoftmaxOp op, const Tensor& grad, const Tensor& output, int64_t dim,
+                      const Tensor& out) {
+  const int axis = wrap_dim(dim, grad.rank());
+  require_shape(output, grad.shape);
+  require_shape(out, grad.shape);
+  if (!grad.empty()) launch_softmax(plan, {op, output, axis, out, grad});
+}
+
+}  // namespace
+
+void launch_softmax(Plan& plan, const SoftmaxCall& call) {
+  OptionalTensor out = with_axis_last(call.out, call.axis);
+  OptionalTensor x = with_axis_last(call.x, call.axis);
+  OptionalTensor other = call.other ? OptionalTensor(with_axis_last(*call.other, call.axis)) : std::nullopt;
+  const Dims shape = x->shape;
+  const Dims lines = leading(shape, shape.size() - 1);
+  const int64_t length = shape.back();
+  const auto clashes = [&](const OptionalTensor& input) {
+    return input && plan.overlap(*out, *input) == Plan::Overlap::kPartial;
+  };
+  const bool down_columns = lie_side_by_side(out, x, other) && !clashes(x) && !clashes(other);
+  LineViews views(plan);
+  const OptionalTensor max = views.numbers(call.max, lines);
+  const OptionalTensor sum = views.numbers(call.sum, lines);
+  if (!down_columns) {
+    const bool is_uniform = x->dtype == out->dtype && (!other || other->dtype == out->dtype);
+    const DType dtype = is_uniform ? x->dtype : DType::kF32;
+    out = views.output(out, shape, dtype);
+    x = views.input(x, shape, dtype);
+    other = views.input(other, shape, dtype);
+  }
+
+  kernels::SoftmaxTiling tiling{line_grid(lines.size(), {&out, &x, &other, &max, &sum}), length};
+  kernels::LineGrid& grid = tiling.grid;
+  grid.lines_per_tile = lines_per_tile(length);
+  int64_t kept = length;
+  if (down_columns) {
+    constexpr int64_t kNarrowest = 64;
+    constexpr int64_t kTileFloats = 16 << 10;
+    const int64_t width = size_of(out->dtype);
+    grid.lines_per_share = kNarrowest;
+    grid.lines_per_tile = std::clamp(round_down(kTileFloats / length, kNarrowest), kNarrowest, simd::kMostColumns);
+    kept *= std::min(grid.lines_per_tile, grid.sizes[grid.rank - 1]);
+    std::ranges::copy(Dims{out->stride(-1) * width, x->stride(-1) * width, other ? other->stride(-1) * width : 0},
+                      tiling.steps);
+  }
+  const bool reuses_weights = call.op == SoftmaxOp::kSoftmax || call.op == SoftmaxOp::kCrossEntropy;
+  tiling.kept_floats = reuses_weights && kept <= kernels::kMostKeptFloats ? kept : 0;
+  tiling.op = call.op;
+  tiling.streaming = views.streams(down_columns ? grid.lines : length, (other ? 3 : 2) * out->bytes());
+  plan.launch(core_kernel<kernels::softmax>(kSoftmaxNames[static_cast<int>(call.op)]),
+              {blocks_for(ceil_div(grid.lines, grid.lines_per_share), 3 * out->numel()),
+               down_columns ? kernels::kSoftmaxOfColumns : kernels::kSoftmaxOfRows},
+              {out, x, other, max, sum}, tiling);
+  views.finish();
+}
+
+void Softmax(Plan& plan, const Tensor& self, int64_t dim, const Tensor& out) {
+  softmax_forward(plan, SoftmaxOp::kSoftmax, self, dim, out);
+}
+
+void LogSoftmax(Plan& plan, const Tensor& self, int64_t dim, const Tensor& out) {
+  softmax_forward(plan, SoftmaxOp::kLogSoftmax, self, dim, out);
+}
+
+void SoftmaxBackward(Plan& plan, const Tensor& gradOutput, const Tensor& output, int64_t dim, const Tensor& out) {
+  softmax_backward(plan, SoftmaxOp::kSoftmaxGrad, gradOutput, output, dim, out);
+}
+
+void LogSoftmaxBackward(Plan& plan, const Tensor& gradOutput, const Tensor& output, int64_t dim, const Tensor& out) {
+  softmax_backward(plan, SoftmaxOp::kLogSoftmaxGrad, gradOutput, output, dim, out);
+}
+
+void SoftmaxCrossEntropyWithLogits(Plan& plan, const Tensor& features, const Tensor& labels, const Tensor& loss,
+                                   const Tensor& backprop) {
+  require_rank(features, 2, 2);
+  for (const Tensor* tensor : {&labels, &loss, &backprop}) require_same_dtype(*tensor, features);
+  require_shape(labels, features.shape);
+  require_shape(backprop, features.shape);
+  require_shape(loss, {features.size(0)});
+  if (features.empty()) return fill(plan, loss, 0);
+  launch_softmax(plan, {SoftmaxOp::kCrossEntropy, features, 1, backprop, labels, std::nullopt, loss});
+}
+
+}  // namespace opapi::ops

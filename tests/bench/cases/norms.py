@@ -1,0 +1,105 @@
+import math
+
+import torch
+import torch.nn.functional as F
+
+from tests.bench import BenchDraw, case
+
+aten = torch.ops.aten
+ALL = ("f32", "f16", "bf16")
+F32 = torch.float32
+
+
+def sized(draw: BenchDraw, shape):
+    """Only the first size varies with the seed: the others belong to the model."""
+    return (draw.size(shape[0]), *shape[1:])
+
+
+def scores(*shape, dim=-1):
+    return lambda draw: {"self": draw.tensor(sized(draw, shape)), "dim": dim}
+
+
+def softmax(self, dim, out):
+    aten._softmax.out(self, dim, False, out=out)
+
+
+def log_softmax(self, dim, out):
+    aten._log_softmax.out(self, dim, False, out=out)
+
+
+def softmax_gradient(draw: BenchDraw):
+    shape = sized(draw, (12, 512, 512))
+    return {"gradOutput": draw.tensor(shape), "output": draw.tensor(shape, low=0, high=0.004), "dim": -1}
+
+
+def softmax_backward(gradOutput, output, dim, out):
+    aten._softmax_backward_data.out(gradOutput, output, dim, output.dtype, grad_input=out)
+
+
+case("Softmax", "Whisper scores", scores(4, 1500, 1500), peer=softmax, dtypes=ALL)
+case("Softmax", "ViT scores", scores(48, 197, 197), peer=softmax)
+case("Softmax", "Llama vocabulary", scores(64, 32000), peer=softmax)
+case("Softmax", "Qwen token", scores(1, 151936), peer=softmax)
+case("Softmax", "router", scores(16384, 8), peer=softmax, dtypes=("f32",))
+case("Softmax", "U-Net classes", scores(4, 21, 128, 128, dim=1), peer=softmax)
+case("LogSoftmax", "GPT-2 vocabulary", scores(128, 50257), peer=log_softmax)
+case("SoftmaxBackward", "BERT scores", softmax_gradient, peer=softmax_backward)
+
+
+def tokens(count: int, width: int):
+    def sample(draw: BenchDraw):
+        weights = {name: draw.tensor((width,)) for name in ("weightOptional", "biasOptional")}
+        return {"input": draw.tensor((draw.size(count), width)), "normalizedShape": [width], **weights, "eps": 1e-5}
+
+    return sample
+
+
+def layer_norm(input, normalizedShape, weightOptional, biasOptional, eps):
+    aten.native_layer_norm(input, normalizedShape, weightOptional, biasOptional, eps)
+
+
+def hidden(*names, count: int, width: int):
+    def sample(draw: BenchDraw):
+        shape = (draw.size(count), width)
+        states = {name: draw.tensor(shape) for name in names}
+        return {**states, "gamma": draw.tensor((width,)), "epsilon": 1e-6, "rstdOut": F32}
+
+    return sample
+
+
+def rms_norm(x, gamma, epsilon):
+    F.rms_norm(x, gamma.shape, gamma, epsilon)
+
+
+def add_rms_norm(x1, x2, gamma, epsilon, xOut):
+    rms_norm(torch.add(x1, x2, out=xOut), gamma, epsilon)
+
+
+case("LayerNorm", "Whisper", tokens(6000, 1280), peer=layer_norm, dtypes=ALL)
+case("LayerNorm", "BERT", tokens(512, 768), peer=layer_norm)
+case("RmsNorm", "Llama", hidden("x", count=2048, width=4096), peer=rms_norm, dtypes=ALL)
+case("RmsNorm", "Llama token", hidden("x", count=1, width=4096), peer=rms_norm)
+case("RmsNorm", "Qwen heads", hidden("x", count=8192, width=128), peer=rms_norm)
+case("AddRmsNorm", "Llama", hidden("x1", "x2", count=1024, width=4096), peer=add_rms_norm, dtypes=ALL)
+
+
+def groups(*shape, group=32, with_sizes=True):
+    def sample(draw: BenchDraw):
+        x = draw.tensor(sized(draw, shape))
+        sizes = {"N": len(x), "C": shape[1], "HxW": math.prod(shape[2:])} if with_sizes else {}
+        weights = {name: draw.tensor(shape[1:2]) for name in ("gamma", "beta")}
+        return {"self": x, **weights, **sizes, "group": group, "eps": 1e-5}
+
+    return sample
+
+
+def group_norm(self, gamma, beta, group, eps):
+    return F.group_norm(self, group, gamma, beta, eps)
+
+
+def group_norm_silu(self, gamma, beta, group, eps):
+    F.silu(group_norm(self, gamma, beta, group, eps), inplace=True)
+
+
+case("GroupNorm", "Stable Diffusion", groups(4, 320, 64, 64), peer=group_norm, dtypes=ALL)
+case("GroupNormSilu", "Stable Diffusion", groups(2, 640, 32, 32, with_sizes=False), peer=group_norm_silu)
