@@ -46,6 +46,7 @@ void Executor::reset(const OperatorInfo& info) {
   launches_.clear();
   words_.clear();
   spacings_.clear();
+  size_reports_.clear();
   tiling_data_.clear();
   arguments_.clear();
   checked_epoch_ = runtime::memory_epoch();
@@ -131,7 +132,11 @@ void* Executor::add_launch(const Kernel& kernel, Tiling tiling, std::initializer
   return space;
 }
 
-void Executor::finish() { workspace_bytes_ = has_temporaries_ ? plan_workspace(buffers_) : 0; }
+void Executor::finish() {
+  for (const SizeReport& report : size_reports_)
+    buffers_[report.size].last_launch = static_cast<int32_t>(launches_.size());
+  workspace_bytes_ = has_temporaries_ ? plan_workspace(buffers_) : 0;
+}
 
 size_t Executor::plan_bytes() const {
   return std::span(buffers_).size_bytes() + std::span(launches_).size_bytes() + std::span(words_).size_bytes() +
@@ -218,6 +223,7 @@ void Executor::run() const {
       fail(error.status(), info_->phase_two, ", kernel ", launch.kernel.name, ": ", error.what());
     }
   }
+  for (const SizeReport& report : size_reports_) deliver(report);
 }
 
 std::unique_ptr<runtime::Task> Executor::clone() const {

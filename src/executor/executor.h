@@ -57,6 +57,9 @@ class Executor final : public runtime::Task {
   std::optional<int64_t> rely_on_distance(int32_t first, int32_t second);
   bool overlaps_as_planned() const;
 
+  // After each run, the caller's `out` gets `shape`, with the int64 in the temporary `size` at `axis`.
+  void report_size(const Tensor& out, const Dims& shape, int axis, const Tensor& size);
+
   // Ends phase one.
   void finish();
   uint64_t workspace_bytes() const { return workspace_bytes_; }
@@ -116,6 +119,16 @@ class Executor final : public runtime::Task {
     std::optional<int64_t> distance;
   };
 
+  struct SizeReport {
+    int32_t out;  // Both are slots.
+    int32_t size;
+    int64_t size_offset;
+    int axis;
+    Dims shape;
+    Dims strides;  // None for row-major ones.
+  };
+
+  void deliver(const SizeReport& report) const;
   std::optional<int64_t> distance(int32_t first, int32_t second) const;
   checker::Access access_to(size_t slot) const;
   void report_unsafe_overlaps() const;
@@ -131,6 +144,7 @@ class Executor final : public runtime::Task {
   std::vector<Word> words_;
   std::vector<uint8_t*> resolved_;
   std::vector<Spacing> spacings_;
+  std::vector<SizeReport> size_reports_;
   std::vector<std::byte> tiling_data_;
   std::vector<Argument> arguments_;  // By slot, and only while observed.
   void* workspace_ = nullptr;

@@ -29,13 +29,15 @@ class Call:
     """A context manager that owns the handles and the workspace.
 
     Arguments by kind: a DeviceTensor; a Python number or 0-d torch tensor for a scalar; a list for a list or an
-    array; a key of `dtypes.of`; a string or a number. None is a null pointer.
+    array; a key of `dtypes.of`; a string or a number. None is a null pointer. `resized` names the outputs whose
+    shape a run changes.
     """
 
-    def __init__(self, device: Device, operator: Operator, arguments: dict):
+    def __init__(self, device: Device, operator: Operator, arguments: dict, resized=()):
         self._device = device
         self._api = device.api
         self._handles = []
+        self._resized = [arguments[name] for name in resized if arguments.get(name)]
         self._phase_one = getattr(self._api, f"aclnn{operator.name}GetWorkspaceSize")
         self._phase_two = getattr(self._api, f"aclnn{operator.name}")
         self._size, self._executor, self._workspace = c_uint64(), c_void_p(), c_void_p()
@@ -67,6 +69,8 @@ class Call:
     def run_again(self) -> None:
         """Both phases and the sync on the workspace of `run`, with as little Python as possible."""
         stream = self._device.stream
+        for tensor in self._resized:
+            tensor.reset_handle()
         self._device.check(
             self._phase_one(*self._arguments)
             or self._phase_two(self._workspace, self._size, self._executor, stream)

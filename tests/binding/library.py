@@ -11,6 +11,8 @@ SOC_NAMES = {"910b": "Ascend910B3", "950": "Ascend950", "310p": "Ascend310P3"}
 
 _HOST_TO_DEVICE, _DEVICE_TO_HOST = 1, 2
 
+_TENSOR_DESCRIPTION = (c_void_p, c_uint64, c_int, c_void_p, c_int64, c_int, c_void_p, c_uint64, c_void_p)
+
 # Name: (result, parameters...). Other functions take their arguments as ctypes objects and return a status.
 _PROTOTYPES = {
     "aclGetRecentErrMsg": (c_char_p,),
@@ -18,7 +20,8 @@ _PROTOTYPES = {
     "aclrtFree": (c_int, c_void_p),
     "aclrtMemset": (c_int, c_void_p, c_size_t, c_int, c_size_t),
     "aclrtMemcpy": (c_int, c_void_p, c_size_t, c_void_p, c_size_t, c_int),
-    "aclCreateTensor": (c_void_p, c_void_p, c_uint64, c_int, c_void_p, c_int64, c_int, c_void_p, c_uint64, c_void_p),
+    "aclCreateTensor": (c_void_p, *_TENSOR_DESCRIPTION),
+    "aclInitTensor": (c_int, c_void_p, *_TENSOR_DESCRIPTION),
     "aclCreateScalar": (c_void_p, c_void_p, c_int),
     **{
         f"aclCreate{kind}": (c_void_p, c_void_p, c_uint64)

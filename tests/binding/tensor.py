@@ -1,6 +1,6 @@
 """A tensor in device memory, between guard bytes."""
 
-from ctypes import c_int64
+from ctypes import POINTER, byref, c_int64, c_uint64, c_void_p
 from typing import NamedTuple
 
 import numpy as np
@@ -75,27 +75,45 @@ class DeviceTensor:
         storage = self.layout.shape if self.layout.is_dense else (self.layout.span,)
         # Clients pass no address for an empty tensor.
         data = None if 0 in view.shape and view.is_dense else self._address + GUARD_BYTES
-        return self.device.api.aclCreateTensor(
+        self._description = (
             *(_int64s(view.shape), len(view.shape), self.dtype.code, _int64s(view.strides), view.offset),
             *(FORMATS[self.format], _int64s(storage), len(storage), data),
         )
+        self._handle = self.device.api.aclCreateTensor(*self._description)
+        return self._handle
+
+    def reset_handle(self) -> None:
+        self.device.check(self.device.api.aclInitTensor(self._handle, *self._description))
+
+    def _reported(self, getter) -> tuple[int, ...]:
+        values, count = POINTER(c_int64)(), c_uint64()
+        self.device.check(getter(c_void_p(self._handle), byref(values), byref(count)))
+        reported = tuple(values[: count.value])
+        self.device.api._ZdaPv(values)  # delete[]
+        return reported
 
     def is_unchanged(self) -> bool:
         return self._download().tobytes() == self._image.tobytes()
 
-    def read(self) -> tuple[np.ndarray, bool]:
-        """The elements' bit patterns, and whether all bytes around and between them are unchanged."""
+    def read(self, is_resized=False) -> tuple[np.ndarray, bool]:
+        """The elements' bit patterns, and whether all bytes around and between them are unchanged.
+
+        The elements of a resized tensor are those that its handle now describes.
+        """
         image = self._download()
-        view = self._view(image)
-        raw = view.copy()
+        view = raw = self._view(image)
+        if is_resized:
+            shape, strides = map(self._reported, (self.device.api.aclGetViewShape, self.device.api.aclGetViewStrides))
+            raw = self._view(image, Layout(shape, strides, self.layout.offset))
+        raw = raw.copy()
         view[...] = self._view(self._image)
         return raw, image.tobytes() == self._image.tobytes()
 
     def _download(self) -> np.ndarray:
         return self._unpack(self.device.read(self._address, self._bytes))
 
-    def _view(self, image: np.ndarray) -> np.ndarray:
-        shape, strides, offset = self.layout
+    def _view(self, image: np.ndarray, layout: Layout | None = None) -> np.ndarray:
+        shape, strides, offset = layout or self.layout
         element = self.dtype.raw
         start = GUARD_BYTES * self._per_byte + offset * element.itemsize
         if 0 in shape:

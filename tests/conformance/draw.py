@@ -35,7 +35,7 @@ class Coverage:
 
 class Draw:
     def __init__(self, coverage: Coverage, dtype: str, seed: str, large: bool, broadcasts: bool = True):
-        self.chip = coverage.chip
+        self.row, self.chip = coverage.row, coverage.chip
         self.dtype = dtypes.of(dtype).key  # Of the row's lead parameter.
         self.large = large  # Whether to add a sample that is large enough for several blocks.
         self.random = random.Random(seed)

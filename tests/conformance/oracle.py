@@ -117,7 +117,7 @@ def _expect(draw: Draw, name: str, given: Operand, result, magnitude, input_dtyp
             return None
         operand = target
     elif given.values is not None:
-        operand, result = given, result.expand(given.values.shape)
+        operand, result = given, result if name in draw.row.resized else result.expand(given.values.shape)
     else:
         if given.dtype == ANY:
             dtype = draw.choose(name, lambda listed: torch.can_cast(result.dtype, dtypes.of(listed).carrier))

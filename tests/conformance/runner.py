@@ -53,7 +53,7 @@ class Placement:
         return f"aclnn{self._row.operator.name}({arguments}) on {self._device.chip}"
 
     def call(self) -> Call:
-        return Call(self._device, self._row.operator, self.arguments)
+        return Call(self._device, self._row.operator, self.arguments, self._row.resized)
 
     def changed(self, outputs_too=False) -> list[str]:
         names = (name for name in self._tensors if outputs_too or name not in self._written)
@@ -107,7 +107,11 @@ def check_outputs(case: Case, placement: Placement, accepted: list | None = None
     assert not changed, f"changed its input {changed}"
     raws = {}
     for name in case.expected:
-        reads = [tensor.read() for tensor in members(placement.arguments[case.row.own_name(name)])]
+        is_resized = name in case.row.resized
+        reads = [tensor.read(is_resized) for tensor in members(placement.arguments[case.row.own_name(name)])]
+        if is_resized:
+            got, wanted = reads[0][0].shape, tuple(case.expected[name].values.shape)
+            assert got == wanted, f"{name} reports shape {got}, expected {wanted}"
         assert all(is_intact for _, is_intact in reads), f"wrote outside the elements of {name}"
         raws[name] = [raw for raw, _ in reads]
     contents = [raw.tobytes() for items in raws.values() for raw in items]

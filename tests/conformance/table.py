@@ -42,6 +42,7 @@ class Row:
     signed_zeros: bool = False
     verify: Callable | None = None
     dense: tuple[str, ...] = ()
+    resized: tuple[str, ...] = ()
     lead: str | None = None
     errors: Iterable[Refusal] = ()
     forwarded: dict[str, str] = field(default_factory=dict)  # From a name in `parameters` to the operator's own.
