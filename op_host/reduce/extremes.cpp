@@ -1,7 +1,7 @@
 // The largest and smallest elements, their places, and All and Any.
 #include "op_host/elementwise/copy.h"
 #include "op_host/reduce/extremes.ops.h"
-#include "op_host/reduce/reduction.h"
+#include "op_host/reduce/statistics.h"
 
 namespace opapi::ops {
 namespace {
@@ -18,8 +18,7 @@ void locate(Plan& plan, Combine combine, const Tensor& self, int64_t dim, bool k
             const Tensor& indices) {
   const Reduction over(plan, self.shape, dim);
   over.require_elements(self);
-  require(indices.dtype == DType::kI64 || over.count() - 1 <= INT32_MAX, indices,
-          " must be DT_INT64 for a dim of size ", over.count());
+  require_room_for_index(indices, over.count() - 1);
   if (values) {
     require_same_dtype(*values, self);
     values = over.output(*values, keep_dims);
@@ -79,6 +78,21 @@ void All(Plan& plan, const Tensor& self, IntArray dim, bool keepdim, const Tenso
 
 void Any(Plan& plan, const Tensor& self, IntArray dim, bool keepdim, const Tensor& out) {
   truth(plan, Combine::kMax, self, dim, keepdim, out);
+}
+
+void GlobalMaxPool(Plan& plan, const Tensor& self, const Tensor& out) {
+  const Reduction over = over_each_channel(plan, self, out);
+  over.require_elements(self);
+  over.run(Combine::kMax, Term(plan, self), out);
+}
+
+void Equal(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
+  Formula f(plan, promote(self, other));
+  const Reduction over(plan, self.shape, IntArray());
+  const Tensor target = over.output(out, false);
+  if (self.shape != other.shape || self.empty()) return fill(plan, target, self.shape == other.shape);
+  const Value x = f(self);
+  over.run(Combine::kMin, equal(x, other), target);
 }
 
 }  // namespace opapi::ops

@@ -40,6 +40,14 @@ Direction choose_tile_axes(Walk& walk) {
   const int last = axes.shape.size() - 1;
   const int64_t enough = ceil_div(4 * kSmallTile, axes.shape[last]);
   walk.col_axis = last;
+  if (reduced(last) && axes.shape[last] < kShortRow) {  // Short rows fold faster once they are transposed.
+    const int kept = choose_axis(axes, kSmallTile, [&](int axis) { return !reduced(axis); });
+    if (kept >= 0 && axes.shape[kept] >= kShortRow) {
+      walk.row_axis = last;
+      walk.col_axis = kept;
+      return Direction::kDownColumns;
+    }
+  }
   if (reduced(last)) {
     walk.row_axis = choose_axis(axes, enough, [&](int axis) { return axis != last; });
     return reduced(walk.row_axis) ? Direction::kWhole : Direction::kAlongRows;
@@ -86,13 +94,14 @@ kernels::ReduceOutput describe_output(const Walk& walk, const Dims& strides, DTy
 }
 
 const char* kernel_name(Combine combine) {
-  constexpr const char* kNames[] = {"ReduceSum", "ReduceProd", "ReduceMax", "ReduceMin", "ArgMax", "ArgMin"};
+  constexpr const char* kNames[] = {"ReduceSum", "ReduceProd", "ReduceMax", "ReduceMin", "ArgMax", "ArgMin", "Moments"};
   return kNames[static_cast<int>(combine)];
 }
 
 double identity_of(Combine combine) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  constexpr double kIdentities[] = {0, 1, -kInfinity, kInfinity, -kInfinity, kInfinity};
+  constexpr double kIdentities[] = {
+      0, 1, -kInfinity, kInfinity, -kInfinity, kInfinity, std::numeric_limits<double>::quiet_NaN()};
   return kIdentities[static_cast<int>(combine)];
 }
 
@@ -154,6 +163,12 @@ void Reduction::launch(Combine combine, Value term, const std::optional<Tensor>&
     if (input.numel() <= largest) continue;
     largest = input.numel();
     walk.axes.strides[0] = walk.axes.strides.back();
+  }
+  // The axes along which the leading operand repeats go outermost.
+  int64_t beyond = largest;
+  for (int axis = shape_.size() - 1; axis >= 0; --axis) {
+    int64_t& stride = walk.axes.strides[0][axis];
+    if (stride == 0 && largest > 1) stride = std::exchange(beyond, beyond * shape_[axis]);
   }
   for (const Tensor* out : {values ? &*values : &*indices, indices ? &*indices : &*values}) {
     Dims& strides = walk.axes.strides.emplace_back(out->strides);

@@ -51,6 +51,12 @@ class Reduction {
     launch(combine, term, values, indices, {});
   }
 
+  // Totals the squared deviations from the mean, of a formula in float.
+  void moments(Value term, const Tensor& squares, const std::optional<Tensor>& means,
+               std::initializer_list<Then> finish = {}) const {
+    launch(Combine::kMoments, term, squares, means, finish);
+  }
+
  private:
   void launch(Combine combine, Value term, const std::optional<Tensor>& values, const std::optional<Tensor>& indices,
               std::initializer_list<Then> finish) const;

@@ -6,7 +6,20 @@
 namespace opapi::ops {
 
 // For any p, the infinities and 0 among them.
-void vector_norm(Plan& plan, const Reduction& over, const Tensor& x, double p, const Tensor& out);
+void vector_norm(Plan& plan, const Reduction& over, Value x, double p, const Tensor& out);
+inline void vector_norm(Plan& plan, const Reduction& over, const Tensor& x, double p, const Tensor& out) {
+  vector_norm(plan, over, Term(plan, x, DType::kF32), p, out);
+}
+
+// Checks the arguments of a pool whose window is all of each channel.
+Reduction over_each_channel(Plan& plan, const Tensor& self, const Tensor& out);
+
+// A 0-d tensor counts as having one dim.
+inline Tensor with_an_axis(const Tensor& tensor) { return tensor.rank() == 0 ? tensor.unsqueeze(0) : tensor; }
+
+inline void require_room_for_index(const Tensor& indices, int64_t largest) {
+  require(indices.dtype == DType::kI64 || largest <= INT32_MAX, indices, " must be DT_INT64 to hold ", largest);
+}
 
 // For an operator whose `dtype` argument repeats that of its output.
 inline void require_dtype_argument(DType dtype, const Tensor& out) {

@@ -31,18 +31,38 @@ void product_over(Plan& plan, const Tensor& self, IntArray dims, bool keep_dims,
   total(plan, Combine::kProduct, over, Term(plan, self, dtype), over.output(out, keep_dims));
 }
 
+void variance(Plan& plan, const Tensor& self, std::optional<IntArray> dim, int64_t correction, bool keep_dims,
+              bool root, const Tensor& out, std::optional<Tensor> means = std::nullopt) {
+  const Reduction over(plan, self.shape, dim.value_or(IntArray()));
+  const Tensor target = over.output(out, keep_dims);
+  if (means) means = over.output(*means, keep_dims);
+  const Then divide{Op::kDiv, std::max(0.0, static_cast<double>(over.count()) - static_cast<double>(correction))};
+  if (root) return over.moments(Term(plan, self), target, means, {divide, {Op::kSqrt}});
+  over.moments(Term(plan, self), target, means, {divide});
+}
+
 }  // namespace
 
-void vector_norm(Plan& plan, const Reduction& over, const Tensor& x, double p, const Tensor& out) {
+void vector_norm(Plan& plan, const Reduction& over, Value value, double p, const Tensor& out) {
   if (over.count() == 0) return fill(plan, out, 0);
-  Formula f(plan, DType::kF32);
-  const Value value = f(x);
   if (p == 2) return over.sum(value * value, out, {{Op::kSqrt}});
   if (p == 0) return over.sum(not_equal(value, 0), out);
   const Value size = call(Op::kAbs, value);
   if (p == 1) return over.sum(size, out);
   if (std::isinf(p)) return over.run(p > 0 ? Combine::kMax : Combine::kMin, size, out);
   over.sum(call(Op::kPow, size, p), out, {{Op::kPow, 1 / p}});
+}
+
+Reduction over_each_channel(Plan& plan, const Tensor& self, const Tensor& out) {
+  require_rank(self, 4, 8);
+  require_same_dtype(out, self);
+  require(self.format == ACL_FORMAT_ND || self.format == ACL_FORMAT_NCHW || self.format == ACL_FORMAT_NCDHW, self,
+          " must have format ND, NCHW or NCDHW, got ", static_cast<int>(self.format));
+  require(out.format == self.format, out, " must have the format of ", self, ", got ", static_cast<int>(out.format));
+  constexpr int64_t kSpatial[] = {2, 3, 4, 5, 6, 7};
+  const Reduction over(plan, self.shape, IntArray(kSpatial, self.rank() - 2));
+  require_shape(out, over.kept_shape());
+  return over;
 }
 
 void ReduceSum(Plan& plan, const Tensor& self, IntArray dims, bool keepDims, DType dtype, const Tensor& out) {
@@ -130,6 +150,52 @@ void LinalgVectorNorm(Plan& plan, const Tensor& self, const Scalar& ord, IntArra
   require_castable(ord, DType::kF32);
   const Reduction over(plan, self.shape, dims, "dims");
   vector_norm(plan, over, self, ord.as<float>(), over.output(out, keepDims));
+}
+
+void VarCorrection(Plan& plan, const Tensor& self, std::optional<IntArray> dim, int64_t correction, bool keepdim,
+                   const Tensor& out) {
+  variance(plan, self, dim, correction, keepdim, false, out);
+}
+
+void VarMean(Plan& plan, const Tensor& self, std::optional<IntArray> dim, int64_t correction, bool keepdim,
+             const Tensor& varOut, const Tensor& meanOut) {
+  variance(plan, self, dim, correction, keepdim, false, varOut, meanOut);
+}
+
+void Std(Plan& plan, const Tensor& self, std::optional<IntArray> dim, int64_t correction, bool keepdim,
+         const Tensor& out) {
+  variance(plan, self, dim, correction, keepdim, true, out);
+}
+
+void StdMeanCorrection(Plan& plan, const Tensor& self, std::optional<IntArray> dim, int64_t correction, bool keepdim,
+                       const Tensor& stdOut, const Tensor& meanOut) {
+  variance(plan, self, dim, correction, keepdim, true, stdOut, meanOut);
+}
+
+void Dot(Plan& plan, const Tensor& self, const Tensor& tensor, const Tensor& out) {
+  require_rank(self, 1, 1);
+  require_shape(tensor, self.shape);
+  require_rank(out, 0, 0);
+  require_same_dtype(tensor, self);
+  require_same_dtype(out, self);
+  Formula f(plan, self.dtype);
+  const Value x = f(self);
+  Reduction(plan, self.shape, 0).sum(x * tensor, out.unsqueeze(0));
+}
+
+void Trace(Plan& plan, const Tensor& self, const Tensor& out) {
+  require_rank(self, 2, 2);
+  require_rank(out, 0, 0);
+  const DType dtype = is_float(self.dtype) || is_complex(self.dtype) ? self.dtype : DType::kI64;
+  require(out.dtype == dtype, out, " must have dtype ", dtype, ", got ", out.dtype);
+  Tensor diagonal = self;
+  diagonal.shape = {std::min(self.size(0), self.size(1))};
+  diagonal.strides = {self.stride(0) + self.stride(1)};
+  Reduction(plan, diagonal.shape, 0).sum(Term(plan, diagonal, dtype), out.unsqueeze(0));
+}
+
+void GlobalAveragePool(Plan& plan, const Tensor& self, const Tensor& out) {
+  over_each_channel(plan, self, out).mean(Term(plan, self), out);
 }
 
 }  // namespace opapi::ops

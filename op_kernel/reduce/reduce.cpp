@@ -40,8 +40,11 @@ class Reducer {
   }
 
  private:
+  bool has_moments() const { return tiling_.combine == simd::Combine::kMoments; }
+
   simd::Totals totals_at(uint8_t* bytes) const {
-    return {bytes, reinterpret_cast<int64_t*>(bytes + tiling_.value_bytes())};
+    auto* indices = reinterpret_cast<int64_t*>(bytes + tiling_.value_bytes());
+    return {bytes, indices, reinterpret_cast<double*>(indices + tiling_.group_size)};
   }
 
   int64_t outputs_at(const Odometer& position) const {
@@ -87,8 +90,12 @@ class Reducer {
       const int64_t count = outputs_at(position);
       uint8_t* parts = at_.parts + group * tiling_.splits * pitch;
       simd::start_totals(tiling_.combine, tiling_.total, totals_, count);
-      simd::fold(tiling_.combine, Direction::kDownColumns, totals_, {parts, tiling_.total, false, pitch},
-                 {count, tiling_.splits}, 0);
+      if (has_moments()) {
+        for (int64_t i = 0; i < tiling_.splits; ++i) simd::merge_moments(totals_, totals_at(parts + i * pitch), count);
+      } else {
+        simd::fold(tiling_.combine, Direction::kDownColumns, totals_, {parts, tiling_.total, false, pitch},
+                   {count, tiling_.splits}, 0);
+      }
       if (keeps_index(tiling_.combine)) {
         for (int64_t i = 0; i < count; ++i)
           totals_.indices[i] = totals_at(parts + totals_.indices[i] * pitch).indices[i];
@@ -108,6 +115,7 @@ class Reducer {
                  spare_);
     };
     store(at_.values, tiling_.values, totals_.values, tiling_.total);
+    if (has_moments()) return store(at_.indices, tiling_.indices, totals_.means, DType::kF64);
     store(at_.indices, tiling_.indices, totals_.indices, DType::kI64);
   }
 

@@ -43,13 +43,15 @@ struct ReduceTiling {
   ReduceOutput values;
   ReduceOutput indices;
 
-  // A group's totals, then their indices.
+  // A group's totals, then their indices, then their means.
   int64_t value_bytes() const { return (group_size * size_of(total) + 63) & ~int64_t{63}; }
-  int64_t part_bytes() const { return value_bytes() + (keeps_index(combine) ? group_size * 8 : 0); }
+  int64_t part_bytes() const {
+    return value_bytes() + (combine == simd::Combine::kMoments ? 2 : keeps_index(combine) ? 1 : 0) * group_size * 8;
+  }
   ElementwiseTiling& program() { return *reinterpret_cast<ElementwiseTiling*>(this + 1); }
 };
 
-// `values`, `indices` and `parts` may be null.
+// `values`, `indices` and `parts` may be null. For moments, `indices` gets the means.
 void reduce(uint8_t* operands, uint8_t* values, uint8_t* indices, uint8_t* parts, uint8_t* tiling);
 void reduce_aicpu(aicpu::Shard shard, uint8_t* operands, uint8_t* values, uint8_t* indices, uint8_t* parts,
                   uint8_t* tiling);

@@ -102,10 +102,14 @@ HWY_INLINE double fold_terms(int64_t count, const Term& term, std::index_sequenc
       for (int64_t i = 0; i < kGroup; ++i) parts[i] = R::merge(parts[i], term(x[kAt][i]...));
     }
     Floats part = R::merge(R::merge(parts[0], parts[1]), R::merge(parts[2], parts[3]));
-    for (; at < end; at += kLanes) {
-      const int64_t lanes = std::min(kLanes, end - at);
-      part = R::merge(part, R::first(term(readers.read(at, lanes)...), lanes));
+    for (; at + kLanes <= end; at += kLanes) part = R::merge(part, term(readers.read(at, kLanes)...));
+    if (at < end && count < kLanes) {
+      part = R::merge(part, R::first(term(readers.read(0, count)...), count));
+    } else if (at < end) {  // A whole vector that overlaps the last loads faster than part of one.
+      const Floats last = term(readers.read(end - kLanes, kLanes)...);
+      part = R::merge(part, hn::IfThenElse(hn::FirstN(kFloats, at + kLanes - end), identity, last));
     }
+    at = end;
     total = R::template merge<double>(total, R::across_lanes(part));
   }
   return total;

@@ -278,11 +278,13 @@ HWY_EXPORT(start_values);
 
 void start_totals(Combine combine, DType total, Totals totals, int64_t count) {
   HWY_DYNAMIC_DISPATCH(start_values)(combine, total, totals.values, count);
-  if (keeps_index(combine)) std::fill_n(totals.indices, count, 0);
+  if (combine >= Combine::kArgMax) std::fill_n(totals.indices, count, 0);
+  if (combine == Combine::kMoments) std::fill_n(totals.means, count, 0);
 }
 
 void fold(Combine combine, Direction direction, Totals totals, const Source& source, Extent extent,
           int64_t first_index) {
+  if (combine == Combine::kMoments) return fold_moments(direction, totals, source, extent);
   HWY_DYNAMIC_DISPATCH(fold_tile)(combine, direction, totals, source, extent, first_index);
 }
 

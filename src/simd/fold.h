@@ -5,10 +5,11 @@
 
 namespace opapi::simd {
 
-// In the last four, NaN wins. The last two also keep the index of the winner.
-enum class Combine : uint8_t { kSum, kProduct, kMax, kMin, kArgMax, kArgMin };
+// Among the extremes, NaN wins. kArgMax and kArgMin also keep the index of the winner.
+// kMoments totals the squared deviations from the mean, of floats and halves.
+enum class Combine : uint8_t { kSum, kProduct, kMax, kMin, kArgMax, kArgMin, kMoments };
 
-constexpr bool keeps_index(Combine combine) { return combine >= Combine::kArgMax; }
+constexpr bool keeps_index(Combine combine) { return combine == Combine::kArgMax || combine == Combine::kArgMin; }
 
 enum class Direction : uint8_t {
   kAlongRows,    // A total per row.
@@ -18,7 +19,8 @@ enum class Direction : uint8_t {
 
 struct Totals {
   void* values;
-  int64_t* indices;
+  int64_t* indices;  // For moments, the counts of elements.
+  double* means = nullptr;
 };
 
 // The type of the totals of `dtype`. The loops read that type, float and the halves.
@@ -35,5 +37,8 @@ void start_totals(Combine combine, DType total, Totals totals, int64_t count);
 // `first_index` is that of the tile's first element in the direction of the fold. Of equal elements, the first wins.
 void fold(Combine combine, Direction direction, Totals totals, const Source& source, Extent extent,
           int64_t first_index);
+
+void fold_moments(Direction direction, Totals totals, const Source& source, Extent extent);
+void merge_moments(Totals totals, Totals part, int64_t count);
 
 }  // namespace opapi::simd

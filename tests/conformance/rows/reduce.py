@@ -2,7 +2,7 @@ import math
 
 import torch
 
-from tests.conformance import Draw, refusal, row
+from tests.conformance import OF_ABSOLUTES, Draw, refusal, row
 
 ONES = torch.ones(2, 3)
 LARGE = (((300, 700), [0]), ((3, 70001), [1]), ((70001, 3), [0]), ((40, 5, 900), [0, 2]), ((9000, 2, 3), [1]))
@@ -272,6 +272,42 @@ row(
 )
 
 
+def variance(self, dim, correction, keepdim):
+    dims = every(self, dim)
+    squares = (self - self.mean(dims, True)).square().sum(dims, keepdim)
+    return squares / (max(count(self, dim) - correction, 0) if count(self, dim) else 0)
+
+
+def variance_samples(name="correction", choices=(0, 1, 1, 3)):
+    def samples(draw: Draw):
+        yield from over(keep="keepdim", extra=lambda draw: {name: draw.random.choice(choices)})(draw)
+        yield {"self": draw.tensor((9, 500), low=100, high=110), "dim": None, "keepdim": False, name: choices[1]}
+
+    return samples
+
+
+def with_mean(function):
+    return lambda self, dim, correction, keepdim: (
+        function(self, dim, correction, keepdim),
+        self.mean(every(self, dim), keepdim),
+    )
+
+
+def deviation(self, dim, correction, keepdim):
+    return variance(self, dim, correction, keepdim).sqrt()
+
+
+def mean_only(self, dim, keepdim):
+    return None, absolute_mean(self, dim, keepdim)
+
+
+row("Var", samples=variance_samples("unbiased", (False, True)), reference=variance, errors=dim_errors())
+row("VarCorrection", samples=variance_samples(), reference=variance, errors=dim_errors())
+row("Std", samples=variance_samples(), reference=deviation, errors=dim_errors())
+row("VarMean", samples=variance_samples(), reference=with_mean(variance), magnitude=mean_only)
+row("StdMeanCorrection", samples=variance_samples(), reference=with_mean(deviation), magnitude=mean_only)
+
+
 def extreme_samples(dim="dim", keep="keepDim", extra=lambda draw: {}):
     return lambda draw: (
         sample | {"self": with_specials(draw, sample["self"])} for sample in over(dim, keep, extra, empty=False)(draw)
@@ -340,3 +376,68 @@ for name, function in (("All", torch.all), ("Any", torch.any)):
         reference=lambda self, dim, keepdim, function=function: function(self != 0, every(self, dim), keepdim),
         errors=dim_errors()[:2],
     )
+
+
+def dot_samples(draw: Draw):
+    for shape in draw.shapes(min_rank=1, max_rank=1):
+        yield {"self": draw.tensor(shape), "tensor": draw.tensor(shape)}
+
+
+row(
+    "Dot",
+    samples=dot_samples,
+    reference=lambda self, tensor: (self * tensor).sum(dtype=self.dtype),
+    magnitude=OF_ABSOLUTES,
+    errors=[refusal("shape", self=torch.ones(3), tensor=torch.ones(4)), refusal("out", out=torch.ones(1))],
+)
+row(
+    "Trace",
+    samples=lambda draw: ({"self": draw.tensor(shape)} for shape in draw.shapes(min_rank=2, max_rank=2)),
+    reference=lambda self: self.diagonal().sum(),
+    magnitude=OF_ABSOLUTES,
+    errors=[refusal("self", self=torch.ones(3)), refusal("INT64", self=ONES.int(), out=torch.ones(()))],
+)
+
+
+def channel_samples(draw: Draw):
+    for shape in (*draw.shapes(min_rank=4, empty=False), (2, 40, 7, 7), (3, 50, 2, 2), (0, 3, 2, 2)):
+        yield {"self": draw.tensor(shape)}
+
+
+POOL_ERRORS = [refusal("self", self=ONES), refusal("shape", out=torch.ones(1, 1, 1, 2))]
+
+row(
+    "GlobalAveragePool",
+    samples=channel_samples,
+    reference=lambda self: self.mean(list(range(2, self.dim())), True),
+    magnitude=OF_ABSOLUTES,
+    errors=POOL_ERRORS,
+)
+row(
+    "GlobalMaxPool",
+    samples=channel_samples,
+    reference=lambda self: self.amax(list(range(2, self.dim())), True),
+    exact=True,
+    errors=POOL_ERRORS,
+)
+
+
+def equal_samples(draw: Draw):
+    for shape in draw.shapes():
+        tensor = draw.tensor(shape, low=1).contiguous()
+        other = tensor.clone()
+        if tensor.numel() and draw.random.random() < 0.5:
+            other.view(-1)[draw.random.randrange(tensor.numel())] = 0
+        yield {"self": tensor, "other": other}
+    yield {"self": draw.specials(), "other": draw.specials()}
+    yield {"self": ONES.to(draw.dtype), "other": ONES.T.to(draw.dtype)}
+    if draw.dtype.is_signed:
+        yield {"self": ONES.to(draw.dtype), "other": ONES}
+
+
+row(
+    "Equal",
+    samples=equal_samples,
+    reference=lambda self, other: torch.tensor([self.shape == other.shape and bool((self == other).all())]),
+    errors=[refusal("shape", out=torch.ones(2).bool())],
+)

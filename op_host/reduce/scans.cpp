@@ -1,0 +1,178 @@
+// Running sums, products and extremes.
+#include "op_host/elementwise/copy.h"
+#include "op_host/reduce/scans.ops.h"
+#include "op_host/reduce/statistics.h"
+#include "op_kernel/scan/scan.h"
+
+namespace opapi::ops {
+namespace {
+
+using kernels::ScanTiling;
+
+constexpr int64_t kDirectScanTile = 16384;  // Elements.
+constexpr int64_t kStagedScanTile = 2048;
+constexpr int64_t kShortScan = 32;  // Shorter ones run faster side by side.
+constexpr int64_t kFewLanes = 16;
+constexpr int64_t kFewestColumns = 256;
+constexpr int64_t kMostColumns = 1024;
+
+// The axes other than the scanned one. The last holds the lanes.
+Axes lanes_of(std::span<const Tensor* const> views, int axis) {
+  Axes axes{views[0]->shape, {}};
+  const int64_t length = std::exchange(axes.shape[axis], 1);
+  for (const Tensor* view : views) axes.strides.push_back(view->strides);
+  axes.simplify(1);
+  if (length * axes.shape.back() < kFewestColumns) {
+    const auto longest = std::ranges::max_element(axes.shape) - axes.shape.begin();
+    std::swap(axes.shape[longest], axes.shape.back());
+    for (Dims& strides : axes.strides) std::swap(strides[longest], strides.back());
+  }
+  return axes;
+}
+
+void choose_scan_tile(ScanTiling& data, int64_t elements, int64_t outer) {
+  if (data.direction == simd::Direction::kAlongRows) {
+    // Lanes that interleave share their tiles.
+    data.tile_length = std::min(
+        data.length, elements / (data.values.steps.col > data.values.steps.row ? std::min(data.lanes, kFewLanes) : 1));
+    data.tile_lanes = std::min(data.lanes, elements / data.tile_length);
+  } else {
+    const int64_t share = round_up(ceil_div(data.lanes, ceil_div(4, outer)), 64);
+    const int64_t widest = elements / std::min<int64_t>(data.length, 8);
+    data.tile_lanes = std::min({data.lanes, std::clamp(share, kFewestColumns, kMostColumns), widest});
+    data.tile_length = std::min(data.length, elements / data.tile_lanes);
+  }
+}
+
+struct Scan {
+  const char* name;
+  Combine combine;
+  bool reverse = false;
+};
+
+// All have one shape, of rank 1 or more, and `input` is apart from the outputs or is `values` itself.
+void launch_scan(Plan& plan, Scan scan, int axis, const Tensor& input, const Tensor& values,
+                 const std::optional<Tensor>& indices = std::nullopt) {
+  if (input.empty()) return;
+  const Tensor* const views[] = {&values, &input, indices ? &*indices : &values};
+  const Axes axes = lanes_of(views, axis);
+  ScanTiling data{.combine = scan.combine, .total = simd::total_of(values.dtype)};
+  if (data.total == DType::kU8 || (indices && data.total == DType::kI32))
+    data.total = indices ? DType::kI64 : DType::kI32;
+  data.staged = !indices && simd::lane_of(values.dtype) == DType::kF32 ? DType::kF32 : data.total;
+  data.length = input.size(axis);
+  data.lanes = axes.shape.back();
+  const bool along = data.lanes < kFewLanes ? data.length >= data.lanes
+                                            : data.length >= kShortScan && values.stride(axis) < axes.strides[0].back();
+  data.direction = along ? simd::Direction::kAlongRows : simd::Direction::kDownColumns;
+
+  kernels::ScanView* const described[] = {&data.values, &data.input, &data.indices};
+  const int64_t sign = scan.reverse ? -1 : 1;
+  for (int i = 0; i < 3; ++i) {
+    const DType dtype = views[i]->dtype;
+    const auto [col, row] = data.oriented(sign * views[i]->stride(axis), axes.strides[i].back());
+    const bool direct = col == 1 && (dtype == data.staged || (is_half(dtype) && data.staged == DType::kF32));
+    const int64_t start = scan.reverse ? (data.length - 1) * views[i]->stride(axis) * size_of(dtype) : 0;
+    *described[i] = {dtype, direct, start, {col, row}, {}};
+  }
+  const int64_t outer = product(axes.shape) / data.lanes;
+  const bool stays = data.input.direct && data.values.direct && !indices;
+  choose_scan_tile(data, stays ? kDirectScanTile : kStagedScanTile, outer);
+  data.groups = outer * ceil_div(data.lanes, data.tile_lanes);
+  const int64_t wanted = blocks_for(input.numel(), 2 * input.numel());
+  // Sharing the scanned axis costs a second pass over the input.
+  const bool splits = data.groups == 1 && !indices && wanted >= 8;
+  if (splits) choose_scan_tile(data, kStagedScanTile, outer);
+  if (!stays || splits) {
+    const int64_t width = std::max({size_of(data.total), size_of(input.dtype), size_of(values.dtype)});
+    data.buffer_bytes = round_up(data.tile_length * data.tile_lanes * width, 64);
+  }
+
+  const int lane_axis = axes.shape.size() - 1;
+  data.rank = lane_axis + 2;
+  std::ranges::copy(axes.shape, data.tiles);
+  data.tiles[lane_axis] = ceil_div(data.lanes, data.tile_lanes);
+  data.tiles[lane_axis + 1] = ceil_div(data.length, data.tile_length);
+  data.groups = outer * data.tiles[lane_axis];
+  data.splits = splits ? std::min(wanted, data.tiles[lane_axis + 1]) : 1;
+  for (int i = 0; i < 3; ++i) {
+    const int64_t width = size_of(views[i]->dtype);
+    int64_t* strides = described[i]->tile_strides;
+    std::ranges::transform(axes.strides[i], strides, [&](int64_t stride) { return stride * width; });
+    strides[lane_axis] *= data.tile_lanes;
+    strides[lane_axis + 1] = sign * views[i]->stride(axis) * data.tile_length * width;
+  }
+  if (simd::outgrows_caches(input.bytes() + values.bytes())) {
+    data.streaming = plan.overlap(values, input) == Plan::Overlap::kNone;
+    const int64_t next_row = data.input.steps.row * size_of(input.dtype);
+    data.ahead = along || std::abs(next_row) < simd::kPrefetchBytes || std::abs(next_row) > INT32_MAX
+                     ? simd::kPrefetchBytes
+                     : static_cast<int32_t>(next_row);
+  }
+
+  const Kernel kernel = engine_for(values.dtype) == Engine::kAiCpu ? aicpu_kernel<kernels::scan_aicpu>(scan.name)
+                                                                   : core_kernel<kernels::scan>(scan.name);
+  const int64_t blocks = std::min(wanted, data.groups * data.splits);
+  std::optional<Tensor> parts;
+  if (data.splits > 1) {
+    parts = plan.temporary({data.groups * data.splits * data.total_bytes()}, DType::kU8);
+    plan.launch(kernel, {blocks, kernels::kScanTotals}, {input, values, indices, parts}, data);
+  }
+  plan.launch(kernel, {blocks, kernels::kScanWrite}, {input, values, indices, parts}, data);
+}
+
+void accumulate_along(Plan& plan, Scan scan, const Tensor& self, int64_t dim, bool exclusive, const Tensor& out) {
+  require_shape(out, self.shape);
+  const int axis = wrap_dim(dim, self.rank());
+  if (self.empty()) return;
+  // The input is cast to the output's dtype first. Wrapping integers need no such pass.
+  const bool casts = self.dtype != out.dtype && !(is_integer(out.dtype) && can_cast(self.dtype, out.dtype)) &&
+                     !(is_half(self.dtype) && out.dtype == DType::kF32);
+  const Tensor input = with_an_axis(casts ? clone(plan, self, out.dtype) : apart_from(plan, self, out, !exclusive));
+  const Tensor target = with_an_axis(out);
+  if (!exclusive) return launch_scan(plan, scan, axis, input, target);
+  const int64_t rest = input.size(axis) - 1;
+  const int64_t ahead = scan.reverse ? 1 : 0;
+  launch_scan(plan, scan, axis, input.narrow(axis, ahead, rest), target.narrow(axis, 1 - ahead, rest));
+  fill(plan, target.select(axis, ahead * rest), 0);
+}
+
+void running_extreme(Plan& plan, Scan scan, const Tensor& self, int64_t dim, const Tensor& values,
+                     const Tensor& indices) {
+  require_same_dtype(values, self);
+  require_shape(values, self.shape);
+  require_shape(indices, self.shape);
+  const int axis = wrap_dim(dim, self.rank());
+  const Tensor input = with_an_axis(apart_from(plan, apart_from(plan, self, values, true), indices));
+  require_room_for_index(indices, input.size(axis) - 1);
+  launch_scan(plan, scan, axis, input, with_an_axis(values), with_an_axis(indices));
+}
+
+}  // namespace
+
+void Cumsum(Plan& plan, const Tensor& self, int64_t dim, DType dtype, const Tensor& out) {
+  require_dtype_argument(dtype, out);
+  require_convertible(self, dtype);
+  accumulate_along(plan, {"Cumsum", Combine::kSum}, self, dim, false, out);
+}
+
+void CumsumV2(Plan& plan, const Tensor& self, int64_t dim, bool exclusive, bool reverse, const Tensor& out) {
+  require_same_dtype(out, self);
+  accumulate_along(plan, {"Cumsum", Combine::kSum, reverse}, self, dim, exclusive, out);
+}
+
+void Cumprod(Plan& plan, const Tensor& input, const Scalar& dim, DType dtype, const Tensor& out) {
+  require(is_integer(dim.dtype), "dim must be an integer, got ", dim.dtype);
+  require_dtype_argument(dtype == DType::kUndefined ? input.dtype : dtype, out);
+  accumulate_along(plan, {"Cumprod", Combine::kProduct}, input, dim.as<int64_t>(), false, out);
+}
+
+void Cummax(Plan& plan, const Tensor& self, int64_t dim, const Tensor& valuesOut, const Tensor& indicesOut) {
+  running_extreme(plan, {"Cummax", Combine::kArgMax}, self, dim, valuesOut, indicesOut);
+}
+
+void Cummin(Plan& plan, const Tensor& self, int64_t dim, const Tensor& valuesOut, const Tensor& indicesOut) {
+  running_extreme(plan, {"Cummin", Combine::kArgMin}, self, dim, valuesOut, indicesOut);
+}
+
+}  // namespace opapi::ops

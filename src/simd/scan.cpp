@@ -1,0 +1,153 @@
+#include "simd/targets.h"
+
+#include <complex>
+
+#include "simd/scan.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "simd/scan.cpp"
+#include <hwy/foreach_target.h>
+
+#include "simd/combine-inl.h"
+#include "simd/doubles-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opapi::simd::HWY_NAMESPACE {
+
+inline constexpr int64_t kScanBlock = 128;
+
+template <Combine kCombine, class V>
+HWY_INLINE V merge_doubles(V total, V x) {
+  return kCombine == Combine::kSum ? total + x : total * x;
+}
+
+// Each total is the one a vector earlier, with the window of elements between them. That needs no shuffles.
+template <Combine kCombine>
+void scan_float_row(const FloatReader& reader, const FloatWriter& writer, int64_t length, double& total) {
+  constexpr hn::CappedTag<double, 4> kTag;
+  constexpr int64_t kWindow = hn::MaxLanes(kTag);
+  alignas(64) float floats[kScanBlock];
+  alignas(64) double padded[kWindow + kScanBlock];
+  std::fill_n(padded, kWindow, Rule<kCombine>::template identity<double>());
+  double* x = padded + kWindow;
+  for (int64_t at = 0; at < length; at += kScanBlock) {
+    const int64_t count = std::min(kScanBlock, length - at);
+    read_floats(reader, at, count, floats);
+    HWY_UNROLL(4)
+    for (int64_t i = 0; i < count; i += kWindow) hn::StoreU(load_widened(kTag, floats + i), kTag, x + i);
+    auto running = hn::Set(kTag, total);
+    HWY_UNROLL(2)
+    for (int64_t i = 0; i < count; i += kWindow) {
+      auto window = hn::LoadU(kTag, x + i);
+      HWY_UNROLL(4)
+      for (int64_t back = 1; back < kWindow; ++back) {
+        window = merge_doubles<kCombine>(window, hn::LoadU(kTag, x + i - back));
+      }
+      running = merge_doubles<kCombine>(running, window);
+      store_narrowed(running, kTag, floats + i);
+    }
+    hn::StoreU(running, kTag, x);
+    total = x[(count - 1) % kWindow];
+    write_floats(writer, at, count, floats);
+  }
+}
+
+template <Combine kCombine>
+void advance_float_columns(const FloatReader& reader, const FloatWriter& writer, int64_t cols, double* totals) {
+  alignas(64) float floats[kScanBlock];
+  for (int64_t at = 0; at < cols; at += kScanBlock) {
+    const int64_t count = std::min(kScanBlock, cols - at);
+    read_floats(reader, at, count, floats);
+    HWY_UNROLL(4)
+    for (int64_t i = 0; i < count; i += kDoubleLanes) {
+      const Doubles total =
+          merge_doubles<kCombine>(hn::LoadU(kDoubles, totals + at + i), load_widened(kDoubles, floats + i));
+      hn::StoreU(total, kDoubles, totals + at + i);
+      store_narrowed(total, kDoubles, floats + i);
+    }
+    write_floats(writer, at, count, floats);
+  }
+}
+
+template <Combine kCombine>
+void scan_floats(const Scanning& job) {
+  auto* totals = static_cast<double*>(job.totals.values);
+  for (int64_t row = 0; row < job.extent.rows; ++row) {
+    const FloatReader reader(job.source, row);
+    const FloatWriter writer(job.dest, row);
+    if (job.direction == Direction::kAlongRows) {
+      scan_float_row<kCombine>(reader, writer, job.extent.cols, totals[row]);
+    } else {
+      advance_float_columns<kCombine>(reader, writer, job.extent.cols, totals);
+    }
+  }
+}
+
+template <Combine kCombine, class T>
+void scan_plain(const Scanning& job) {
+  using R = Rule<kCombine>;
+  const int64_t cols = job.extent.cols;
+  auto* totals = static_cast<T*>(job.totals.values);
+  int64_t* const places = job.totals.indices;
+  for (int64_t row = 0; row < job.extent.rows; ++row) {
+    const auto* x = reinterpret_cast<const T*>(static_cast<const char*>(job.source.data) + row * job.source.pitch);
+    auto* y = reinterpret_cast<T*>(static_cast<char*>(job.dest.data) + row * job.dest.pitch);
+    int64_t* const indices = R::kIndexed ? job.indices + row * cols : nullptr;
+    const auto step = [&](int64_t at, int64_t index, T& total, int64_t& place) {
+      if constexpr (R::kIndexed) {
+        if (!R::beats(total, x[at])) {
+          total = x[at];
+          place = index;
+        }
+        indices[at] = place;
+      } else {
+        total = R::merge(total, x[at]);
+      }
+      y[at] = total;
+    };
+    const int64_t first = job.first_index;
+    if (job.direction == Direction::kDownColumns) {
+      for (int64_t at = 0; at < cols; ++at) step(at, first + row, totals[at], places[at]);
+      continue;
+    }
+    T total = totals[row];
+    int64_t place = R::kIndexed ? places[row] : 0;
+    for (int64_t at = 0; at < cols; ++at) step(at, first + at, total, place);
+    totals[row] = total;
+    if constexpr (R::kIndexed) places[row] = place;
+  }
+}
+
+template <Combine kCombine>
+void scan_by(const Scanning& job) {
+  const DType dtype = job.source.dtype;
+  if (dtype == DType::kI64) return scan_plain<kCombine, int64_t>(job);
+  if (dtype == DType::kF64) return scan_plain<kCombine, double>(job);
+  if constexpr (!keeps_index(kCombine)) {
+    if (dtype == DType::kI32) return scan_plain<kCombine, int32_t>(job);
+    if (dtype == DType::kC128) return scan_plain<kCombine, std::complex<double>>(job);
+    scan_floats<kCombine>(job);
+  }
+}
+
+void scan_tile(const Scanning& job) {
+  switch (job.combine) {
+    case Combine::kSum: return scan_by<Combine::kSum>(job);
+    case Combine::kProduct: return scan_by<Combine::kProduct>(job);
+    case Combine::kArgMax: return scan_by<Combine::kArgMax>(job);
+    default: return scan_by<Combine::kArgMin>(job);
+  }
+}
+
+}  // namespace opapi::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace opapi::simd {
+
+HWY_EXPORT(scan_tile);
+
+void scan(const Scanning& job) { HWY_DYNAMIC_DISPATCH(scan_tile)(job); }
+
+}  // namespace opapi::simd
+#endif
