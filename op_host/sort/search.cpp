@@ -1,0 +1,160 @@
+// Where values lie among others, and how many fall into each bin.
+#include "op_kernel/sort/aicpu/search.h"
+
+#include <bit>
+#include <cmath>
+
+#include "op_host/elementwise/copy.h"
+#include "op_host/index/gather.ops.h"
+#include "op_host/reduce/statistics.h"
+#include "op_host/sort/search.ops.h"
+#include "op_host/sort/sorting.h"
+
+namespace opapi::ops {
+namespace {
+
+// Sequences and queries are compared in `dtype`.
+void search(Plan& plan, DType dtype, Tensor sequences, const std::optional<Tensor>& sorter, const Tensor& queries,
+            bool int32, bool right, const Tensor& out) {
+  require(int32 == (out.dtype == DType::kI32), out, " must be DT_INT32 if outInt32 is true and else DT_INT64, got ",
+          out.dtype);
+  const int64_t length = sequences.size(-1);
+  require_room_for_index(out, length);
+  if (sorter) {
+    require_shape(*sorter, sequences.shape);
+    const Tensor sorted = plan.temporary(sequences.shape, sequences.dtype);
+    Gather(plan, sequences, -1, *sorter, sorted);
+    sequences = sorted;
+  }
+  if (out.empty()) return;
+  const DType wide = is_float(dtype) ? simd::lane_of(dtype) : size_of(dtype) == 8 ? DType::kI64 : DType::kI32;
+  const Tensor among = apart_from(plan, contiguous(plan, contiguous(plan, sequences, dtype), wide), out);
+  const Tensor values = apart_from(plan, contiguous(plan, queries, dtype), out);
+  const int64_t count = out.numel();
+  const auto steps = static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(length)));
+  produce_contiguous(plan, out, out.dtype, [&](const Tensor& target) {
+    plan.launch(aicpu_kernel<kernels::search_sorted>("SearchSorted"), {blocks_for(count, 4 * count * (steps + 1))},
+                {among, values, target},
+                kernels::SearchTiling{length, count, sequences.rank() == 1 ? count : queries.size(-1), wide, dtype,
+                                      out.dtype, right});
+  });
+}
+
+// Totals `bins` bins, and writes as many of them as `out` holds.
+void tally(Plan& plan, const Tensor& input, const std::optional<Tensor>& weights, int64_t bins, const Tensor& out) {
+  const int64_t count = input.numel();
+  const int64_t shards = std::max<int64_t>(1, blocks_for(count / (2 * bins + 1), 4 * count));
+  const Tensor totals = plan.temporary({shards, bins}, weights ? DType::kF64 : DType::kI64);
+  plan.launch(aicpu_kernel<kernels::histogram>("Histogram"), {shards},
+              {flattened(plan, input), weights ? flattened(plan, *weights) : weights, totals},
+              kernels::HistogramTiling{count, bins, input.dtype, weights ? weights->dtype : DType::kUndefined});
+  const Tensor wanted = totals.narrow(1, 0, out.numel());
+  Reduction(plan, wanted.shape, 0).sum(Term(plan, wanted), out.unsqueeze(0));
+}
+
+// The least and greatest element. If they are equal, each moves out by 1.
+std::pair<Tensor, Tensor> limits_of(Plan& plan, const Tensor& self, DType dtype) {
+  const Reduction over(plan, self.shape, IntArray());
+  const std::pair limits{over.temporary(dtype), over.temporary(dtype)};
+  over.run(Combine::kMin, Term(plan, self), limits.first);
+  over.run(Combine::kMax, Term(plan, self), limits.second);
+  Formula f(plan, dtype);
+  const Value low = f(limits.first);
+  const Value high = f(limits.second);
+  const Value margin = equal(low, high);
+  f.store(limits.first, low - margin);
+  f.store(limits.second, high + margin);
+  f.launch();
+  return limits;
+}
+
+}  // namespace
+
+void SearchSorted(Plan& plan, const Tensor& sortedSequence, const Tensor& self, bool outInt32, bool right,
+                  const std::optional<Tensor>& sorter, const Tensor& out) {
+  require_rank(sortedSequence, 1, 8);
+  require_shape(out, self.shape);
+  const Dims& shape = sortedSequence.shape;
+  require(shape.size() == 1 ||
+              (self.rank() == shape.size() && std::equal(shape.begin(), shape.end() - 1, self.shape.begin())),
+          self, " must have the shape of ", sortedSequence, ", ", shape, ", but for the last dim, got ", self.shape);
+  search(plan, promote(sortedSequence, self), sortedSequence, sorter, self, outInt32, right, out);
+}
+
+void SearchSorteds(Plan& plan, const Tensor& sortedSequence, const Scalar& self, bool outInt32, bool right,
+                   const std::optional<Tensor>& sorter, const Tensor& out) {
+  require_rank(sortedSequence, 1, 1);
+  require(!is_complex(self.dtype), "self must be real, got ", self.dtype);
+  require(out.numel() == 1, out, " must have one element, got shape ", out.shape);
+  const DType dtype =
+      is_float(sortedSequence.dtype) ? sortedSequence.dtype : promote_types(sortedSequence.dtype, self.dtype);
+  require(dtype != DType::kUndefined, "self must have a dtype in common with ", sortedSequence, ", got ", self.dtype);
+  const Tensor query = plan.temporary({}, dtype);
+  fill(plan, query, self);
+  search(plan, dtype, sortedSequence, sorter, query, outInt32, right, out);
+}
+
+void Bucketize(Plan& plan, const Tensor& self, const Tensor& boundaries, bool outInt32, bool right, const Tensor& out) {
+  require_rank(boundaries, 1, 1);
+  SearchSorted(plan, boundaries, self, outInt32, right, std::nullopt, out);
+}
+
+void IsInTensorScalar(Plan& plan, const Tensor& element, const Scalar& testElement, bool /*assumeUnique*/, bool invert,
+                      const Tensor& out) {
+  require_shape(out, element.shape);
+  Formula f(plan, promote(element, testElement, element));
+  const Value x = f(element);
+  f.store(out, call(invert ? Op::kNotEqual : Op::kEqual, x, f.round_to(f.dtype(), f(testElement))));
+  f.launch();
+}
+
+// CANN's page gives `out` the shape of testElements, and its example gives it one element, as PyTorch does.
+void IsInScalarTensor(Plan& plan, const Scalar& element, const Tensor& testElements, bool assumeUnique, bool invert,
+                      const Tensor& out) {
+  if (out.numel() != 1) return IsInTensorScalar(plan, testElements, element, assumeUnique, invert, out);
+  if (testElements.empty()) return fill(plan, out, invert);
+  const Tensor each = plan.temporary(testElements.shape, DType::kBool);
+  IsInTensorScalar(plan, testElements, element, assumeUnique, invert, each);
+  const Reduction over(plan, each.shape, IntArray());
+  over.run(invert ? Combine::kMin : Combine::kMax, Term(plan, each), over.output(out, false));
+}
+
+void Histc(Plan& plan, const Tensor& self, int64_t bins, const Scalar& min, const Scalar& max, const Tensor& out) {
+  require(bins > 0, "bins must be positive, got ", bins);
+  require_shape(out, {bins});
+  require_castable(self.dtype, out);
+  require_castable(min, DType::kF32);
+  require_castable(max, DType::kF32);
+  const auto least = min.as<double>();
+  const auto most = max.as<double>();
+  require(least <= most, "min must not exceed max, ", most, ", got ", least);
+  require(least == most || std::isfinite(most - least), "min and max must be finite, got ", least, " and ", most);
+  if (self.empty()) return fill(plan, out, 0);
+  constexpr int64_t kExactInFloat = 1 << 24;
+  const DType dtype = is_float(self.dtype) && bins <= kExactInFloat ? DType::kF32 : DType::kF64;
+  const auto limits = least == most ? std::optional(limits_of(plan, self, dtype)) : std::nullopt;
+  Formula f(plan, dtype);
+  const Value x = f(self);
+  const Value low = limits ? f(limits->first) : f(min);
+  const Value high = limits ? f(limits->second) : f(max);
+  const Value above = x - low;
+  const Value place = minimum(above * bins / (high - low), bins - 1);
+  const DType narrowest = bins <= UINT8_MAX ? DType::kU8 : bins <= INT32_MAX ? DType::kI32 : DType::kI64;
+  const Tensor places = plan.temporary(self.shape, narrowest);
+  // One more bin takes what lies outside.
+  f.store(places, where((place >= 0) * (x >= low) * (x <= high), place, bins));
+  f.launch("Bucketize");
+  tally(plan, places, std::nullopt, bins + 1, out);
+}
+
+void Bincount(Plan& plan, const Tensor& self, const std::optional<Tensor>& weights, int64_t minlength,
+              const Tensor& out) {
+  require_rank(self, 1, 1);
+  require_rank(out, 1, 1);
+  if (weights) require_shape(*weights, self.shape);
+  require(minlength >= 0 && minlength <= out.numel(), "minlength must lie in [0, ", out.numel(), "], the size of ", out,
+          ", got ", minlength);
+  tally(plan, self, weights, out.numel(), out);
+}
+
+}  // namespace opapi::ops

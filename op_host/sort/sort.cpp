@@ -1,0 +1,174 @@
+// Sorting, and the elements of given ranks.
+#include <cmath>
+
+#include "op_host/elementwise/copy.h"
+#include "op_host/reduce/statistics.h"
+#include "op_host/sort/sort.ops.h"
+#include "op_host/sort/sorting.h"
+
+namespace opapi::ops {
+namespace {
+
+using kernels::Ranks;
+using kernels::SortTiling;
+
+constexpr int64_t kSortCost = 32;          // Per element, in float additions.
+constexpr int64_t kSharedShard = 8192;     // The fewest elements of one row that are worth a shard.
+constexpr int64_t kCachedRow = 1 << 17;    // Longer rows are dealt into buckets, and do not fit a thread's scratch.
+constexpr int64_t kMostSharedShards = 32;  // Each adds a table that one shard must read.
+
+std::optional<Tensor> space_for(Plan& plan, const SortTiling& data, int64_t shards) {
+  if (data.length <= 2 * kCachedRow) return std::nullopt;
+  return plan.temporary({shards, data.words_per_shard()}, DType::kI64);
+}
+
+void sort_rows_in_turn(Plan& plan, const char* name, const SortTiling& data, const Tensor& input,
+                       const std::optional<Tensor>& values, const Tensor& indices) {
+  const int64_t shards = std::min(data.length / kSharedShard & ~int64_t{1}, kMostSharedShards);
+  const Tensor spare = plan.temporary({data.length}, DType::kI64);
+  const Tensor buckets = plan.temporary({shards, sizeof(kernels::ShardBuckets)}, DType::kU8);
+  for (int64_t row = 0; row < data.rows; ++row) {
+    const auto row_of = [&](const Tensor& tensor) { return tensor.reshape({data.rows, data.length}).select(0, row); };
+    for (uint64_t key = kernels::kSortMeasure; key <= kernels::kSortBuckets; ++key) {
+      plan.launch(aicpu_kernel<kernels::sort_shared_row>(name), {key == kernels::kSortPlace ? 1 : shards, key},
+                  {row_of(input), values ? std::optional(row_of(*values)) : values, row_of(indices), spare, buckets},
+                  kernels::SharedSortTiling{{nullptr, data.length, data.dtype, data.descending}, shards});
+    }
+  }
+}
+
+void sort_last_axis(Plan& plan, const Ordering& ordering, const Tensor& input, const std::optional<Tensor>& values,
+                    const Tensor& indices) {
+  const int64_t length = input.size(-1);
+  const SortTiling data{input.numel() / length, length,         input.dtype,     ordering.descending,
+                        ordering.ranks,         ordering.first, indices.size(-1)};
+  if (data.count == length && length >= (data.rows == 1 ? 2 * kSharedShard : kCachedRow)) {
+    return sort_rows_in_turn(plan, ordering.kernel, data, input, values, indices);
+  }
+  const int64_t shards = blocks_for(data.rows, input.numel() * (8 * data.count > length ? kSortCost : kSortCost / 8));
+  plan.launch(aicpu_kernel<kernels::sort_rows>(ordering.kernel), {shards},
+              {input, values, indices, space_for(plan, data, shards)}, data);
+}
+
+void refuse_single_bfloat16(const Tensor& self, int axis) {
+  require(self.dtype != DType::kBF16 || chip().arch == Arch::k950 || self.rank() == 0 || self.size(axis) != 1, self,
+          " of DT_BFLOAT16 must not have size 1 at dim ", axis, " on this chip, got ", self.shape);
+}
+
+void select_one(Plan& plan, const Ordering& ordering, const Tensor& self, int64_t dim, bool keep_dims,
+                const Tensor& values, const Tensor& indices) {
+  require_same_dtype(values, self);
+  const Reduction over(plan, self.shape, dim);
+  over.require_elements(self);
+  sort_along(plan, ordering, self, wrap_dim(dim, self.rank()), over.output(values, keep_dims),
+             over.output(indices, keep_dims));
+}
+
+void median_along(Plan& plan, Ranks ranks, const Tensor& self, int64_t dim, bool keep_dims, const Tensor& values,
+                  const Tensor& indices) {
+  refuse_single_bfloat16(self, wrap_dim(dim, self.rank()));
+  select_one(plan, {.kernel = "Median", .ranks = ranks}, self, dim, keep_dims, values, indices);
+}
+
+void median_of_all(Plan& plan, Ranks ranks, const Tensor& self, const Tensor& out) {
+  require_same_dtype(out, self);
+  require(out.numel() == 1, out, " must have one element, got shape ", out.shape);
+  refuse_single_bfloat16(self, self.rank() - 1);
+  if (self.empty()) return fill(plan, out, NAN);
+  sort_along(plan, {.kernel = "Median", .ranks = ranks}, flattened(plan, self), 0, out.reshape({1}),
+             plan.temporary({1}, DType::kI64));
+}
+
+}  // namespace
+
+Tensor flattened(Plan& plan, const Tensor& tensor) { return contiguous(plan, tensor).reshape({tensor.numel()}); }
+
+void sort_along(Plan& plan, const Ordering& ordering, const Tensor& self, int axis, const std::optional<Tensor>& values,
+                const Tensor& indices) {
+  if (indices.empty()) return;
+  const auto rows_of = [&](const Tensor& tensor) { return with_an_axis(tensor).move_dim(axis, -1); };
+  Tensor input = apart_from(plan, contiguous(plan, rows_of(self)), rows_of(indices));
+  if (values) input = apart_from(plan, input, rows_of(*values));
+  produce_contiguous(plan, rows_of(indices), DType::kI64, [&](const Tensor& places) {
+    if (!values) return sort_last_axis(plan, ordering, input, std::nullopt, places);
+    produce_contiguous(plan, rows_of(*values), self.dtype,
+                       [&](const Tensor& sorted) { sort_last_axis(plan, ordering, input, sorted, places); });
+  });
+}
+
+void Argsort(Plan& plan, const Tensor& self, int64_t dim, bool descending, const Tensor& out) {
+  require_shape(out, self.shape);
+  const int axis = wrap_dim(dim, self.rank());
+  refuse_single_bfloat16(self, axis);
+  sort_along(plan, {"Sort", descending}, self, axis, std::nullopt, out);
+}
+
+void Sort(Plan& plan, const Tensor& self, bool /*stable*/, int64_t dim, bool descending, const Tensor& valuesOut,
+          const Tensor& indicesOut) {
+  require_shape(valuesOut, self.shape);
+  require_shape(indicesOut, self.shape);
+  const int axis = wrap_dim(dim, self.rank());
+  refuse_single_bfloat16(self, axis);
+  sort_along(plan, {"Sort", descending}, self, axis, valuesOut, indicesOut);
+}
+
+void Topk(Plan& plan, const Tensor& self, int64_t k, int64_t dim, bool largest, bool /*sorted*/,
+          const Tensor& valuesOut, const Tensor& indicesOut) {
+  require_same_dtype(valuesOut, self);
+  const int axis = wrap_dim(dim, self.rank());
+  Dims shape = with_an_axis(self).shape;
+  require(k >= 0 && k <= shape[axis], "k must lie in [0, ", shape[axis], "], got ", k);
+  shape[axis] = k;
+  require_shape(with_an_axis(valuesOut), shape);
+  require_shape(with_an_axis(indicesOut), shape);
+  sort_along(plan, {"TopK", largest}, self, axis, valuesOut, indicesOut);
+}
+
+void Kthvalue(Plan& plan, const Tensor& self, int64_t k, int64_t dim, bool keepdim, const Tensor& valuesOut,
+              const Tensor& indicesOut) {
+  const int64_t length = with_an_axis(self).size(wrap_dim(dim, self.rank()));
+  require(k >= 1 && k <= length, "k must lie in [1, ", length, "], got ", k);
+  select_one(plan, {.kernel = "KthValue", .first = k - 1}, self, dim, keepdim, valuesOut, indicesOut);
+}
+
+void Median(Plan& plan, const Tensor& self, const Tensor& valuesOut) {
+  median_of_all(plan, Ranks::kMedian, self, valuesOut);
+}
+
+void NanMedian(Plan& plan, const Tensor& self, const Tensor& out) { median_of_all(plan, Ranks::kNanMedian, self, out); }
+
+void MedianDim(Plan& plan, const Tensor& self, int64_t dim, bool keepDim, const Tensor& valuesOut,
+               const Tensor& indicesOut) {
+  median_along(plan, Ranks::kMedian, self, dim, keepDim, valuesOut, indicesOut);
+}
+
+void NanMedianDim(Plan& plan, const Tensor& self, int64_t dim, bool keepDim, const Tensor& valuesOut,
+                  const Tensor& indicesOut) {
+  median_along(plan, Ranks::kNanMedian, self, dim, keepDim, valuesOut, indicesOut);
+}
+
+void ApplyTopKTopP(Plan& plan, const Tensor& logits, const std::optional<Tensor>& p, const std::optional<Tensor>& k,
+                   const Tensor& out) {
+  check(p || k, ACLNN_ERR_PARAM_NULLPTR, "p and k must not both be null");
+  require_rank(logits, 2, 2);
+  require_same_dtype(out, logits);
+  require_shape(out, logits.shape);
+  if (p) require_same_dtype(*p, logits);
+  const auto per_row = [&](const std::optional<Tensor>& limit, DType dtype) -> std::optional<Tensor> {
+    if (!limit) return std::nullopt;
+    require_shape(*limit, {logits.size(0)});
+    return apart_from(plan, contiguous(plan, *limit, dtype), out);
+  };
+  const std::optional<Tensor> shares = per_row(p, DType::kF32);
+  const std::optional<Tensor> counts = per_row(k, DType::kI32);
+  if (out.empty()) return;
+  const Tensor input = apart_from(plan, contiguous(plan, logits), out);
+  const SortTiling data{.rows = out.size(0), .length = out.size(1), .dtype = out.dtype};
+  const int64_t shards = blocks_for(data.rows, out.numel() * kSortCost / 4);
+  produce_contiguous(plan, out, out.dtype, [&](const Tensor& target) {
+    plan.launch(aicpu_kernel<kernels::keep_likeliest>("ApplyTopKTopP"), {shards},
+                {input, shares, counts, target, space_for(plan, data, shards)}, data);
+  });
+}
+
+}  // namespace opapi::ops
