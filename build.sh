@@ -9,6 +9,7 @@ Usage: ./build.sh COMMAND [ARGUMENTS]
   run                build and run docs/examples/quickstart.cpp
   test [...]         the unit tests; arguments go to ctest
   conformance [...]  compare values with PyTorch's; arguments go to pytest, such as -k Add
+  conformance --atk FOLDER [...]   the same on upstream's atk_*.json case lists
   bench [...]        compare speed with PyTorch's; see bench --help
   lint               clang-format, clang-tidy, ruff and mypy
   sanitize           the unit tests under ASan and UBSan, then under TSan
@@ -81,6 +82,10 @@ install_to() {
   configure build
 }
 
+from_caller() {
+  (cd "$caller_dir" && realpath -m -- "$1")
+}
+
 # sources EXTENSION...
 sources() {
   local extension
@@ -117,7 +122,11 @@ case $command in
   conformance)
     install_to "$PWD/build/prefix"
     need_pytorch
-    "$venv/bin/python" -m pytest tests/conformance --quiet --tb=short --prefix=build/prefix "$@"
+    if [[ ${1:-} == --atk ]]; then
+      "$venv/bin/python" -m tests.conformance.atk --prefix=build/prefix --atk "$(from_caller "${2:-}")" "${@:3}"
+    else
+      "$venv/bin/python" -m pytest tests/conformance --quiet --tb=short --prefix=build/prefix "$@"
+    fi
     ;;
   bench)
     need_pytorch
@@ -136,7 +145,7 @@ case $command in
     ;;
   install)
     (($# == 1)) || { usage >&2; exit 2; }
-    prefix=$(cd "$caller_dir" && realpath -m -- "$1")
+    prefix=$(from_caller "$1")
     install_to "$prefix"
     echo "Installed. To use it: source $prefix/set_env.sh"
     ;;

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import torch
 
 from tests.bench.table import BenchCase, BenchDraw, cases
-from tests.binding.library import Device
+from tests.binding.library import Devices
 from tests.conformance.operand import each, members
 from tests.conformance.oracle import TENSOR_KINDS, Case, Context, evaluate, normalise, plain_inputs
 from tests.conformance.runner import Placement, check_outputs
@@ -63,8 +63,7 @@ def _describe(bench: BenchCase, case: Case) -> Work:
 
 class Ours:
     def __init__(self, prefix: Path, seed: int):
-        self._prefix, self._seed = prefix, seed
-        self._device = None
+        self._devices, self._seed = Devices(prefix), seed
         self._resources = contextlib.ExitStack()
         torch.set_num_threads(1)  # Here PyTorch is only the oracle.
 
@@ -72,13 +71,9 @@ class Ours:
         """Runs the case once and checks its values."""
         bench = cases()[index]
         self._resources.close()
-        if self._device is None or self._device.chip != bench.chip:
-            if self._device:
-                self._device.close()
-            self._device = Device(self._prefix, bench.chip)
         draw = BenchDraw(bench.row, bench.chip, bench.dtype, self._seed)
         case = evaluate(bench.row, draw, bench.sample(draw))
-        placement = self._resources.enter_context(Placement(self._device, bench.row, case.arguments))
+        placement = self._resources.enter_context(Placement(self._devices.of(bench.chip), bench.row, case.arguments))
         self._call = self._resources.enter_context(placement.call())
         self._call.run()
         check_outputs(case, placement, limit=_CHECKED_ELEMENTS)

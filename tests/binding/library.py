@@ -83,3 +83,22 @@ class Device:
         data = np.empty(size, np.uint8)
         self.check(self.api.aclrtMemcpy(data.ctypes.data, size, address, size, _DEVICE_TO_HOST))
         return data
+
+
+class Devices:
+    """Keeps the device of the chip that was last asked for."""
+
+    def __init__(self, prefix: Path):
+        self._prefix = prefix
+        self._open = None
+
+    def of(self, chip: str) -> Device:
+        if self._open is None or self._open.chip != chip:
+            self.close()
+            self._open = Device(self._prefix, chip)
+        return self._open
+
+    def close(self) -> None:
+        if self._open:
+            self._open.close()
+        self._open = None

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from tests.binding.library import Device
+from tests.binding.library import Devices
 
 
 def pytest_addoption(parser):
@@ -19,21 +19,15 @@ def pytest_configure(config):
 
 
 @pytest.fixture(scope="session")
-def open_devices():
-    devices = []
+def devices(request):
+    devices = Devices(request.config.getoption("prefix"))
     yield devices
-    for device in devices:
-        device.close()
+    devices.close()
 
 
 @pytest.fixture
-def device(request, chip, open_devices):
-    """Stays open for the following tests of the same chip."""
-    if open_devices and open_devices[0].chip != chip:
-        open_devices.pop().close()
-    if not open_devices:
-        open_devices.append(Device(request.config.getoption("prefix"), chip))
-    return open_devices[0]
+def device(chip, devices):
+    return devices.of(chip)
 
 
 @pytest.fixture

@@ -133,11 +133,11 @@ def _expect(draw: Draw, name: str, given: Operand, result, magnitude, input_dtyp
     return operand, Expected(result, magnitude, precision)
 
 
-def evaluate(row: Row, draw: Draw, sample: dict) -> Case | None:
+def evaluate(row: Row, draw: Draw, sample: dict, convert=widen) -> Case | None:
     """None for a sample of a base row that cannot be run in place."""
     context = Context(draw.chip, draw.dtype, sample)
     arguments = normalise(row, sample)
-    inputs = plain_inputs(row, arguments)
+    inputs = plain_inputs(row, arguments, convert)
     tensors = [arguments.get(parameter.name) for parameter in row.inputs if parameter.kind in TENSOR_KINDS]
     input_dtypes = [operand.element for value in tensors for operand in members(value)]
     # A reference may update its arguments in place.
