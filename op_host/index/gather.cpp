@@ -37,4 +37,20 @@ void Take(Plan& plan, const Tensor& self, const Tensor& index, const Tensor& out
   gather(plan, out, table, {table.shape, {{index, 0}}});
 }
 
+void GatherV3(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, int64_t batchDims, int64_t mode,
+              const Tensor& out) {
+  require_rank(self, 1, 8);
+  require(mode == 1, "mode must be 1, got ", mode);
+  const int axis = wrap_dim(dim, self.rank());
+  require(axis == 0 || chip().arch == Arch::k950, "dim must be 0 on ", chip().name, ", got ", dim);
+  const int most = std::min(axis, index.rank());
+  require(batchDims >= 0 && batchDims <= most, "batchDims must be in [0, ", most, "], got ", batchDims);
+  if (batchDims == 0) return GatherV2(plan, self, dim, index, out);
+  gather(plan, out, self, Selection::of_batches(self.shape, {index, axis}, static_cast<int>(batchDims)));
+}
+
+void GatherNd(Plan& plan, const Tensor& self, const Tensor& indices, bool negativeIndexSupport, const Tensor& out) {
+  gather(plan, out, self, Selection::of_coordinates(self.shape, indices, {.wraps = negativeIndexSupport}));
+}
+
 }  // namespace opapi::ops

@@ -3,7 +3,7 @@
 #include "op_host/index/scatter.ops.h"
 #include "op_host/index/selection.h"
 #include "op_host/shape/views.h"
-#include "op_kernel/index/aicpu/constant.h"
+#include "op_kernel/index/aicpu/index_lists.h"
 
 namespace opapi::ops {
 namespace {
@@ -37,6 +37,19 @@ void scatter_into(Plan& plan, const Tensor& out, const Tensor& self, const Selec
 void require_slices(const Tensor& source, const Tensor& self, const Selection& selection) {
   require_same_dtype(source, self);
   require_shape(at_least_vector(source), selection.shape);
+}
+
+// `src` may be larger than the index.
+Tensor part_for(const Selection& selection, const Tensor& src, const Tensor& self) {
+  require_same_dtype(src, self);
+  Tensor part = at_least_vector(src);
+  require_rank(part, selection.shape.size(), selection.shape.size());
+  for (int axis = 0; axis < part.rank(); ++axis) {
+    require(selection.shape[axis] <= part.size(axis), "index must be no larger than ", src, ", ", src.shape, ", got ",
+            selection.shape);
+    part = part.narrow(axis, 0, selection.shape[axis]);
+  }
+  return part;
 }
 
 Tensor as_indices(Plan& plan, const Tensor& tensor) {
@@ -87,18 +100,58 @@ void IndexAdd(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, 
   scatter_into(plan, out, self, selection, terms, Op::kAdd);
 }
 
+void IndexAddV2(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
+                const Scalar& alpha, int64_t mode, const Tensor& out) {
+  constexpr DTypeSet kFastTypes{DType::kF32, DType::kF16, DType::kBF16, DType::kI16, DType::kI32};
+  require(mode != 0 || (self.rank() == 2 && wrap_dim(dim, 2) == 0 && kFastTypes.contains(self.dtype)),
+          "mode 0 needs dim 0 of a matrix with one of the dtypes ", kFastTypes, ", got dim ", dim, " of ", self.shape,
+          " with ", self.dtype);
+  IndexAdd(plan, self, dim, index, source, alpha, out);
+}
+
 void Scatter(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src, int64_t reduce,
              const Tensor& out) {
-  require_same_dtype(src, self);
   const Selection selection = elements_of(self, dim, index);
-  Tensor source = at_least_vector(src);
-  require_rank(source, selection.shape.size(), selection.shape.size());
-  for (int axis = 0; axis < source.rank(); ++axis) {
-    require(selection.shape[axis] <= source.size(axis), index, " must be no larger than ", src, ", ", src.shape,
-            ", got ", index.shape);
-    source = source.narrow(axis, 0, selection.shape[axis]);
+  scatter_into(plan, out, self, selection, part_for(selection, src, self), reduction(reduce));
+}
+
+void ScatterReduce(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src, int64_t reduce,
+                   bool includeSelf, const Tensor& out) {
+  constexpr Op kOps[] = {Op::kAdd, Op::kMul, Op::kMax, Op::kMin, Op::kAdd};
+  constexpr int64_t kMean = 5;
+  require(reduce >= 0 && reduce <= kMean,
+          "reduce must be 0 (none), 1 (add), 2 (mul), 3 (max), 4 (min) or 5 (mean), got ", reduce);
+  require(chip().arch == Arch::k950 || (reduce == 1 && includeSelf), "reduce must be 1 (add) with includeSelf on ",
+          chip().name, ", got ", reduce, " and ", includeSelf);
+  if (reduce == 0) return Scatter(plan, self, dim, index, src, reduce, out);
+  const Op op = kOps[reduce - 1];
+  const bool compares = op == Op::kMax || op == Op::kMin;
+  require(!compares || !is_complex(self.dtype), "reduce ", reduce, " needs a real self, got ", self.dtype);
+  require_same_dtype(out, self);
+  require_shape(out, self.shape);
+  const Selection selection = elements_of(self, dim, apart_from(plan, index, out));
+  const Tensor source = part_for(selection, apart_from(plan, src, out), self);
+  Tensor start = reduce == kMean ? clone(plan, self, is_half(self.dtype) ? DType::kF32 : self.dtype) : self;
+  const Tensor totals = reduce == kMean ? start : out;
+  if (!includeSelf) {
+    // For an extreme, any one of the terms is neutral.
+    compares ? scatter_into(plan, totals, start, selection, source)
+             : scatter_into(plan, totals, start, selection, Scalar(op == Op::kMul ? 1 : 0));
+    start = totals;
   }
-  scatter_into(plan, out, self, selection, source, reduction(reduce));
+  scatter_into(plan, totals, start, selection, source, op);
+  if (reduce != kMean) return;
+  const Tensor counts = plan.temporary(self.shape, DType::kI64);
+  scatter_into(plan, counts, uniform(plan, self.shape, counts.dtype, includeSelf), selection, Scalar(1), Op::kAdd);
+  Formula one_at_least(plan, counts.dtype);
+  one_at_least.write(counts, maximum(one_at_least(counts), 1));
+  const bool exact = !is_float(self.dtype) && !is_complex(self.dtype);
+  Formula f(plan, exact ? DType::kI64 : totals.dtype);
+  const Value total = f(totals);
+  const Value count = f(counts);
+  const Value mean = total / count;
+  f.store(out, exact ? mean - (total < mean * count) : mean);  // Integers round down.
+  f.launch("Mean");
 }
 
 void ScatterValue(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Scalar& value, int64_t reduce,

@@ -14,15 +14,6 @@ simd::IndexRange range_of(const Subscript& subscript, const Tensor& table) {
   return {subscript.bounds.wraps ? -size : 0, size};
 }
 
-void check_indices(Plan& plan, const Tensor& table, const Selection& selection) {
-  for (const Subscript& subscript : selection.subscripts) {
-    if (subscript.bounds.skips) continue;
-    const Tensor& index = subscript.index;
-    launch_indexed(plan, {kernels::kCheckIndices, index, index, index, row_major_strides(index.shape),
-                          range_of(subscript, table)});
-  }
-}
-
 // Several indices as one, which counts elements of the table's memory. Only a negative one can be skipped.
 Tensor merged_index(Plan& plan, const Tensor& table, const Selection& selection) {
   Dims shape;
@@ -135,6 +126,36 @@ Selection Selection::of_elements(const Dims& table_shape, const Subscript& subsc
     selection.table_axes.push_back(axis == subscript.dim ? -1 : axis);
   }
   return selection;
+}
+
+Selection Selection::of_batches(const Dims& table_shape, Subscript subscript, int batch_dims) {
+  Tensor index = subscript.index;
+  for (int axis = 0; axis < batch_dims; ++axis) {
+    require(index.size(axis) == table_shape[axis], index, " must share its first ", batch_dims, " sizes with ",
+            table_shape, ", got ", index.shape);
+    subscript.index = subscript.index.select(0, 0);
+  }
+  Selection selection(table_shape, {subscript});
+  for (int axis = batch_dims; axis < subscript.dim; ++axis) index = index.unsqueeze(axis);
+  selection.subscripts[0].index = index;
+  return selection;
+}
+
+Selection Selection::of_coordinates(const Dims& table_shape, const Tensor& indices, Bounds bounds) {
+  require(indices.rank() > 0 && indices.size(-1) >= 1 && indices.size(-1) <= table_shape.size(), indices,
+          " needs a last size in [1, ", table_shape.size(), "], got ", indices.shape);
+  std::vector<Subscript> subscripts;
+  for (int dim = 0; dim < indices.size(-1); ++dim) subscripts.push_back({indices.select(-1, dim), dim, bounds});
+  return {table_shape, std::move(subscripts)};
+}
+
+void check_indices(Plan& plan, const Tensor& table, const Selection& selection) {
+  for (const Subscript& subscript : selection.subscripts) {
+    if (subscript.bounds.skips) continue;
+    const Tensor& index = subscript.index;
+    launch_indexed(plan, {kernels::kCheckIndices, index, index, index, row_major_strides(index.shape),
+                          range_of(subscript, table)});
+  }
 }
 
 void gather(Plan& plan, const Tensor& out, const Tensor& table, const Selection& selection) {

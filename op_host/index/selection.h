@@ -25,6 +25,12 @@ struct Selection {
   // The index has the table's rank, and its other coordinates are the table's too.
   static Selection of_elements(const Dims& table_shape, const Subscript& subscript);
 
+  // The index's first `batch_dims` coordinates are the table's too.
+  static Selection of_batches(const Dims& table_shape, Subscript subscript, int batch_dims);
+
+  // The last dim of `indices` holds a coordinate for each leading dim of the table.
+  static Selection of_coordinates(const Dims& table_shape, const Tensor& indices, Bounds bounds = {});
+
   Dims shape;
   Dims table_axes;   // For each axis of `shape`, the table's that moves with it, or -1.
   int trailing = 0;  // The axes of `shape` after those of the indices.
@@ -33,6 +39,8 @@ struct Selection {
 
 // Each function below fails the sync for an index out of range. Nothing is written then, except that a gather with
 // over 65536 indices may have written part of `out`.
+
+void check_indices(Plan& plan, const Tensor& table, const Selection& selection);
 
 // `out` has the selection's shape and the table's dtype.
 void gather(Plan& plan, const Tensor& out, const Tensor& table, const Selection& selection);

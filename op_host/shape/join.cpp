@@ -1,4 +1,6 @@
 // Operators that join tensors or split one.
+#include <utility>
+
 #include "op_host/shape/join.ops.h"
 #include "op_host/shape/nibbles.h"
 #include "op_host/shape/views.h"
@@ -69,6 +71,36 @@ void Stack(Plan& plan, const TensorList& tensors, int64_t dim, const Tensor& out
   shape.insert(axis, std::ssize(tensors));
   require_shape(out, shape);
   join(plan, out, std::move(parts), axis, dtype);
+}
+
+void ChunkCat(Plan& plan, const TensorList& tensors, int64_t dim, int64_t numChunks, const Tensor& out) {
+  require(dim == 0, "dim must be 0, got ", dim);
+  require_within(Dims{numChunks}, 1, "numChunks");
+  const DType dtype = common_dtype(tensors, out);
+  require(size_of(out.dtype) >= size_of(dtype), out, " must be as wide as ", dtype, " at least, got ", out.dtype);
+  const auto width_of = [&](const Tensor& tensor) {
+    return ceil_div(tensor.size(0), numChunks) * tensor.select(0, 0).numel();
+  };
+  int64_t total = 0;
+  TensorList sources;
+  for (const Tensor& tensor : tensors) {
+    require_same_dtype(tensor, tensors.front());
+    require_rank(tensor, 1, 8);
+    total = std::min(total + width_of(tensor), 2 * kLargestSize);
+    sources.push_back(reshaped(plan, apart_from(plan, tensor, out), {tensor.numel()}));
+  }
+  require_shape(out, {numChunks, total});
+  int64_t start = 0;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const int64_t width = width_of(tensors[i]);
+    if (width == 0) continue;
+    const Tensor chunks = out.narrow(1, std::exchange(start, start + width), width);
+    const int64_t whole = sources[i].numel() / width;
+    const int64_t rest = sources[i].numel() % width;
+    copy(plan, chunks.narrow(0, 0, whole), sources[i].narrow(0, 0, whole * width).split_dim(0, width));
+    fill(plan, chunks.narrow(0, whole, numChunks - whole), 0);
+    if (rest > 0) copy(plan, chunks.select(0, whole).narrow(0, 0, rest), sources[i].narrow(0, whole * width, rest));
+  }
 }
 
 void SplitTensor(Plan& plan, const Tensor& self, uint64_t splitSections, int64_t dim, const TensorList& out) {

@@ -1,5 +1,7 @@
 // Operators that copy a view of one tensor.
-#include "op_host/shape/pad.h"
+#include <bit>
+#include <numeric>
+
 #include "op_host/shape/rearrange.ops.h"
 #include "op_host/shape/views.h"
 
@@ -16,12 +18,28 @@ Dims distinct_dims(IntArray dims, int rank, const char* parameter) {
   return axes;
 }
 
+// As a slice in Python.
 Tensor sliced(const Tensor& tensor, int axis, int64_t start, int64_t end, int64_t step) {
-  require(step > 0, "step must be positive, got ", step);
   const int64_t size = tensor.size(axis);
-  const auto place = [&](int64_t index) { return std::clamp<int64_t>(index < 0 ? index + size : index, 0, size); };
-  const int64_t covered = place(end) - place(start);
-  return tensor.narrow(axis, place(start), covered > 0 ? (covered - 1) / step + 1 : 0, step);
+  const int64_t lowest = step < 0 ? -1 : 0;
+  const auto place = [&](int64_t index) { return std::clamp(index < 0 ? index + size : index, lowest, size + lowest); };
+  const int64_t covered = step < 0 ? place(start) - place(end) : place(end) - place(start);
+  if (covered <= 0) return tensor.narrow(axis, 0, 0);
+  const int64_t length = std::abs((covered - 1) / step) + 1;
+  return tensor.narrow(axis, place(start), length, length > 1 ? step : 1);
+}
+
+Tensor sliced_along(Tensor view, IntArray axes, IntArray starts, IntArray ends, IntArray steps) {
+  require_rank(view, 1, 8);
+  require(starts.size() == axes.size() && ends.size() == axes.size() && steps.size() == axes.size(),
+          "the starts, ends, axes and steps must have one length, got ", starts, ", ", ends, ", ", axes, " and ",
+          steps);
+  const Dims dims = distinct_dims(axes, view.rank(), "axes");
+  for (int i = 0; i < dims.size(); ++i) {
+    require(steps[i] > 0, "each step must be positive, got ", steps[i]);
+    view = sliced(view, static_cast<int>(dims[i]), starts[i], ends[i], steps[i]);
+  }
+  return view;
 }
 
 // With a new axis of size `count` at `axis`, along which it does not move.
@@ -78,19 +96,61 @@ void Roll(Plan& plan, const Tensor& x, IntArray shifts, IntArray dims, const Ten
 }
 
 void Slice(Plan& plan, const Tensor& self, int64_t dim, int64_t start, int64_t end, int64_t step, const Tensor& out) {
-  require_rank(self, 1, 8);
-  copy_view(plan, out, sliced(self, wrap_dim(dim, self.rank()), start, end, step));
+  SliceV2(plan, self, Dims{start}, Dims{end}, Dims{wrap_dim(dim, self.rank())}, Dims{step}, out);
 }
 
 void SliceV2(Plan& plan, const Tensor& self, IntArray starts, IntArray ends, IntArray axes, IntArray steps,
              const Tensor& out) {
-  require_rank(self, 1, 8);
-  require(starts.size() == axes.size() && ends.size() == axes.size() && steps.size() == axes.size(),
-          "starts, ends, axes and steps must have one length, got ", starts, ", ", ends, ", ", axes, " and ", steps);
-  const Dims dims = distinct_dims(axes, self.rank(), "axes");
+  copy_view(plan, out, sliced_along(self, axes, starts, ends, steps));
+}
+
+void StridedSlice(Plan& plan, const Tensor& self, IntArray begin, IntArray end, IntArray strides, int64_t beginMask,
+                  int64_t endMask, int64_t ellipsisMask, int64_t newAxisMask, int64_t shrinkAxisMask,
+                  const Tensor& out) {
+  require(begin.size() == end.size() && begin.size() == strides.size() && begin.size() <= kMaxDims,
+          "begin, end and strides must have one length, ", kMaxDims, " at most, got ", begin, ", ", end, " and ",
+          strides);
+  require(std::popcount(static_cast<uint64_t>(ellipsisMask)) <= 1, "ellipsisMask must have one bit at most, got ",
+          ellipsisMask);
+  const auto count = static_cast<int>(begin.size());
+  const int named = std::popcount(~static_cast<uint64_t>(ellipsisMask | newAxisMask) & ((1U << count) - 1));
+  require(named <= self.rank(), "begin must name at most the ", self.rank(), " dims of self, got ", begin);
   Tensor view = self;
-  for (int i = 0; i < dims.size(); ++i) view = sliced(view, static_cast<int>(dims[i]), starts[i], ends[i], steps[i]);
+  int axis = 0;
+  for (int i = 0; i < count; ++i) {
+    const auto has = [i](int64_t mask) { return (mask >> i & 1) != 0; };
+    require(strides[i] != 0, "strides must not hold 0, got ", strides);
+    if (has(ellipsisMask)) {
+      axis += self.rank() - named;
+    } else if (has(newAxisMask)) {
+      view = view.unsqueeze(axis++);
+    } else if (has(shrinkAxisMask)) {
+      const int64_t size = view.size(axis);
+      require(strides[i] > 0, "strides must be positive where shrinkAxisMask has a bit, got ", strides);
+      require(begin[i] >= -size && begin[i] < size, "begin must be in [", -size, ", ", size,
+              ") where shrinkAxisMask has a bit, got ", begin);
+      view = view.select(axis, begin[i] < 0 ? begin[i] + size : begin[i]);
+    } else {
+      const int64_t farthest = strides[i] > 0 ? INT64_MAX : -INT64_MAX;
+      view = sliced(view, axis++, has(beginMask) ? -farthest : begin[i], has(endMask) ? farthest : end[i], strides[i]);
+    }
+  }
   copy_view(plan, out, view);
+}
+
+void StridedSliceAssignV2(Plan& plan, const Tensor& varRef, const Tensor& inputValue, IntArray begin, IntArray end,
+                          IntArray strides, std::optional<IntArray> axesOptional) {
+  std::vector<int64_t> leading(begin.size());
+  std::iota(leading.begin(), leading.end(), 0);
+  const IntArray axes = axesOptional && !axesOptional->empty() ? *axesOptional : leading;
+  const Tensor view = sliced_along(varRef, axes, begin, end, strides);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    require(strides[i] == 1 || wrap_dim(axes[i], varRef.rank()) != varRef.rank() - 1,
+            "strides must be 1 for the last dim of varRef, got ", strides);
+  }
+  require_same_dtype(inputValue, varRef);
+  require_shape(inputValue, view.shape);
+  copy(plan, view, inputValue);
 }
 
 void Expand(Plan& plan, const Tensor& self, IntArray size, const Tensor& out) {
@@ -149,46 +209,6 @@ void RepeatInterleaveIntWithDim(Plan& plan, const Tensor& self, int64_t repeats,
   shape[axis] = outputSize;
   require_shape(out, shape);
   copy_reshaped(plan, out, repeated(self, axis + 1, repeats));
-}
-
-void Im2col(Plan& plan, const Tensor& self, IntArray kernelSize, IntArray dilation, IntArray padding, IntArray stride,
-            const Tensor& out) {
-  require_rank(self, 3, 4);
-  const auto require_pair = [](IntArray values, int64_t lowest, const char* parameter) {
-    require(values.size() == 2, parameter, " must have 2 values, got ", values);
-    require_within(values, lowest, parameter);
-  };
-  require_pair(kernelSize, 1, "kernelSize");
-  require_pair(dilation, 1, "dilation");
-  require_pair(padding, 0, "padding");
-  require_pair(stride, 1, "stride");
-  const int first = self.rank() - 2;
-  Dims padded_shape = self.shape;
-  int64_t windows[2];
-  for (int i = 0; i < 2; ++i) {
-    const int64_t room = padded_shape[first + i] += 2 * padding[i];
-    const int64_t reach = checked_product(kernelSize[i] - 1, dilation[i], "dilation") + 1;
-    require(reach <= room, "kernelSize ", kernelSize, " with dilation ", dilation, " must fit self with padding ",
-            padding, ", got shape ", self.shape);
-    windows[i] = (room - reach) / stride[i] + 1;
-  }
-  Dims shape = self.select(-1, 0).shape;
-  shape[first - 1] =
-      checked_product(shape[first - 1], checked_product(kernelSize[0], kernelSize[1], "kernelSize"), "kernelSize");
-  shape[first] = checked_product(windows[0], windows[1], "padding");
-  require_shape(out, shape);
-
-  Tensor view = self;
-  if (padded_shape != self.shape && !out.empty()) {
-    view = plan.temporary(padded_shape, self.dtype);
-    pad_with(plan, view, self, Dims{padding[1], padding[1], padding[0], padding[0]}, 0);
-  }
-  for (int i = 0; i < 2; ++i) {
-    view.shape.push_back(windows[i]);
-    view.strides.push_back(windows[i] > 1 && !out.empty() ? view.stride(first + i) * stride[i] : 0);
-    if (!out.empty()) view = view.narrow(first + i, 0, kernelSize[i], dilation[i]);
-  }
-  out.empty() ? require_same_dtype(out, self) : copy_reshaped(plan, out, view);
 }
 
 }  // namespace opapi::ops

@@ -2,6 +2,7 @@
 #include "simd/targets.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "simd/indexing.h"
 #include "simd/tiles.h"
@@ -17,7 +18,7 @@ HWY_BEFORE_NAMESPACE();
 namespace opapi::simd::HWY_NAMESPACE {
 
 template <class From>
-void add_rows(Rows to, Rows from, Extent extent) {
+void add_rows(Rows to, Rows from, const float* scales, Extent extent) {
   const int64_t rows_ahead = 1 + std::min<int64_t>(512 / extent.cols, 15);
   for (int64_t i = 0; i < extent.rows; ++i) {
     auto* sums = reinterpret_cast<float*>(to[i]);
@@ -25,22 +26,23 @@ void add_rows(Rows to, Rows from, Extent extent) {
     const int64_t ahead = std::min(i + rows_ahead, extent.rows - 1);
     const auto* next_sums = reinterpret_cast<const float*>(to[ahead]);
     const auto* next_terms = reinterpret_cast<const From*>(from[ahead]);
+    const Floats scale = splat(scales != nullptr ? scales[i] : 1);
     int64_t at = 0;
     for (; at + kLanes <= extent.cols; at += kLanes) {
       __builtin_prefetch(next_sums + at);
       __builtin_prefetch(next_terms + at);
-      store(load(sums + at) + load(terms + at), sums + at);
+      store(hn::MulAdd(scale, load(terms + at), load(sums + at)), sums + at);
     }
     if (const int64_t rest = extent.cols % kLanes; rest > 0) {
-      store(load(sums + at, rest) + load(terms + at, rest), sums + at, rest);
+      store(hn::MulAdd(scale, load(terms + at, rest), load(sums + at, rest)), sums + at, rest);
     }
   }
 }
 
-void add_float_rows(Rows to, Rows from, DType from_dtype, Extent extent) {
-  if (from_dtype == DType::kF32) return add_rows<float>(to, from, extent);
-  if (from_dtype == DType::kF16) return add_rows<Float16>(to, from, extent);
-  add_rows<BFloat16>(to, from, extent);
+void add_float_rows(Rows to, Rows from, DType from_dtype, const float* scales, Extent extent) {
+  if (from_dtype == DType::kF32) return add_rows<float>(to, from, scales, extent);
+  if (from_dtype == DType::kF16) return add_rows<Float16>(to, from, scales, extent);
+  add_rows<BFloat16>(to, from, scales, extent);
 }
 
 }  // namespace opapi::simd::HWY_NAMESPACE
@@ -68,11 +70,27 @@ void combine_elements(Rows to, Rows from, Extent extent, const Combine& combine)
   }
 }
 
+// As the instructions: NaN wins, and +0 ranks above -0.
+template <bool kLarger, class T>
+T extreme_of(T a, T b) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (a == b || std::isunordered(a, b)) [[unlikely]] {
+      if (a != b) return a + b;
+      return std::signbit(a) == kLarger ? b : a;
+    }
+  }
+  return kLarger ? std::max(a, b) : std::min(a, b);
+}
+
 template <class T>
 bool combine_as(Op op, Rows to, Rows from, Extent extent) {
-  if (op == Op::kAdd) combine_elements<T>(to, from, extent, [](T a, T b) { return a + b; });
-  if (op == Op::kMul) combine_elements<T>(to, from, extent, [](T a, T b) { return a * b; });
-  return op == Op::kAdd || op == Op::kMul;
+  switch (op) {
+    case Op::kAdd: combine_elements<T>(to, from, extent, [](T a, T b) { return a + b; }); return true;
+    case Op::kMul: combine_elements<T>(to, from, extent, [](T a, T b) { return a * b; }); return true;
+    case Op::kMax: combine_elements<T>(to, from, extent, [](T a, T b) { return extreme_of<true>(a, b); }); return true;
+    case Op::kMin: combine_elements<T>(to, from, extent, [](T a, T b) { return extreme_of<false>(a, b); }); return true;
+    default: return false;
+  }
 }
 
 // False if there is no such loop.
@@ -80,11 +98,8 @@ bool combine_short_rows(Op op, DType dtype, Rows to, Rows from, Extent extent) {
   switch (dtype) {
     case DType::kF32: return combine_as<float>(op, to, from, extent);
     case DType::kF64: return combine_as<double>(op, to, from, extent);
-    case DType::kBool:
-      combine_elements<uint8_t>(to, from, extent,
-                                [op](uint8_t a, uint8_t b) { return op == Op::kAdd ? a | b : a & b; });
-      return true;
-    case DType::kI8:
+    case DType::kBool: return combine_as<uint8_t>(op == Op::kAdd ? Op::kMax : op, to, from, extent);
+    case DType::kI8: return combine_as<int8_t>(op, to, from, extent);
     case DType::kU8: return combine_as<uint8_t>(op, to, from, extent);
     case DType::kI16: return combine_as<int16_t>(op, to, from, extent);
     case DType::kI32: return combine_as<int32_t>(op, to, from, extent);
@@ -95,9 +110,13 @@ bool combine_short_rows(Op op, DType dtype, Rows to, Rows from, Extent extent) {
 
 }  // namespace
 
+void add_scaled_rows(Rows to, Rows from, DType from_dtype, const float* scales, Extent extent) {
+  if (extent.cols > 0) HWY_DYNAMIC_DISPATCH(add_float_rows)(to, from, from_dtype, scales, extent);
+}
+
 void combine_rows(Op op, Rows to, DType dtype, Rows from, DType from_dtype, Extent extent) {
   if (op == Op::kAdd && dtype == DType::kF32 && (extent.cols >= kShortestVectorRow || from_dtype != dtype)) {
-    return HWY_DYNAMIC_DISPATCH(add_float_rows)(to, from, from_dtype, extent);
+    return add_scaled_rows(to, from, from_dtype, nullptr, extent);
   }
   const bool is_short = extent.cols < 4 * kShortestVectorRow || dtype == DType::kBool;
   if (is_short && dtype == from_dtype && combine_short_rows(op, dtype, to, from, extent)) return;

@@ -60,4 +60,7 @@ inline constexpr int64_t kShortestVectorRow = 8;  // Elements. Shorter rows of h
 // to = op(to, from) for each row, in order. `from` has the dtype of `to`, or is a half where that is float.
 void combine_rows(Op op, Rows to, DType dtype, Rows from, DType from_dtype, Extent extent);
 
+// to += scales[i] * from, for rows of float from floats or halves. Null scales are ones.
+void add_scaled_rows(Rows to, Rows from, DType from_dtype, const float* scales, Extent extent);
+
 }  // namespace opapi::simd

@@ -8,10 +8,11 @@ import torch
 from tests.binding import dtypes
 from tests.conformance.draw import Draw
 from tests.conformance.operand import as_operand, each, members
-from tests.conformance.table import bind, refusal, row
+from tests.conformance.table import OF_ABSOLUTES, bind, refusal, row
 
 VECTOR_FAULT = 507035
 AICPU_FAULT = 507018
+TILING_ERROR = 561002
 
 _WITHOUT_KERNELS = (torch.bool, torch.uint64)
 
@@ -68,7 +69,9 @@ def on_numbers(reference):
             return bind(reference, inputs, context=context)()
 
         def widen(name, value):
-            is_data = name != "mask" and isinstance(value, torch.Tensor) and value.dtype == context.dtype
+            is_data = (
+                name not in ("mask", "indices") and isinstance(value, torch.Tensor) and value.dtype == context.dtype
+            )
             return value.long() if is_data else value
 
         inputs = {name: each(lambda item, name=name: widen(name, item), value) for name, value in inputs.items()}
@@ -84,6 +87,13 @@ def moving_row(name: str, samples, reference, out="out", **options) -> None:
         return ({out: draw.dtype} | sample if out else sample for sample in samples(draw))
 
     row(name, samples=typed_samples, reference=on_numbers(reference), exact=True, signed_zeros=True, **options)
+
+
+def accumulating_row(name: str, samples, reference, **options) -> None:
+    def typed_samples(draw: Draw):
+        return ({"out": draw.dtype} | sample if "self" in sample else sample for sample in samples(draw))
+
+    row(name, samples=typed_samples, reference=on_numbers(reference), magnitude=OF_ABSOLUTES, **options)
 
 
 def bad(words, *status, **arguments):

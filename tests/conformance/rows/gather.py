@@ -89,3 +89,53 @@ moving_row(
     ],
 )
 moving_row("Take", take_samples, lambda self, index: self.take(index.long()), errors=[outside(3, self=(3,), out=(2,))])
+
+
+def batched_samples(draw: Draw):
+    triples = [
+        ((5, 7), 0, 0),
+        ((3, 4, 6), 0, 0),
+        ((4,), -1, 0),
+        ((3, 4, 6), 1, 1),
+        ((2, 3, 5, 9), -1, 2),
+        ((3, 2, 5), 2, 1),
+    ]
+    for shape, dim, batch in some(draw, triples if draw.chip == "950" else triples[:3]):
+        index = indices(draw, (*shape[:batch], *draw.random.choice([(2, 3), (20,)])), shape[dim])
+        yield {"self": draw.tensor(shape), "dim": dim, "index": index, "batchDims": batch, "mode": 1}
+
+
+def batched_slices(self, dim, index, batchDims):
+    if batchDims == 0:
+        return slices(self, dim, index.long())
+    dim = dim % self.dim() - 1
+    return torch.stack([batched_slices(table, dim, it, batchDims - 1) for table, it in zip(self, index, strict=True)])
+
+
+def coordinates(draw: Draw, shape, leading, wraps=False) -> torch.Tensor:
+    """Of the first few dims."""
+    dtype = draw.random.choice((torch.int32, torch.int64))
+    sizes = shape[: draw.random.randint(1, min(len(shape), 7))]
+    return torch.stack([indices(draw, leading if all(shape) else (0,), size, wraps, dtype) for size in sizes], -1)
+
+
+def nd_samples(draw: Draw):
+    for shape in shapes(draw, min_rank=1):
+        wraps = draw.random.random() < 0.5
+        leading = draw.random.choice([(), (30,), (2, 5)][: 9 - len(shape) + 1])
+        yield {
+            "self": draw.tensor(shape),
+            "indices": coordinates(draw, shape, leading, wraps),
+            "negativeIndexSupport": wraps,
+        }
+
+
+moving_row("GatherV3", batched_samples, batched_slices, errors=[bad("mode", mode=2), bad("batchDims", batchDims=1)])
+moving_row(
+    "GatherNd",
+    nd_samples,
+    lambda self, indices: self[indices.long().unbind(-1)],
+    errors=[
+        bad("got -1", VECTOR_FAULT, self=(3, 2), indices=torch.tensor([[0, -1]]), negativeIndexSupport=False, out=(1,))
+    ],
+)

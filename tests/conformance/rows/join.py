@@ -38,6 +38,18 @@ def sized_samples(draw: Draw):
         yield {"self": draw.tensor(shape), "splitSize": [first, second - first, shape[dim] - second], "dim": dim}
 
 
+def chunk_samples(draw: Draw):
+    for chunks in (1, 3, 8):
+        tensors = [draw.tensor(shape) for shape in ((5, 3), (7,), (2, 3, 4), (16, 9))]
+        yield {
+            "tensors": tensors,
+            "dim": 0,
+            "numChunks": chunks,
+            "out": draw.random.choice((draw.dtype, torch.float32)),
+        }
+
+
+moving_row("ChunkCat", chunk_samples, torch._chunk_cat, errors=[bad("dim", dim=1), bad("numChunks", numChunks=0)])
 moving_row("Cat", cat_samples, torch.cat, errors=[bad("tensors[1]", tensors=[(2, 3), (3, 3)], dim=1)])
 moving_row("Stack", stack_samples, torch.stack, errors=[bad("tensors[1]", tensors=[(2, 3), (3, 3)], dim=0)])
 moving_row("SplitTensor", split_samples, torch.split, errors=[bad("splitSections", splitSections=0)])

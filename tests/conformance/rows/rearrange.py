@@ -1,10 +1,9 @@
 import math
 
 import torch
-import torch.nn.functional as F
 
 from tests.conformance import Draw
-from tests.conformance.movement import any_dim, bad, moving_row, shapes, some, values
+from tests.conformance.movement import any_dim, bad, in_order, moving_row, positions, shapes, some, values
 
 
 def some_dims(draw: Draw, rank: int, count=None) -> list[int]:
@@ -137,26 +136,54 @@ moving_row(
 )
 
 
-def window_arguments(draw: Draw) -> dict:
-    def pair(low, high):
-        return [draw.random.randint(low, high) for _ in range(2)]
+def strided_slice_samples(draw: Draw):
+    for shape in shapes(draw, min_rank=1, max_rank=7, empty=False):
+        count = draw.random.randint(1, len(shape))
+        begin, end, strides = map(list, zip(*(bounds(draw, size) for size in shape[:count]), strict=True))
+        masks = {name: draw.random.getrandbits(count) for name in ("beginMask", "endMask")}
+        places = [1 << draw.random.randrange(2 * count) for _ in range(3)]
+        masks |= {
+            name: bit % (1 << count)
+            for name, bit in zip(("ellipsisMask", "newAxisMask", "shrinkAxisMask"), places, strict=True)
+        }
+        for i in range(count):
+            if masks["shrinkAxisMask"] >> i & 1:
+                begin[i] = draw.random.choice((0, -1))
+            elif draw.random.random() < 0.4:
+                begin[i], end[i], strides[i] = end[i], begin[i], -strides[i]
+        yield {"self": draw.tensor(shape), "begin": begin, "end": end, "strides": strides, **masks}
 
-    return {"kernelSize": pair(1, 3), "dilation": pair(1, 2), "padding": pair(0, 2), "stride": pair(1, 3)}
+
+def strided_slice(self, begin, end, strides, beginMask, endMask, ellipsisMask, newAxisMask, shrinkAxisMask):
+    def subscript(i: int):
+        for mask, meaning in ((ellipsisMask, ...), (newAxisMask, None), (shrinkAxisMask, begin[i])):
+            if mask >> i & 1:
+                return meaning
+        return slice(None if beginMask >> i & 1 else begin[i], None if endMask >> i & 1 else end[i], strides[i])
+
+    return torch.tensor(self.numpy()[tuple(map(subscript, range(len(begin))))].copy())
 
 
-def im2col_samples(draw: Draw):
-    for shape in some(draw, [(2, 3, 7, 19), (2, 5, 6), (1, 1, 9, 40), (0, 2, 5, 5)]):
-        yield {"self": draw.tensor(shape), **window_arguments(draw)}
+def assign_samples(draw: Draw):
+    for shape in shapes(draw, min_rank=1):
+        starts, ends, axes, steps = slices_arguments(draw, shape).values()
+        named = draw.random.random() < 0.6
+        axes = axes if named else list(range(len(axes)))
+        steps = [1 if (axis + 1) % len(shape) == 0 else step for axis, step in zip(axes, steps, strict=True)]
+        yield {
+            "varRef": draw.tensor(shape),
+            "inputValue": draw.tensor(sliced(positions(shape), starts, ends, axes, steps).shape),
+            "begin": starts,
+            "end": ends,
+            "strides": steps,
+            "axesOptional": axes if named else None,
+        }
 
 
-def unfolded(self, kernelSize, dilation, padding, stride):
-    wide = self if self.is_complex() else self.double()
-    return F.unfold(wide, kernelSize, dilation, padding, stride).to(self.dtype)
+def assigned(varRef, inputValue, begin, end, strides, axesOptional):
+    places = sliced(positions(varRef.shape), begin, end, axesOptional or range(len(begin)), strides)
+    return in_order(varRef, places, inputValue)
 
 
-moving_row(
-    "Im2col",
-    im2col_samples,
-    unfolded,
-    errors=[bad("stride", stride=[0, 1]), bad("must fit", kernelSize=[30, 1]), bad("padding", padding=[1])],
-)
+moving_row("StridedSlice", strided_slice_samples, strided_slice, errors=[bad("ellipsisMask", ellipsisMask=3)])
+moving_row("StridedSliceAssignV2", assign_samples, assigned, out=None, errors=[bad("inputValue", inputValue=(1, 1, 1))])

@@ -3,27 +3,20 @@ import math
 import torch
 import torch.nn.functional as F
 
-from tests.conformance import OF_ABSOLUTES, Draw, row
+from tests.conformance import PARAM_INVALID, Draw
 from tests.conformance.movement import (
+    accumulating_row,
     any_dim,
     bad,
     in_order,
     indices,
     moving_row,
-    on_numbers,
     positions,
     resized,
     shapes,
     some,
 )
 from tests.conformance.rows.gather import element_indices, outside, size_at
-
-
-def accumulating_row(name: str, samples, reference, **options):
-    def typed_samples(draw: Draw):
-        return ({"out": draw.dtype} | sample if "self" in sample else sample for sample in samples(draw))
-
-    row(name, samples=typed_samples, reference=on_numbers(reference), magnitude=OF_ABSOLUTES, **options)
 
 
 def slice_samples(draw: Draw, name="self", wraps=False):
@@ -64,12 +57,20 @@ moving_row(
     lambda self, dim, index, value: self.index_fill(dim, torch.tensor(index).long(), value),
     errors=[bad(("index", "got 1000"), index=[0, 1000])],
 )
-accumulating_row(
-    "IndexAdd",
-    add_samples,
-    lambda self, dim, index, source, alpha: self.index_add(dim, index, (source * alpha).to(self.dtype)),
-    errors=[outside(3, self=(3, 4), dim=0, source=(2, 4), out=(3, 4))],
-)
+
+
+def added(self, dim, index, source, alpha):
+    return self.index_add(dim, index, (source * alpha).to(self.dtype))
+
+
+def moded_samples(draw: Draw):
+    for sample in add_samples(draw):
+        is_fast = draw.dtype == torch.float32 and sample["self"].dim() == 2 and sample["dim"] in (0, -2)
+        yield sample | {"mode": 0 if is_fast else 1}
+
+
+accumulating_row("IndexAdd", add_samples, added, errors=[outside(3, self=(3, 4), dim=0, source=(2, 4), out=(3, 4))])
+accumulating_row("IndexAddV2", moded_samples, added, errors=[bad("mode 0", dim=1, mode=0)])
 
 
 def element_samples(draw: Draw):
@@ -124,6 +125,31 @@ accumulating_row(
     element_samples,
     lambda self, dim, index, src: scattered(self, dim, index, src, 1),
     errors=[bad("src", index=torch.tensor([0, 1]), src=(1,), **OUTSIDE)],
+)
+
+
+def scatter_reduce_samples(draw: Draw):
+    if draw.chip != "950":
+        return (sample | {"reduce": 1, "includeSelf": True} for sample in element_samples(draw))
+    modes = [0, 1, 2, *([] if draw.dtype.is_complex else [3, 4]), *([] if draw.dtype == torch.bool else [5])]
+    samples = [sample for _ in range(3) for sample in element_samples(draw)]
+    return (
+        with_reduction(it, draw.random.choice(modes)) | {"includeSelf": draw.random.random() < 0.5} for it in samples
+    )
+
+
+def reduced(self, dim, index, src, reduce, includeSelf):
+    if reduce == 0 or index.numel() == 0:
+        return scattered(self, dim, index, src, 0)
+    mode = ("sum", "prod", "amax", "amin", "mean")[reduce - 1]
+    return self.scatter_reduce(dim, index.long().contiguous(), src, mode, include_self=includeSelf)
+
+
+accumulating_row(
+    "ScatterReduce",
+    scatter_reduce_samples,
+    reduced,
+    errors=[bad("reduce", reduce=6), bad("includeSelf", PARAM_INVALID, ("910b",), includeSelf=False)],
 )
 
 

@@ -3,9 +3,7 @@ import math
 import torch
 
 from tests.conformance import PARAM_INVALID, Draw, refusal, row
-
-VECTOR_FAULT = 507035
-AICPU_FAULT = 507018
+from tests.conformance.movement import AICPU_FAULT, VECTOR_FAULT
 
 
 def stitch_sample(draw: Draw, rows, index_shapes, slice_shape):

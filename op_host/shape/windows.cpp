@@ -1,0 +1,143 @@
+// Sliding windows as a view that overlaps itself: copied out, or summed back.
+#include "op_host/elementwise/formula.h"
+#include "op_host/shape/pad.h"
+#include "op_host/shape/views.h"
+#include "op_host/shape/windows.ops.h"
+
+namespace opapi::ops {
+namespace {
+
+// One axis of a tensor, seen as windows of several taps.
+struct Sliding {
+  int axis;
+  int64_t taps;
+  int64_t dilation;
+  int64_t windows;
+  int64_t stride;
+};
+
+// The taps take the place of each axis, and the windows go last.
+Tensor slid(Tensor view, std::span<const Sliding> axes) {
+  for (const Sliding& it : axes) {
+    view.shape.push_back(it.windows);
+    view.strides.push_back(it.windows > 1 ? view.stride(it.axis) * it.stride : 0);
+    view = view.narrow(it.axis, 0, it.taps, it.taps > 1 ? it.dilation : 1);
+  }
+  return view;
+}
+
+// `sums` is a view from slid(). Each launch takes a part of it that does not overlap itself.
+void add_windows(Plan& plan, const Tensor& sums, const Tensor& terms, std::span<const Sliding> axes) {
+  if (axes.empty()) {
+    Formula f(plan, sums.dtype);
+    return f.write(sums, f(sums) + terms);
+  }
+  const Sliding& it = axes.front();
+  const int64_t taps_apart = ceil_div(it.stride, it.dilation);
+  const bool by_window = it.windows < ceil_div(it.taps, taps_apart);
+  const int axis = by_window ? sums.rank() - static_cast<int>(axes.size()) : it.axis;
+  const int64_t part = by_window ? 1 : taps_apart;
+  for (int64_t start = 0; start < sums.size(axis); start += part) {
+    const int64_t length = std::min(part, sums.size(axis) - start);
+    add_windows(plan, sums.narrow(axis, start, length), terms.narrow(axis, start, length), axes.subspan(1));
+  }
+}
+
+// `out` is the middle of a tensor of shape `padded`, which the windows slide over.
+void fold_windows(Plan& plan, const Tensor& out, const Dims& padded, const Tensor& terms,
+                  std::span<const Sliding> axes) {
+  const bool direct = out.dtype == DType::kF32 && padded == out.shape;
+  Tensor sums = direct ? out : plan.temporary(padded, DType::kF32);
+  const Tensor source = apart_from(plan, terms, sums);
+  fill(plan, sums, 0);
+  add_windows(plan, slid(sums, axes), source, axes);
+  if (direct) return;
+  for (int axis = 0; axis < out.rank(); ++axis) {
+    sums = sums.narrow(axis, (padded[axis] - out.size(axis)) / 2, out.size(axis));
+  }
+  copy(plan, out, sums);
+}
+
+void require_pair(IntArray values, int64_t lowest, const char* parameter) {
+  require(values.size() == 2, parameter, " must have 2 values, got ", values);
+  require_within(values, lowest, parameter);
+}
+
+// The windows of an image, and the matrix that has a column for each.
+struct Patches {
+  Patches(const Tensor& image, IntArray kernelSize, IntArray dilation, IntArray padding, IntArray stride)
+      : padded(image.shape) {
+    require_rank(image, 3, 4);
+    require_pair(kernelSize, 1, "kernelSize");
+    require_pair(dilation, 1, "dilation");
+    require_pair(padding, 0, "padding");
+    require_pair(stride, 1, "stride");
+    const int first = image.rank() - 2;
+    for (int i = 0; i < 2; ++i) {
+      const int64_t room = padded[first + i] += 2 * padding[i];
+      const int64_t reach = checked_product(kernelSize[i] - 1, dilation[i], "dilation") + 1;
+      require(reach <= room, "kernelSize ", kernelSize, " with dilation ", dilation, " must fit ", image,
+              " with padding ", padding, ", got shape ", image.shape);
+      axes[i] = {first + i, kernelSize[i], dilation[i], (room - reach) / stride[i] + 1, stride[i]};
+    }
+    matrix = image.select(-1, 0).shape;
+    matrix[first - 1] =
+        checked_product(matrix[first - 1], checked_product(kernelSize[0], kernelSize[1], "kernelSize"), "kernelSize");
+    matrix[first] = checked_product(axes[0].windows, axes[1].windows, "padding");
+  }
+
+  Dims padded;
+  Dims matrix;
+  Sliding axes[2];
+};
+
+}  // namespace
+
+void Im2col(Plan& plan, const Tensor& self, IntArray kernelSize, IntArray dilation, IntArray padding, IntArray stride,
+            const Tensor& out) {
+  const Patches patches(self, kernelSize, dilation, padding, stride);
+  require_same_dtype(out, self);
+  require_shape(out, patches.matrix);
+  if (out.empty()) return;
+  Tensor image = self;
+  if (patches.padded != self.shape) {
+    image = plan.temporary(patches.padded, self.dtype);
+    pad_with(plan, image, self, Dims{padding[1], padding[1], padding[0], padding[0]}, 0);
+  }
+  copy_reshaped(plan, out, slid(image, patches.axes));
+}
+
+void Im2colBackward(Plan& plan, const Tensor& gradOutput, IntArray inputSize, IntArray kernelSize, IntArray dilation,
+                    IntArray padding, IntArray stride, const Tensor& out) {
+  require_same_dtype(out, gradOutput);
+  require_pair(inputSize, 1, "inputSize");
+  const Patches patches(out, kernelSize, dilation, padding, stride);
+  require(out.size(-2) == inputSize[0] && out.size(-1) == inputSize[1], out, " must end in inputSize, ", inputSize,
+          ", got ", out.shape);
+  require_shape(gradOutput, patches.matrix);
+  if (out.empty()) return;
+  fold_windows(plan, out, patches.padded, reshaped(plan, gradOutput, slid(out, patches.axes).shape), patches.axes);
+}
+
+void UnfoldGrad(Plan& plan, const Tensor& gradOut, IntArray inputSizes, int64_t dim, int64_t size, int64_t step,
+                const Tensor& gradIn) {
+  constexpr int32_t kStatus = ACLNN_ERR_INNER_TILING_ERROR;
+  require_same_dtype(gradIn, gradOut);
+  require_shape(gradIn, inputSizes);
+  const int rank = gradIn.rank();
+  const int64_t back = dim < 0 ? dim : dim - rank;
+  check((back == -1 || back == -2) && back >= -rank, kStatus, "dim must be one of the last two of inputSizes, ",
+        inputSizes, ", got ", dim);
+  const int axis = rank + static_cast<int>(back);
+  const bool is_float = gradIn.dtype == DType::kF32;
+  const int64_t limit = back == -1 ? (is_float ? 49088 : 32720) : (is_float ? 88 : 72);
+  const int64_t longest = std::min(limit, gradIn.size(axis));
+  check(size > 0 && size <= longest, kStatus, "size must be in [1, ", longest, "], got ", size);
+  check(step > 0 && step <= limit, kStatus, "step must be in [1, ", limit, "], got ", step);
+  const Sliding axes[] = {{axis, size, 1, (gradIn.size(axis) - size) / step + 1, step}};
+  const Dims shape = slid(gradIn, axes).transpose(axis, -1).shape;
+  check(gradOut.shape == shape, kStatus, gradOut, " must have shape ", shape, ", got ", gradOut.shape);
+  fold_windows(plan, gradIn, gradIn.shape, gradOut.transpose(axis, -1), axes);
+}
+
+}  // namespace opapi::ops
