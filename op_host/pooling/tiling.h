@@ -1,0 +1,24 @@
+// Cuts a pooling into tiles and spreads them over the vector cores, as the "pooling" settings say.
+#pragma once
+
+#include "op_kernel/pooling/pooling.h"
+
+namespace opapi::ops {
+
+// Each block takes tiles / blocks of the tiles, and the first few one more.
+struct PoolSchedule {
+  kernels::PoolTile tile;
+  int64_t tiles = 0;
+  int64_t blocks = 0;
+};
+
+// For kernels::pool_patches(). Fails if the settings ask for a tile that does not fit the unified buffer.
+PoolSchedule schedule_patches(const kernels::Window& window, int64_t channels);
+
+// For kernels::pool_rows().
+PoolSchedule schedule_rows(const kernels::PoolWindow& window, int64_t channels, bool backward);
+
+// The blocks for `tiles` that read and write `elements` in all.
+int64_t pool_blocks(int64_t tiles, int64_t elements);
+
+}  // namespace opapi::ops

@@ -1,0 +1,131 @@
+// Maxima over windows of any size and dtype, and the way of a gradient back to them.
+#include <cmath>
+#include <cstring>
+
+#include "op_kernel/index/fault.h"
+#include "op_kernel/pooling/pooling.h"
+#include "op_kernel/window/buffers.h"
+#include "simd/windows.h"
+
+namespace opapi::kernels {
+namespace {
+
+// The first maximum, or the last NaN.
+template <class T>
+struct Maximum {
+  T value;
+  int64_t index;
+
+  void scan(const T* plane, int64_t begin, int64_t end, int64_t step) {
+    if constexpr (std::is_same_v<T, float>) {
+      if (step == 1 && end - begin >= 16) {
+        const float most = simd::max_of_run(plane + begin, end - begin);
+        if (most > value) {
+          index = std::find(plane + begin, plane + end, most) - plane;
+          value = plane[index];
+        }
+        if (!std::isnan(most)) return;
+      }
+    }
+    for (int64_t at = begin; at < end; at += step) {
+      const T element = plane[at];
+      if (std::isnan(element)) [[unlikely]] {
+        *this = {element, at};
+      }
+      index += (at - index) & -int64_t{element > value};  // A branch here could not be predicted.
+      value = std::max(value, element);
+    }
+  }
+};
+
+// The channels of a result follow each other, a few at a time, since they share its window.
+template <class T>
+void scan_windows(const ScanTiling& tiling, int64_t part, int64_t parts, uint8_t* target, uint8_t* indices,
+                  const uint8_t* source, T lowest) {
+  constexpr int64_t kChannels = 8;
+  const PoolWindow& window = tiling.window;
+  const BoxSizes pitches = dense_pitches(window.inputs());
+  const int64_t inputs = simd::volume_of(window.inputs());
+  const int64_t outputs = simd::volume_of(window.outputs());
+  const Range items = share_of(ceil_div(tiling.channels, kChannels) * outputs, part, parts);
+  BoxSizes result = position_of(items.begin % outputs, window.outputs());
+  for (int64_t item = items.begin; item < items.end; ++item, advance(result, window.outputs())) {
+    const Range slices = window.inputs_of(1, result[1]);
+    const Range rows = window.inputs_of(2, result[2]);
+    const Range cols = window.inputs_of(3, result[3]);
+    const int64_t first = item / outputs * kChannels;
+    for (int64_t channel = first; channel < std::min(first + kChannels, tiling.channels); ++channel) {
+      const T* const plane = reinterpret_cast<const T*>(source) + channel * inputs;
+      Maximum<T> best{lowest, simd::offset_of({0, slices.begin, rows.begin, cols.begin}, pitches)};
+      for (int64_t slice = slices.begin; slice < slices.end; slice += window.axes[1].dilation) {
+        for (int64_t row = rows.begin; row < rows.end; row += window.axes[2].dilation) {
+          const int64_t start = slice * pitches[1] + row * pitches[2];
+          best.scan(plane, start + cols.begin, start + cols.end, window.axes[3].dilation);
+        }
+      }
+      const int64_t at = channel * outputs + item % outputs;
+      reinterpret_cast<T*>(target)[at] = best.value;
+      if (indices != nullptr) reinterpret_cast<int64_t*>(indices)[at] = best.index;
+    }
+  }
+}
+
+template <class Index>
+void scatter_planes(const UnpoolTiling& tiling, uint8_t* target, const uint8_t* gradient, const Index* indices) {
+  constexpr int64_t kChunk = 2048;
+  AscendC::TPipe pipe;
+  float* const staged = claim<float>(pipe, UnpoolTiling::kStagedWords);
+  float* const widened = claim<float>(pipe, kChunk);
+  const bool is_staged = tiling.target_dtype != DType::kF32;
+  const int64_t inputs = tiling.inputs;
+  const int64_t step = std::max<int64_t>(kChunk / inputs, 1);
+  const Range planes = share_of(tiling.planes, AscendC::GetBlockIdx(), AscendC::GetBlockNum());
+  for (int64_t plane = planes.begin; plane < planes.end; plane += step) {
+    const int64_t count = std::min(step, planes.end - plane);
+    uint8_t* const to = target + plane * inputs * size_of(tiling.target_dtype);
+    float* sums = is_staged ? staged : reinterpret_cast<float*>(to);
+    std::memset(sums, 0, count * inputs * sizeof(float));
+    const int64_t end = (plane + count) * tiling.outputs;
+    int64_t plane_end = (plane + 1) * tiling.outputs;
+    for (int64_t begin = plane * tiling.outputs; begin < end; begin += kChunk) {
+      const int64_t length = std::min(kChunk, end - begin);
+      simd::convert({widened, DType::kF32}, {gradient + begin * size_of(tiling.gradient_dtype), tiling.gradient_dtype},
+                    {length});
+      for (int64_t at = begin; at < begin + length; ++at) {
+        if (at == plane_end) {
+          plane_end += tiling.outputs;
+          sums += inputs;
+        }
+        const int64_t index = indices[at];
+        if (index < 0 || index >= inputs) fault_index(true, tiling.indices, at, index, {0, inputs});
+        sums[index] += widened[at - begin];
+      }
+    }
+    if (is_staged) simd::convert({to, tiling.target_dtype}, {staged, DType::kF32}, {count * inputs});
+  }
+}
+
+}  // namespace
+
+void scan_maxima(GM_ADDR target, GM_ADDR indices, GM_ADDR source, GM_ADDR tiling) {
+  GET_TILING_DATA_PTR_WITH_STRUCT(ScanTiling, data, tiling);
+  scan_windows<float>(*data, AscendC::GetBlockIdx(), AscendC::GetBlockNum(), target, indices, source, -INFINITY);
+}
+
+void scan_wide_maxima(aicpu::Shard shard, uint8_t* target, uint8_t* indices, uint8_t* source, uint8_t* tiling) {
+  const auto& data = *reinterpret_cast<const ScanTiling*>(tiling);
+  if (data.dtype == DType::kF64) {
+    return scan_windows<double>(data, shard.index, shard.count, target, indices, source, -INFINITY);
+  }
+  scan_windows<int64_t>(data, shard.index, shard.count, target, indices, source, data.lowest);
+}
+
+void scatter_to_maxima(GM_ADDR target, GM_ADDR gradient, GM_ADDR indices, GM_ADDR tiling) {
+  GET_TILING_DATA_PTR_WITH_STRUCT(UnpoolTiling, data, tiling);
+  if (data->index_dtype == DType::kI32) {
+    return scatter_planes(*data, target, gradient, reinterpret_cast<const int32_t*>(indices));
+  }
+  scatter_planes(*data, target, gradient, reinterpret_cast<const int64_t*>(indices));
+}
+
+}  // namespace opapi::kernels

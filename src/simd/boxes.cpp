@@ -1,0 +1,204 @@
+#include "simd/targets.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "opapi/arithmetic.h"
+#include "simd/boxes.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "simd/boxes.cpp"
+#include <hwy/foreach_target.h>
+
+#include "simd/floats-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opapi::simd::HWY_NAMESPACE {
+
+// Rows with gaps between their elements pass through a block of this size, which copy_strided() may transpose.
+constexpr int64_t kRelayChannels = 16;
+constexpr int64_t kRelayCols = 64;
+
+// Makes longer rows of those that follow each other on both sides.
+HWY_INLINE BoxSizes join_rows(BoxSizes size, const BoxSizes& strides, const BoxSizes& pitches) {
+  for (int axis = 2; axis >= 0; --axis) {
+    if (size[axis] > 1 && (pitches[axis] != size[3] || strides[axis] != size[3] * strides[3])) break;
+    size[3] *= std::exchange(size[axis], 1);
+  }
+  return size;
+}
+
+// Calls visit(offset in memory, offset in the buffer) for the first row of each plane.
+template <class Visit>
+HWY_INLINE void for_each_plane(const Planes& memory, const FloatPlanes& buffer, const BoxSizes& size, Visit&& visit) {
+  for (int64_t image = 0; image < size[0]; ++image) {
+    for (int64_t slice = 0; slice < size[1]; ++slice) {
+      visit(image * memory.strides[0] + slice * memory.strides[1],
+            image * buffer.pitches[0] + slice * buffer.pitches[1]);
+    }
+  }
+}
+
+// Calls visit(offset in memory, offset in the buffer, first channel, extent) for each block of the relay's size.
+template <class Visit>
+HWY_INLINE void for_each_relay(const Planes& memory, const FloatPlanes& buffer, int64_t channels, const BoxSizes& size,
+                               Visit&& visit) {
+  for (int64_t channel = 0; channel < channels; channel += kRelayChannels) {
+    for_each_plane(memory, buffer, size, [&](int64_t far, int64_t near) HWY_ATTR {
+      for (int64_t row = 0; row < size[2]; ++row) {
+        for (int64_t col = 0; col < size[3]; col += kRelayCols) {
+          visit(far + channel * memory.channel_stride + row * memory.strides[2] + col * memory.strides[3],
+                near + channel * buffer.channel_pitch + row * buffer.pitches[2] + col, channel,
+                Extent{std::min(kRelayCols, size[3] - col), std::min(kRelayChannels, channels - channel)});
+        }
+      }
+    });
+  }
+}
+
+template <int kStep, class T>
+HWY_INLINE Floats load_every(const T* from) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (kStep == 2) return hn::ConcatEven(kFloats, load(from + kLanes), load(from));
+#endif
+  return load(from);
+}
+
+template <int kStep, class T>
+HWY_INLINE void load_rows(float* to, int64_t pitch, const T* from, int64_t stride, Extent extent, const void* end,
+                          float fill) {
+  const int64_t last = round_down(extent.cols - 1, kLanes);
+  const FloatMask inside = hn::FirstN(kFloats, extent.cols - last);
+  for (int64_t row = 0; row < extent.rows; ++row, to += pitch, from += stride) {
+    for (int64_t col = 0; col < last; col += kLanes) store(load_every<kStep>(from + col * kStep), to + col);
+    if (HWY_LIKELY(static_cast<const T*>(end) - from >= (last + kLanes) * kStep)) {
+      store(hn::IfThenElse(inside, load_every<kStep>(from + last * kStep), splat(fill)), to + last);
+    } else {
+      for (int64_t col = last; col < extent.cols; ++col) to[col] = from[col * kStep];
+    }
+  }
+}
+
+template <int kStep, class T>
+void load_planes(const FloatPlanes to, const Planes from, int64_t channels, const BoxSizes size, float fill) {
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const T* const plane = reinterpret_cast<const T*>(from.data) + channel * from.channel_stride;
+    for_each_plane(from, to, size, [&](int64_t far, int64_t near) HWY_ATTR {
+      load_rows<kStep>(to.data + channel * to.channel_pitch + near, to.pitches[2], plane + far, from.strides[2],
+                       {size[3], size[2]}, from.end, fill);
+    });
+  }
+}
+
+template <class T>
+void load_as(const FloatPlanes& to, const Planes& from, int64_t channels, const BoxSizes& size, float fill) {
+  if (from.strides[3] == 1) return load_planes<1, T>(to, from, channels, size, fill);
+  if (from.strides[3] == 2) return load_planes<2, T>(to, from, channels, size, fill);
+  HWY_ALIGN uint8_t bytes[kRelayChannels * kRelayCols * sizeof(T)];
+  for_each_relay(from, to, channels, size, [&](int64_t far, int64_t near, int64_t, Extent extent) HWY_ATTR {
+    copy_strided(bytes, {1, kRelayCols}, from.data + far * sizeof(T), {from.strides[3], from.channel_stride}, extent,
+                 sizeof(T));
+    load_rows<1>(to.data + near, to.channel_pitch, reinterpret_cast<T*>(bytes), kRelayCols, extent, std::end(bytes),
+                 fill);
+  });
+}
+
+void load_any_box(const FloatPlanes& to, const Planes& from, int64_t channels, const BoxSizes& size, float fill) {
+  const BoxSizes joined = join_rows(size, from.strides, to.pitches);
+  if (from.dtype == DType::kF32) return load_as<float>(to, from, channels, joined, fill);
+  if (from.dtype == DType::kF16) return load_as<Float16>(to, from, channels, joined, fill);
+  load_as<BFloat16>(to, from, channels, joined, fill);
+}
+
+template <class T>
+HWY_INLINE void put_vector(const float* from, Floats bias, T* to) {
+  if constexpr (std::is_integral_v<T>) {
+    int32_t words[kLanes];
+    std::memcpy(words, from, sizeof(words));
+    for (int64_t lane = 0; lane < kLanes; ++lane) to[lane] = words[lane];
+  } else {
+    store(load(from) + bias, to);
+  }
+}
+
+template <class T>
+HWY_INLINE void store_rows(T* to, int64_t stride, const float* from, int64_t pitch, Extent extent, Floats bias) {
+  const int64_t last = extent.cols - kLanes;
+  for (int64_t row = 0; row < extent.rows; ++row, to += stride, from += pitch) {
+    if (last >= 0) {
+      for (int64_t col = 0; col < last; col += kLanes) put_vector(from + col, bias, to + col);
+      put_vector(from + last, bias, to + last);
+    } else if (stride == extent.cols && (extent.rows - row) * stride >= kLanes) {
+      put_vector(from, bias, to);  // The next rows overwrite the surplus.
+    } else {
+      HWY_ALIGN uint8_t bytes[kLanes * sizeof(T)];
+      put_vector(from, bias, reinterpret_cast<T*>(bytes));
+      std::memcpy(static_cast<void*>(to), bytes, extent.cols * sizeof(T));
+    }
+  }
+}
+
+template <class T>
+void store_as(const Planes to, const FloatPlanes from, int64_t channels, const BoxSizes size, const float* bias) {
+  const auto bias_of = [&](int64_t channel) { return bias != nullptr ? bias[channel] : -0.0F; };
+  if (to.strides[3] == 1 || size[3] == 1) {
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      T* const plane = reinterpret_cast<T*>(to.data) + channel * to.channel_stride;
+      for_each_plane(to, from, size, [&](int64_t far, int64_t near) HWY_ATTR {
+        store_rows(plane + far, to.strides[2], from.data + channel * from.channel_pitch + near, from.pitches[2],
+                   {size[3], size[2]}, splat(bias_of(channel)));
+      });
+    }
+    return;
+  }
+  HWY_ALIGN uint8_t bytes[kRelayChannels * kRelayCols * sizeof(T)];
+  for_each_relay(to, from, channels, size, [&](int64_t far, int64_t near, int64_t first, Extent extent) HWY_ATTR {
+    for (int64_t row = 0; row < extent.rows; ++row) {
+      store_rows(reinterpret_cast<T*>(bytes) + row * kRelayCols, 0, from.data + near + row * from.channel_pitch, 0,
+                 {round_up(extent.cols, kLanes)}, splat(bias_of(first + row)));
+    }
+    copy_strided(to.data + far * sizeof(T), {to.strides[3], to.channel_stride}, bytes, {1, kRelayCols}, extent,
+                 sizeof(T));
+  });
+}
+
+void store_any_box(const Planes& to, const FloatPlanes& from, int64_t channels, const BoxSizes& size,
+                   const float* bias) {
+  const BoxSizes joined = join_rows(size, to.strides, from.pitches);
+  switch (to.dtype) {
+    case DType::kF32: return store_as<float>(to, from, channels, joined, bias);
+    case DType::kF16: return store_as<Float16>(to, from, channels, joined, bias);
+    case DType::kBF16: return store_as<BFloat16>(to, from, channels, joined, bias);
+    case DType::kI32: return store_as<int32_t>(to, from, channels, joined, bias);
+    default: return store_as<int64_t>(to, from, channels, joined, bias);
+  }
+}
+
+void fill_vectors(float* to, int64_t count, float value) {
+  HWY_UNROLL(4)
+  for (int64_t at = 0; at < count; at += kLanes) store(splat(value), to + at);
+}
+
+}  // namespace opapi::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace opapi::simd {
+
+HWY_EXPORT(load_any_box);
+HWY_EXPORT(store_any_box);
+HWY_EXPORT(fill_vectors);
+
+void load_box(const FloatPlanes& to, const Planes& from, int64_t channels, const BoxSizes& size, float fill) {
+  HWY_DYNAMIC_DISPATCH(load_any_box)(to, from, channels, size, fill);
+}
+
+void store_box(const Planes& to, const FloatPlanes& from, int64_t channels, const BoxSizes& size, const float* bias) {
+  HWY_DYNAMIC_DISPATCH(store_any_box)(to, from, channels, size, bias);
+}
+
+void fill_words(float* to, int64_t count, float value) { HWY_DYNAMIC_DISPATCH(fill_vectors)(to, count, value); }
+
+}  // namespace opapi::simd
+#endif

@@ -1,0 +1,245 @@
+#include "simd/targets.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "opapi/arithmetic.h"
+#include "simd/windows.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "simd/windows.cpp"
+#include <hwy/foreach_target.h>
+
+#include "simd/floats-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opapi::simd::HWY_NAMESPACE {
+
+using Ints = hn::Vec<hn::ScalableTag<int32_t>>;
+
+// A fold has a State for each vector of results, and start(), add() and finish().
+template <int kVectors, class Fold>
+HWY_INLINE void fold_vectors(const Taps& taps, const Fold& fold, int64_t channel, int64_t at) {
+  const float* const patch = taps.patch + channel * taps.patch_pitch + at;
+  typename Fold::State states[kVectors];
+  HWY_UNROLL(8)
+  for (int i = 0; i < kVectors; ++i) states[i] = fold.start(at + i * kLanes);
+  for (int64_t tap = 0; tap < taps.count; ++tap) {
+    const float* const values = patch + taps.offsets[tap];
+    HWY_UNROLL(8)
+    for (int i = 0; i < kVectors; ++i) fold.add(states[i], load(values + i * kLanes), channel, tap);
+  }
+  const int64_t row = channel * taps.result_pitch;
+  HWY_UNROLL(8)
+  for (int i = 0; i < kVectors; ++i) {
+    store(fold.finish(states[i], row, at + i * kLanes), taps.results + row + at + i * kLanes);
+  }
+}
+
+template <int kVectors, class Fold>
+HWY_INLINE void fold_taps(const Taps taps, const Fold fold) {
+  const int64_t end = round_up(taps.positions, kLanes);
+  for (int64_t channel = 0; channel < taps.channels; ++channel) {
+    int64_t at = 0;
+    for (; at + kVectors * kLanes <= end; at += kVectors * kLanes) fold_vectors<kVectors>(taps, fold, channel, at);
+    for (; at + 3 * kLanes <= end; at += 3 * kLanes) fold_vectors<3>(taps, fold, channel, at);
+    for (; at < end; at += kLanes) fold_vectors<1>(taps, fold, channel, at);
+  }
+}
+
+struct MaxFold {
+  struct State {
+    Floats best;
+    FloatMask saw_nan;
+  };
+
+  HWY_INLINE State start(int64_t /*at*/) const { return {splat(-INFINITY), hn::FirstN(kFloats, 0)}; }
+  HWY_INLINE void add(State& state, Floats value, int64_t /*channel*/, int64_t /*tap*/) const {
+    state = {hn::Max(value, state.best), hn::Or(state.saw_nan, hn::IsNaN(value))};
+  }
+  HWY_INLINE Floats finish(const State& state, int64_t /*row*/, int64_t /*at*/) const {
+    return hn::IfThenElse(state.saw_nan, splat(NAN), state.best);
+  }
+};
+
+struct ArgmaxFold {
+  struct State {
+    Floats best;
+    Ints distance;
+  };
+
+  HWY_INLINE State start(int64_t at) const {
+    return {splat(-INFINITY), hn::LoadU(kInts, indices.fallbacks + at) - hn::LoadU(kInts, indices.origins + at)};
+  }
+  HWY_INLINE void add(State& state, Floats value, int64_t /*channel*/, int64_t tap) const {
+    const FloatMask wins = hn::Or(value > state.best, hn::IsNaN(value));
+    state = {hn::IfThenElse(wins, value, state.best),
+             hn::IfThenElse(hn::RebindMask(kInts, wins), hn::Set(kInts, indices.distances[tap]), state.distance)};
+  }
+  HWY_INLINE Floats finish(const State& state, int64_t row, int64_t at) const {
+    hn::StoreU(state.distance + hn::LoadU(kInts, indices.origins + at), kInts, indices.results + row + at);
+    return state.best;
+  }
+
+  TapIndices indices;
+};
+
+struct MeanFold {
+  using State = Floats;
+
+  HWY_INLINE State start(int64_t /*at*/) const { return splat(0); }
+  HWY_INLINE void add(State& sum, Floats value, int64_t /*channel*/, int64_t /*tap*/) const { sum = sum + value; }
+  HWY_INLINE Floats finish(State sum, int64_t /*row*/, int64_t at) const { return sum / load(divisors + at); }
+
+  const float* divisors;
+};
+
+struct WeightedFold {
+  using State = Floats;
+
+  HWY_INLINE State start(int64_t /*at*/) const { return splat(0); }
+  HWY_INLINE void add(State& sum, Floats value, int64_t channel, int64_t tap) const {
+    sum = hn::MulAdd(value, splat(weights[channel * pitch + tap]), sum);
+  }
+  HWY_INLINE Floats finish(State sum, int64_t /*row*/, int64_t /*at*/) const { return sum; }
+
+  const float* weights;
+  int64_t pitch;
+};
+
+void fold_max(const Taps& taps) { fold_taps<4>(taps, MaxFold{}); }
+void fold_argmax(const Taps& taps, const TapIndices& indices) { fold_taps<4>(taps, ArgmaxFold{indices}); }
+void fold_mean(const Taps& taps, const float* divisors) { fold_taps<4>(taps, MeanFold{divisors}); }
+void fold_weighted(const Taps& taps, const float* weights, int64_t pitch) {
+  fold_taps<8>(taps, WeightedFold{weights, pitch});
+}
+
+template <class T>
+void sum_rows_of(const FloatPlanes to, const Planes from, const WeightedRows& rows, int64_t channels, int64_t cols,
+                 const float* divisors, bool accumulate) {
+  const int64_t count = rows.count;
+  const int64_t furthest = count > 0 ? *std::max_element(rows.offsets, rows.offsets + count) : 0;
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const T* const plane = reinterpret_cast<const T*>(from.data) + channel * from.channel_stride;
+    const int64_t readable = reinterpret_cast<const T*>(from.end) - plane - furthest;
+    float* const sums = to.data + channel * to.channel_pitch;
+    for (int64_t col = 0; col < cols; col += kLanes) {
+      const bool is_whole = kLanes == 1 || col + kLanes <= readable;
+      Floats sum = splat(0);
+      for (int64_t row = 0; row < count; ++row) {
+        const T* const values = plane + rows.offsets[row] + col;
+        sum = hn::MulAdd(HWY_LIKELY(is_whole) ? load(values) : load(values, cols - col), splat(rows.weights[row]), sum);
+      }
+      if (divisors != nullptr) sum = sum / load(divisors + col);
+      store(accumulate ? sum + load(sums + col) : sum, sums + col);
+    }
+  }
+}
+
+void sum_any_rows(const FloatPlanes& to, const Planes& from, const WeightedRows& rows, int64_t channels, int64_t cols,
+                  const float* divisors, bool accumulate) {
+  const auto sum = from.dtype == DType::kF32   ? sum_rows_of<float>
+                   : from.dtype == DType::kF16 ? sum_rows_of<Float16>
+                                               : sum_rows_of<BFloat16>;
+  sum(to, from, rows, channels, cols, divisors, accumulate);
+}
+
+HWY_INLINE float sum_of_run(const float* values, int64_t count) {
+  Floats sums[4] = {splat(0), splat(0), splat(0), splat(0)};
+  int64_t at = 0;
+  for (; at + 4 * kLanes <= count; at += 4 * kLanes) {
+    HWY_UNROLL(4)
+    for (int i = 0; i < 4; ++i) sums[i] = sums[i] + load(values + at + i * kLanes);
+  }
+  for (; at + kLanes <= count; at += kLanes) sums[0] = sums[0] + load(values + at);
+  sums[1] = sums[1] + hn::IfThenElseZero(hn::FirstN(kFloats, count - at), load(values + at));
+  return hn::GetLane(hn::SumOfLanes(kFloats, (sums[0] + sums[1]) + (sums[2] + sums[3])));
+}
+
+// A vector of short stretches. If they begin within one vector of the row, a shuffle does for a gather.
+HWY_INLINE Floats sum_short_stretches(const float* row, const int32_t* begins, Ints lengths, int32_t longest) {
+  const bool are_close = begins[kLanes - 1] - begins[0] < kLanes;
+  const Ints firsts = hn::LoadU(kInts, begins);
+  Floats sum = splat(0);
+  for (int32_t step = 0; step < longest; ++step) {
+    const Floats values = are_close
+                              ? hn::TableLookupLanes(load(row + begins[0] + step),
+                                                     hn::IndicesFromVec(kFloats, firsts - hn::Set(kInts, begins[0])))
+                              : hn::GatherIndex(kFloats, row + step, firsts);
+    sum = sum + hn::IfThenElseZero(hn::RebindMask(kFloats, lengths > hn::Set(kInts, step)), values);
+  }
+  return sum;
+}
+
+void sum_any_stretches(const FloatPlanes& to, const FloatPlanes& from, int64_t channels, const Stretches& given,
+                       bool accumulate) {
+  constexpr int32_t kShort = 6;
+  const Stretches stretches = given;
+  for (int64_t at = 0; at < stretches.count; at += kLanes) {
+    const int32_t* const begins = stretches.begins + at;
+    const Ints lengths = hn::LoadU(kInts, stretches.lengths + at);
+    const int32_t longest = hn::GetLane(hn::MaxOfLanes(kInts, lengths));
+    const int64_t count = std::min(kLanes, stretches.count - at);
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      const float* const row = from.data + channel * from.channel_pitch;
+      float* const sums = to.data + channel * to.channel_pitch + at;
+      if (longest > kShort) {
+        for (int64_t i = 0; i < count; ++i) {
+          float sum = sum_of_run(row + begins[i], stretches.lengths[at + i]);
+          if (stretches.divisors != nullptr) sum /= stretches.divisors[at + i] * stretches.divisor;
+          sums[i] = accumulate ? sums[i] + sum : sum;
+        }
+        continue;
+      }
+      Floats sum = sum_short_stretches(row, begins, lengths, longest);
+      if (stretches.divisors != nullptr) sum = sum / (load(stretches.divisors + at) * splat(stretches.divisor));
+      store(accumulate ? sum + load(sums) : sum, sums);
+    }
+  }
+}
+
+float fold_run(const float* values, int64_t count) {
+  const MaxFold fold;
+  MaxFold::State state = fold.start(0);
+  for (int64_t at = 0; at < count; at += kLanes) fold.add(state, load(values + std::min(at, count - kLanes)), 0, 0);
+  return hn::AllFalse(kFloats, state.saw_nan) ? hn::GetLane(hn::MaxOfLanes(kFloats, state.best)) : NAN;
+}
+
+}  // namespace opapi::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace opapi::simd {
+
+HWY_EXPORT(fold_max);
+HWY_EXPORT(fold_argmax);
+HWY_EXPORT(fold_mean);
+HWY_EXPORT(fold_weighted);
+HWY_EXPORT(sum_any_rows);
+HWY_EXPORT(sum_any_stretches);
+HWY_EXPORT(fold_run);
+
+void max_of_taps(const Taps& taps) { HWY_DYNAMIC_DISPATCH(fold_max)(taps); }
+
+void argmax_of_taps(const Taps& taps, const TapIndices& indices) { HWY_DYNAMIC_DISPATCH(fold_argmax)(taps, indices); }
+
+void mean_of_taps(const Taps& taps, const float* divisors) { HWY_DYNAMIC_DISPATCH(fold_mean)(taps, divisors); }
+
+void weighted_sum_of_taps(const Taps& taps, const float* weights, int64_t weight_pitch) {
+  HWY_DYNAMIC_DISPATCH(fold_weighted)(taps, weights, weight_pitch);
+}
+
+void sum_rows(const FloatPlanes& to, const Planes& from, const WeightedRows& rows, int64_t channels, int64_t cols,
+              const float* divisors, bool accumulate) {
+  HWY_DYNAMIC_DISPATCH(sum_any_rows)(to, from, rows, channels, cols, divisors, accumulate);
+}
+
+void sum_stretches(const FloatPlanes& to, const FloatPlanes& from, int64_t channels, const Stretches& stretches,
+                   bool accumulate) {
+  HWY_DYNAMIC_DISPATCH(sum_any_stretches)(to, from, channels, stretches, accumulate);
+}
+
+float max_of_run(const float* values, int64_t count) { return HWY_DYNAMIC_DISPATCH(fold_run)(values, count); }
+
+}  // namespace opapi::simd
+#endif
