@@ -3,6 +3,7 @@
 #include "aclnnop/aclnn_trans_matmul_weight.h"
 #include "executor/handles.h"
 #include "op_host/elementwise/copy.h"
+#include "op_host/formats/fractals.h"
 #include "op_host/matmul/matmul.ops.h"
 #include "runtime/boundary.h"
 
@@ -51,19 +52,6 @@ Dims nz_shape(const Dims& shape, int64_t width) {
   return stored;
 }
 
-void write_nz(Plan& plan, const Tensor& stored, const Tensor& plain) {
-  const int64_t width = stored.size(-1);
-  const int64_t whole = plain.size(-1) / width;
-  const int64_t rest = plain.size(-1) % width;
-  if (stored.numel() != plain.numel()) fill(plan, stored, 0);
-  Dims shape = stored.shape;
-  shape.erase(shape.size() - 2);
-  shape[shape.size() - 2] *= kFractalSide;
-  const Tensor strips = stored.reshape(shape).narrow(-2, 0, plain.size(-2));
-  copy(plan, strips.narrow(-3, 0, whole), plain.narrow(-1, 0, whole * width).split_dim(-1, width).transpose(-2, -3));
-  if (rest > 0) copy(plan, strips.select(-3, whole).narrow(-1, 0, rest), plain.narrow(-1, whole * width, rest));
-}
-
 NzLayout nz_layout(Plan& plan, const Tensor& view) {
   require(view.format == ACL_FORMAT_FRACTAL_NZ, view, " must have the format ND or FRACTAL_NZ, got format ",
           static_cast<int>(view.format));
@@ -94,7 +82,7 @@ void TransMatmulWeight(Plan& plan, const Tensor& weight) {
   const bool transposed = is_transposed(descriptor);
   const Tensor natural = transposed ? weight.transpose(-1, -2) : weight;
   const Tensor stored = plan.storage_view(weight, nz_shape(natural.shape, nz_width(weight.dtype)));
-  write_nz(plan, stored, clone(plan, natural));
+  write_fractals(plan, stored, clone(plan, natural), ACL_FORMAT_FRACTAL_NZ);
   plan.forbid_repeat("it changes the format of mmWeightRef");
   if (!transposed) descriptor.view.strides = row_major_strides(weight.shape);
   descriptor.view.format = ACL_FORMAT_FRACTAL_NZ;

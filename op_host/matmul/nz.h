@@ -12,9 +12,6 @@ constexpr int64_t nz_width(DType dtype) { return std::max<int64_t>(kFractalSide,
 // [..., rows, cols] is stored as [..., strips, rows / 16, 16, width].
 Dims nz_shape(const Dims& shape, int64_t width);
 
-// Writes `plain` to `stored`, a row-major tensor of nz_shape() that does not overlap it.
-void write_nz(Plan& plan, const Tensor& stored, const Tensor& plain);
-
 // How an argument in FRACTAL_NZ lies in memory. A view with transposed strides is stored as its transpose.
 struct NzLayout {
   Matrix matrix;  // Without an address.

@@ -35,11 +35,12 @@ class BlockMmad {
   }
   static constexpr int64_t l0c_bytes(TileShape shape) { return shape.rows * round_up(shape.cols, kFractalSide) * 4; }
 
-  BlockMmad(AscendC::TPipe& pipe, TileShape shape, cube::Precision precision)
+  // `right_bytes` is for a loader that lays out its stage in a way of its own.
+  BlockMmad(AscendC::TPipe& pipe, TileShape shape, cube::Precision precision, int64_t right_bytes = 0)
       : stage_depth_(shape.depth), precision_(precision) {
     for (int64_t stage = 0; stage < kStages; ++stage) {
       pipe.InitBuffer(left_[stage], stage_bytes(shape.rows, shape.depth, precision));
-      pipe.InitBuffer(right_[stage], stage_bytes(shape.cols, shape.depth, precision));
+      pipe.InitBuffer(right_[stage], right_bytes > 0 ? right_bytes : stage_bytes(shape.cols, shape.depth, precision));
     }
     pipe.InitBuffer(sums_, l0c_bytes(shape));
   }

@@ -1,0 +1,283 @@
+// The convolution operators: their checks, and which of the three products each takes.
+#include "op_host/conv/conv.ops.h"
+#include "op_host/conv/launch.h"
+#include "op_host/elementwise/copy.h"
+#include "op_host/formats/fractals.h"
+#include "op_host/matmul/cube_tiling.h"
+#include "op_host/reduce/reduction.h"
+
+namespace opapi::ops {
+namespace {
+
+constexpr int64_t kUnit[] = {1};
+
+struct ConvOptions {
+  IntArray stride;
+  IntArray padding;
+  IntArray dilation;
+  int64_t groups = 1;
+  int8_t cube_math_type = kKeepDType;
+  bool transposed = false;
+  IntArray output_padding;
+};
+
+void require_format(const Tensor& tensor, bool is_weight) {
+  const aclFormat format = tensor.format;
+  const bool is_plain = format == ACL_FORMAT_ND || format == ACL_FORMAT_NCL || format == ACL_FORMAT_NCHW ||
+                        format == ACL_FORMAT_NCDHW || format == ACL_FORMAT_UNDEFINED;
+  const bool is_filter = format == ACL_FORMAT_FRACTAL_Z || format == ACL_FRACTAL_Z_3D;
+  require(is_plain || (convolution_rank(format) > 0 && is_filter == is_weight), tensor,
+          " must have the format NCL, NCHW, NCDHW, ", is_weight ? "FRACTAL_Z or FRACTAL_Z_3D" : "NC1HWC0 or NDC1HWC0",
+          ", got format ", static_cast<int>(format));
+}
+
+// What the chip's img2col can address along H and W.
+void require_chip_limits(const WindowAxis& axis, int64_t pad_after, const char* name, int dims, bool transposed) {
+  const auto limit = [&](bool applies, const char* parameter, int64_t value, int64_t most) {
+    require(!applies || value <= most, parameter, " must be at most ", most, " along axis ", name, " on ", chip().name,
+            ", got ", value);
+  };
+  const bool is_older = chip().arch != Arch::k950;
+  const bool is_limited_3d = dims == 3 && (is_older || !transposed);
+  limit(transposed || chip().arch == Arch::k310P, "the size of weight", axis.kernel, is_older ? 255 : INT32_MAX);
+  limit(is_limited_3d, "the size of weight", axis.kernel, 511);
+  limit(is_limited_3d, "stride", axis.stride, 63);
+  limit(is_limited_3d || (is_older && !transposed), "padding", std::max(axis.pad, pad_after), 255);
+  limit(is_limited_3d || (is_older && transposed), "dilation", axis.dilation, 255);
+}
+
+// A convolution whose arguments fit together.
+class CheckedConvolution {
+ public:
+  CheckedConvolution(const Tensor& input, const Tensor& weight, const ConvOptions& options)
+      : dims_(input.rank() - 2), transposed_(options.transposed), out_shape_(input.shape) {
+    require_format(input, false);
+    require_format(weight, true);
+    require_rank(input, 3, 5);
+    require_rank(weight, input.rank(), input.rank());
+    problem_.groups = options.groups;
+    problem_.precision = cube_precision(options.cube_math_type, input.dtype, weight.dtype);
+    match_channels(input, weight);
+    place_window(input, as_volumes(weight, dims_), options);
+  }
+
+  int64_t out_channels() const { return out_shape_[1]; }
+
+  void forward(Plan& plan, const Tensor& out, const Tensor& input, const Tensor& weight,
+               const std::optional<Tensor>& bias) const {
+    require_output(out);
+    const bool is_fractal = convolution_rank(out.format) > 0;
+    const Tensor target =
+        is_fractal || bits_of(out.dtype) == 8 ? plan.temporary(out.shape, is_fractal ? out.dtype : DType::kF32) : out;
+    (transposed_ ? convolve_transposed : convolve)(plan, as_volumes(target, dims_), operand(plan, input),
+                                                   operand(plan, weight), bias_vector(bias), problem_);
+    if (is_fractal) return write_fractals(plan, stored_view(plan, out, out.shape), target, out.format);
+    if (target.dtype != out.dtype) copy(plan, out, target);
+  }
+
+  // Each gradient that is present is computed.
+  void backward(Plan& plan, const std::optional<Tensor>& grad_input, const std::optional<Tensor>& grad_weight,
+                const std::optional<Tensor>& grad_bias, const Tensor& grad_output, const Tensor& input,
+                const Tensor& weight) const {
+    require_output(grad_output);
+    const Tensor gradient = as_volumes(grad_output, dims_);
+    Tensor filters = as_volumes(weight, dims_);
+    if (grad_bias) {
+      require_sizes(*grad_bias, {out_channels()});
+      const int64_t others[] = {0, 2, 3, 4};
+      const Reduction over(plan, gradient.shape, others);
+      over.sum(Term(plan, gradient), over.output(*grad_bias, false));
+    }
+    if (grad_weight) {
+      require_sizes(*grad_weight, weight.shape);
+      if (grad_input) filters = apart_from(plan, filters, *grad_weight);
+      const Tensor source = as_volumes(input, dims_);
+      correlate_for_weights(plan, as_volumes(*grad_weight, dims_), transposed_ ? gradient : source,
+                            transposed_ ? source : gradient, problem_);
+    }
+    if (grad_input) {
+      require_sizes(*grad_input, input.shape);
+      (transposed_ ? convolve : convolve_transposed)(plan, as_volumes(*grad_input, dims_), gradient, filters, {},
+                                                     problem_);
+    }
+  }
+
+ private:
+  void match_channels(const Tensor& input, const Tensor& weight) {
+    const int64_t groups = problem_.groups;
+    require(groups >= 1 && groups <= 65535, "groups must be in [1, 65535], got ", groups);
+    require(weight.size(0) % groups == 0, weight, " must have a multiple of groups = ", groups,
+            " as its size at dim 0, got shape ", weight.shape);
+    const int64_t channels = transposed_ ? weight.size(0) : weight.size(1) * groups;
+    require(input.size(1) == channels, input, " must have ", channels, " channels along axis C to match ", weight,
+            " of shape ", weight.shape, " in ", groups, " groups, got shape ", input.shape);
+    out_shape_[1] = transposed_ ? weight.size(1) * groups : weight.size(0);
+  }
+
+  BoxSizes read_array(IntArray values, const char* name, int64_t least) const {
+    require(std::ssize(values) == dims_, name, " must have a value for each of the ", dims_, " axes of space, got ",
+            values.size());
+    return per_axis(values, name, dims_, least);
+  }
+
+  // In one or two dimensions, each axis may have one value for its start and one for its end.
+  BoxSizes read_padding(IntArray padding, int side) const {
+    if (dims_ == 3 || std::ssize(padding) != 2 * dims_) return read_array(padding, "padding", 0);
+    const int64_t values[] = {padding[side], padding[padding.size() - 2 + side]};
+    return read_array(IntArray(values, dims_), "padding", 0);
+  }
+
+  void place_window(const Tensor& input, const Tensor& filters, const ConvOptions& options) {
+    const BoxSizes stride = read_array(options.stride, "stride", 1);
+    const BoxSizes dilation = read_array(options.dilation, "dilation", 1);
+    const BoxSizes before = read_padding(options.padding, 0);
+    const BoxSizes after = read_padding(options.padding, 1);
+    const BoxSizes extra = transposed_ ? read_array(options.output_padding, "outputPadding", 0) : BoxSizes{};
+    problem_.window.axes[0] = {input.size(0), input.size(0)};
+    for (int index = kBoxAxes - dims_; index < kBoxAxes; ++index) {
+      const char* const name = axis_name(index, dims_);
+      const int dim = index - (kBoxAxes - dims_) + 2;
+      const int64_t size = input.size(dim);
+      WindowAxis& axis = problem_.window.axes[index];
+      axis = {size, size, filters.size(index + 1), stride[index], dilation[index], before[index]};
+      require(axis.kernel >= 1 && axis.kernel <= INT32_MAX, filters, " must have a size in [1, ", INT32_MAX,
+              "] along axis ", name, ", got ", axis.kernel);
+      if (index >= 2) require_chip_limits(axis, after[index], name, dims_, transposed_);
+      if (!transposed_) {
+        out_shape_[dim] = axis.out = count_windows(axis, after[index], false, input, name);
+        continue;
+      }
+      require(extra[index] < std::max(axis.stride, axis.dilation),
+              "outputPadding must be less than stride or dilation along axis ", name, ", got ", extra[index]);
+      require(size <= INT64_MAX / 4 / axis.stride, "stride times the size of ", input,
+              " must be under 2^61 along axis ", name, ", got ", axis.stride, " times ", size);
+      out_shape_[dim] = axis.in =
+          axis.origin(size - 1) + (axis.kernel - 1) * axis.dilation + 1 + extra[index] - after[index];
+      require(axis.in >= (input.empty() ? 0 : 1), "padding must leave an output along axis ", name, ", got size ",
+              axis.in);
+    }
+  }
+
+  void require_output(const Tensor& out) const {
+    require_format(out, false);
+    require_sizes(out, out_shape_);
+  }
+
+  // Any shape with one axis of the right size will do.
+  std::optional<Tensor> bias_vector(const std::optional<Tensor>& bias) const {
+    if (!bias) return {};
+    const int64_t count = out_channels();
+    require(bias->numel() == count && std::ranges::count(bias->shape, count) > 0 && (!transposed_ || bias->rank() == 1),
+            *bias, " must have shape [", count, "], a value for each channel along axis C, got ", bias->shape);
+    return bias->reshape({count});
+  }
+
+  // Plain, and of a dtype that the kernels read.
+  Tensor operand(Plan& plan, const Tensor& tensor) const {
+    const DType dtype = bits_of(tensor.dtype) == 8 ? DType::kF32 : tensor.dtype;
+    if (convolution_rank(tensor.format) == 0) {
+      return as_volumes(dtype == tensor.dtype ? tensor : clone(plan, tensor, dtype), dims_);
+    }
+    const Tensor plain = plan.temporary(tensor.shape, dtype);
+    read_fractals(plan, plain, stored_view(plan, tensor, tensor.shape), tensor.format);
+    return as_volumes(plain, dims_);
+  }
+
+  int dims_;
+  bool transposed_;
+  Dims out_shape_;
+  ConvProblem problem_;
+};
+
+void convolve_checked(Plan& plan, const Tensor& out, const Tensor& input, const Tensor& weight,
+                      const std::optional<Tensor>& bias, const ConvOptions& options) {
+  if (bits_of(input.dtype) == 8 || bits_of(weight.dtype) == 8) require_same_dtype(weight, input);
+  CheckedConvolution(input, weight, options).forward(plan, out, input, weight, bias);
+}
+
+// [time, batch, channels] as [batch, channels, time].
+Tensor time_last(const Tensor& tensor) { return tensor.move_dim(0, 2); }
+
+// [taps, inputs, outputs] as [outputs, inputs, taps].
+Tensor taps_last(const Tensor& weight) { return weight.transpose(0, 2); }
+
+// Checks the shapes of a convolution over time in the caller's own order of axes.
+void require_tbc_shapes(const Tensor& out, const Tensor& input, const Tensor& weight, const Tensor& bias, int64_t pad) {
+  require(pad >= 0 && pad <= INT32_MAX, "pad must be in [0, ", INT32_MAX, "], got ", pad);
+  require_rank(input, 3, 3);
+  require_rank(weight, 3, 3);
+  require_sizes(weight, {weight.size(0), input.size(2), weight.size(2)});
+  require_sizes(bias, {weight.size(2)});
+  const int64_t steps = count_windows({input.size(0), 0, weight.size(0), 1, 1, pad}, pad, false, input, "T");
+  require_sizes(out, {steps, input.size(1), weight.size(2)});
+}
+
+}  // namespace
+
+void Convolution(Plan& plan, const Tensor& input, const Tensor& weight, const std::optional<Tensor>& bias,
+                 IntArray stride, IntArray padding, IntArray dilation, bool transposed, IntArray output_padding,
+                 int64_t groups, const Tensor& output, int8_t cube_math_type) {
+  require(transposed || input.dtype != DType::kF8E4M3, input, " of ", input.dtype, " needs transposed = true");
+  if (transposed && output.dtype != promote_types(input.dtype, weight.dtype)) require_same_dtype(output, input);
+  convolve_checked(plan, output, input, weight, bias,
+                   {stride, padding, dilation, groups, cube_math_type, transposed, output_padding});
+}
+
+void ConvDepthwise2d(Plan& plan, const Tensor& self, const Tensor& weight, IntArray kernel_size,
+                     const std::optional<Tensor>& bias, IntArray stride, IntArray padding, IntArray dilation,
+                     const Tensor& out, int8_t cube_math_type) {
+  require_rank(self, 4, 4);
+  require(kernel_size.size() == 2, "kernelSize must have 2 values, got ", kernel_size.size());
+  require_rank(weight, 4, 4);
+  require(weight.size(2) == kernel_size[0] && weight.size(3) == kernel_size[1], "kernelSize must be the last sizes of ",
+          weight, ", whose shape is ", weight.shape, ", got ", Dims(kernel_size));
+  require_sizes(weight, {weight.size(0), 1, kernel_size[0], kernel_size[1]});
+  require(self.size(1) >= 1 && self.size(1) <= 65535, self, " must have 1 to 65535 channels, got shape ", self.shape);
+  convolve_checked(plan, out, self, weight, bias, {stride, padding, dilation, self.size(1), cube_math_type});
+}
+
+void ConvTbc(Plan& plan, const Tensor& self, const Tensor& weight, const Tensor& bias, int64_t pad,
+             const Tensor& output, int8_t cube_math_type) {
+  require_tbc_shapes(output, self, weight, bias, pad);
+  convolve_checked(plan, time_last(output), time_last(self), taps_last(weight), bias,
+                   {kUnit, IntArray(&pad, 1), kUnit, 1, cube_math_type});
+}
+
+void ConvolutionBackward(Plan& plan, const Tensor& grad_output, const Tensor& input, const Tensor& weight,
+                         std::optional<IntArray> bias_sizes, IntArray stride, IntArray padding, IntArray dilation,
+                         bool transposed, IntArray output_padding, int groups, BoolArray output_mask,
+                         int8_t cube_math_type, const std::optional<Tensor>& grad_input,
+                         const std::optional<Tensor>& grad_weight, const std::optional<Tensor>& grad_bias) {
+  require(output_mask.size() == 3, "outputMask must have 3 values, got ", output_mask.size());
+  const auto wanted = [&](int index, const std::optional<Tensor>& gradient, const char* name) {
+    check(gradient || output_mask[index] == 0, ACLNN_ERR_PARAM_NULLPTR, name, " must not be null, since outputMask[",
+          index, "] is true");
+    return output_mask[index] != 0 ? gradient : std::nullopt;
+  };
+  for (const int64_t extra : output_padding) {
+    require(transposed || extra == 0, "outputPadding must be 0 unless transposed is true, got ", extra);
+  }
+  const CheckedConvolution convolution(input, weight,
+                                       {stride, padding, dilation, groups, cube_math_type, transposed, output_padding});
+  if (output_mask[2] != 0 && bias_sizes) {
+    require(bias_sizes->size() == 1 && bias_sizes->front() == convolution.out_channels(), "biasSizes must be [",
+            convolution.out_channels(), "], got ", bias_sizes->size(), " values",
+            bias_sizes->empty() ? "" : concat(", starting with ", bias_sizes->front()));
+  }
+  convolution.backward(plan, wanted(0, grad_input, "gradInput"), wanted(1, grad_weight, "gradWeight"),
+                       wanted(2, grad_bias, "gradBias"), grad_output, input, weight);
+}
+
+void ConvTbcBackward(Plan& plan, const Tensor& self, const Tensor& input, const Tensor& weight, const Tensor& bias,
+                     int64_t pad, int8_t cube_math_type, const Tensor& grad_input, const Tensor& grad_weight,
+                     const Tensor& grad_bias) {
+  require_tbc_shapes(self, input, weight, bias, pad);
+  require_sizes(grad_input, input.shape);
+  require_sizes(grad_weight, weight.shape);
+  const Tensor source = time_last(input);
+  const Tensor filters = taps_last(weight);
+  CheckedConvolution(source, filters, {kUnit, IntArray(&pad, 1), kUnit, 1, cube_math_type})
+      .backward(plan, time_last(grad_input), taps_last(grad_weight), grad_bias, time_last(self), source, filters);
+}
+
+}  // namespace opapi::ops

@@ -1,0 +1,149 @@
+#include "op_host/conv/launch.h"
+
+#include <numeric>
+
+#include "op_host/common/tiling.h"
+#include "op_host/conv/tiling.h"
+#include "op_host/elementwise/copy.h"
+#include "simd/winograd.h"
+
+namespace opapi::ops {
+namespace {
+
+using kernels::ConvTiling;
+
+ConvTiling describe_convolution(const Tensor& coarse, const Tensor& fine, const Tensor& weight,
+                                const ConvProblem& problem) {
+  // A patch holds floats, never pairs.
+  const auto precision = problem.precision == simd::Precision::kPairs ? simd::Precision::kFloat : problem.precision;
+  ConvTiling tiling{problem.window, layout_of(fine), layout_of(coarse), weight.dtype,
+                    precision,      problem.groups,  weight.size(1),    weight.size(0) / problem.groups};
+
+  // Rows get longer where the window has nothing to do along them.
+  auto& axes = tiling.window.axes;
+  for (int axis = 2; axis > 0 && axes.back().is_pointwise(); --axis) {
+    WindowAxis& cols = axes.back();
+    const auto continues = [&](const BoxSizes& strides) { return strides[axis] == cols.in * strides.back(); };
+    if (cols.in == 1) {
+      cols = axes[axis];
+      tiling.input.strides.back() = tiling.input.strides[axis];
+      tiling.out.strides.back() = tiling.out.strides[axis];
+    } else if (axes[axis].is_pointwise() && continues(tiling.input.strides) && continues(tiling.out.strides)) {
+      cols.in = cols.out = cols.in * axes[axis].in;
+    } else {
+      break;
+    }
+    axes[axis] = {};
+  }
+  return tiling;
+}
+
+void fill_with_bias(Plan& plan, const Tensor& out, const std::optional<Tensor>& bias) {
+  if (bias) return copy(plan, out.move_dim(1, -1), *bias);
+  fill(plan, out, 0);
+}
+
+// The elements of `fine` along one axis that one phase of the taps reaches, and the window that makes them from
+// `coarse`. It meets those taps in reverse.
+struct TransposedPhase {
+  TransposedPhase(const WindowAxis& axis, int64_t phase) {
+    const int64_t common = std::gcd(axis.stride, axis.dilation);
+    const int64_t period = axis.stride / common;
+    const int64_t start = phase * axis.dilation - axis.pad;
+    first = (start % axis.stride + axis.stride) % axis.stride;
+    window.in = axis.out;
+    window.out = first < axis.in ? ceil_div(axis.in - first, axis.stride) : 0;
+    window.kernel = ceil_div(axis.kernel - phase, period);
+    window.dilation = axis.dilation / common;
+    window.pad = (window.kernel - 1) * window.dilation - (first - start) / axis.stride;
+    last_tap = phase + (window.kernel - 1) * period;
+    tap_step = -period;
+  }
+
+  WindowAxis window;
+  int64_t first;
+  int64_t last_tap;
+  int64_t tap_step;
+};
+
+// The inputs are apart from `out`, the weights are row-major, and the bias is contiguous floats.
+void launch_convolution(Plan& plan, const Tensor& out, const Tensor& input, const Tensor& weight,
+                        const std::optional<Tensor>& bias, const ConvProblem& problem) {
+  ConvTiling direct = describe_convolution(out, input, weight, problem);
+  kernels::WinogradTiling fast{direct};
+  std::optional<Tensor> spoilt;
+  if (const Tiling blocks = tile_winograd(fast); blocks.blocks > 0) {
+    constexpr Kernel kKernel = core_kernel<kernels::winograd>("Convolution", Engine::kCube);
+    const Tensor points = plan.temporary({simd::kWinogradPoints * fast.point_pitch()}, DType::kF32);
+    spoilt = plan.temporary({1}, DType::kI32);
+    plan.launch(kKernel, {blocks_for(fast.filters, points.numel()), kernels::kConvWinogradFilters},
+                {out, input, weight, bias, points, spoilt}, fast);
+    plan.launch(kKernel, blocks, {out, input, weight, bias, points, spoilt}, fast);
+  }
+  const Tiling blocks = tile_convolution(direct);
+  plan.launch(core_kernel<kernels::convolution>("Convolution", Engine::kCube), blocks,
+              {out, input, weight, bias, spoilt}, direct);
+}
+
+std::optional<Tensor> bias_of_floats(Plan& plan, const std::optional<Tensor>& bias, const Tensor& out) {
+  if (!bias) return {};
+  return apart_from(plan, contiguous(plan, *bias, DType::kF32), out);
+}
+
+}  // namespace
+
+void convolve(Plan& plan, const Tensor& coarse, const Tensor& fine, const Tensor& weight,
+              const std::optional<Tensor>& bias, const ConvProblem& problem) {
+  if (coarse.empty()) return;
+  if (fine.empty() || weight.empty()) return fill_with_bias(plan, coarse, bias);
+  launch_convolution(plan, coarse, apart_from(plan, fine, coarse), apart_from(plan, contiguous(plan, weight), coarse),
+                     bias_of_floats(plan, bias, coarse), problem);
+}
+
+// Each phase of the taps is a plain convolution into a strided view, so no product is spent on inserted zeros.
+void convolve_transposed(Plan& plan, const Tensor& fine, const Tensor& coarse, const Tensor& weight,
+                         const std::optional<Tensor>& given_bias, const ConvProblem& problem) {
+  if (fine.empty()) return;
+  if (coarse.empty() || weight.empty()) return fill_with_bias(plan, fine, given_bias);
+  const Tensor input = apart_from(plan, coarse, fine);
+  const Tensor filters = apart_from(plan, weight, fine).split_dim(0, weight.size(0) / problem.groups).transpose(1, 2);
+  const std::optional<Tensor> bias = bias_of_floats(plan, given_bias, fine);
+
+  BoxSizes phases{};
+  bool leaves_gaps = false;
+  for (int axis = 0; axis < kBoxAxes; ++axis) {
+    phases[axis] = kernels::phases_of(problem.window.axes[axis], false).count;
+    leaves_gaps |= phases[axis] < problem.window.axes[axis].stride;
+  }
+  if (leaves_gaps) fill_with_bias(plan, fine, bias);
+  BoxSizes phase{};
+  do {
+    ConvProblem part = problem;
+    Tensor out = fine;
+    Tensor taps = filters;
+    for (int axis = 1; axis < kBoxAxes; ++axis) {
+      const TransposedPhase along(problem.window.axes[axis], phase[axis]);
+      part.window.axes[axis] = along.window;
+      out = out.narrow(axis + 1, along.first, along.window.out, problem.window.axes[axis].stride);
+      taps = taps.narrow(axis + 2, along.last_tap, along.window.kernel, along.tap_step);
+    }
+    if (out.empty()) continue;
+    const Dims shape{fine.size(1), taps.size(2), taps.size(3), taps.size(4), taps.size(5)};
+    launch_convolution(plan, out, input, contiguous(plan, taps).reshape(shape), bias, part);
+  } while (kernels::advance(phase, phases));
+}
+
+void correlate_for_weights(Plan& plan, const Tensor& grad_weight, const Tensor& fine, const Tensor& coarse,
+                           const ConvProblem& problem) {
+  if (fine.empty() || coarse.empty() || grad_weight.empty()) return fill(plan, grad_weight, 0);
+  const Tensor input = apart_from(plan, fine, grad_weight);
+  const Tensor gradient = apart_from(plan, contiguous(plan, coarse), grad_weight);
+  produce_contiguous(plan, grad_weight, grad_weight.dtype, [&](const Tensor& target) {
+    ConvTiling tiling = describe_convolution(gradient, input, target, problem);
+    const Tiling blocks = tile_weight_gradient(tiling);
+    plan.launch(core_kernel<kernels::weight_gradient>("ConvBackpropFilter", Engine::kCube), blocks,
+                {target, input, gradient}, tiling);
+  });
+}
+
+}  // namespace opapi::ops

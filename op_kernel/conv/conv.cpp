@@ -1,0 +1,205 @@
+#include "op_kernel/conv/conv.h"
+
+#include <utility>
+
+#include "aicore/cube_window.h"
+#include "op_kernel/common/iteration.h"
+#include "op_kernel/conv/feature_map.h"
+#include "op_kernel/matmul/block_mmad.h"
+#include "op_kernel/window/buffers.h"
+
+namespace opapi::kernels {
+namespace {
+
+using AscendC::TPosition;
+
+// The operands of one tile: some filters, and the patch of a box.
+struct PatchLoader : MatrixLoader {
+  const ConvTiling* tiling = nullptr;
+  const int32_t* offsets = nullptr;
+  simd::Planes input;  // From the group's first channel.
+  Patch patch;
+  int64_t first_filter = 0;
+
+  cube::Right load_right(aicore::Local stage, Slice slice) const {
+    auto* const words = reinterpret_cast<float*>(aicore::locate("LoadData", stage, 0, stage.bytes));
+    if (tiling->stages_channels()) {
+      const int64_t taps = tiling->window.taps();
+      patch.load(words, input.at(slice.begin / taps), slice.size / taps, 0);
+      round_words(words, slice.size / taps * patch.channel_words(), input.dtype, precision);
+    } else {
+      patch.load_rows(words, input, slice.begin, slice.size);
+      round_words(words, slice.size * patch.phase_words(), input.dtype, precision);
+    }
+    return {.data = words, .depth_offsets = offsets};
+  }
+
+  void look_ahead(cube::Lookahead& lookahead, Slice slice) const {
+    const int64_t taps = tiling->window.taps();
+    lookahead.add(left_part(slice));
+    look_ahead_to(lookahead, input.at(slice.begin / taps), patch.reach(), slice.size / taps);
+  }
+};
+
+class ConvKernel {
+ public:
+  ConvKernel(const ConvTiling& tiling, uint8_t* out, uint8_t* input, uint8_t* weight, uint8_t* bias)
+      : tiling_(tiling),
+        grid_(tiling.grid()),
+        largest_(tiling.largest_patch()),
+        out_(tiling.out.at(out)),
+        input_(tiling.input.at(input)),
+        weights_(Matrix::strided(weight, tiling.weight_dtype, tiling.groups * tiling.filters, tiling.depth(),
+                                 tiling.depth())),
+        bias_(reinterpret_cast<const float*>(bias)) {}
+
+  void multiply_tiles() {
+    const BlockScheduler scheduler = tiling_.scheduler();
+    const Range tiles = share_of(scheduler.tile_count(), AscendC::GetBlockIdx(), AscendC::GetBlockNum());
+    const auto loader_of = [&](int64_t index) {
+      const Tile tile = scheduler.tile(index);
+      return loader(tile.batch, tile.row, tile.rows, tile.col);
+    };
+    BlockMmad block(pipe_, {tiling_.tile_filters, largest_.positions(), tiling_.stage_depth}, tiling_.precision,
+                    tiling_.stage_words(largest_) * 4);
+    PatchLoader next = loader_of(tiles.begin);
+    for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+      PatchLoader work = next;
+      const bool is_last = index + 1 == tiles.end;
+      if (!is_last) next = loader_of(index + 1);
+      list_offsets(work.patch);
+      store(work, block(work, work.left.rows.size, work.patch.positions(), tiling_.depth(), is_last ? nullptr : &next));
+    }
+  }
+
+  void multiply_small_groups() {
+    const int64_t filters = tiling_.filters;
+    const int64_t depth = tiling_.depth();
+    const int64_t step = tiling_.tile_filters / filters;
+    AscendC::TBuf<TPosition::A1> left_stage;
+    AscendC::TBuf<TPosition::B1> right_stage;
+    AscendC::TBuf<TPosition::CO1> l0c;
+    pipe_.InitBuffer(left_stage, BlockMmad::stage_bytes(tiling_.tile_filters, depth, tiling_.precision));
+    pipe_.InitBuffer(right_stage, step * tiling_.stage_words(largest_) * 4);
+    pipe_.InitBuffer(l0c, BlockMmad::l0c_bytes({tiling_.tile_filters, largest_.positions()}));
+
+    const int64_t per_box = ceil_div(tiling_.groups, step);
+    const Range tiles = share_of(grid_.count() * per_box, AscendC::GetBlockIdx(), AscendC::GetBlockNum());
+    for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+      const int64_t first = index % per_box * step;
+      const int64_t groups = std::min(step, tiling_.groups - first);
+      const PatchLoader work = loader(first, 0, groups * filters, index / per_box);
+      const int64_t positions = work.patch.positions();
+      const int64_t group_words = tiling_.stage_words(work.patch);
+      list_offsets(work.patch);
+      cube::Left left = work.load_left(left_stage.Get<float>(), {0, depth});
+      cube::Right right = work.load_right(right_stage.Get<float>(), {0, groups * depth});
+      const cube::Accumulator sums = cube::PlaceSums(l0c.Get<float>(), groups * filters, positions);
+      if (filters == 1) {
+        cube::Mmad({sums.data, sums.row_stride, right.data, group_words, offsets_, depth, groups, positions}, left.data,
+                   left.row_stride);
+      }
+      for (int64_t group = 0; filters > 1 && group < groups; ++group) {
+        cube::Mmad({sums.address(group * filters, 0), sums.row_stride}, left, right, {filters, positions, depth});
+        left.data += filters * left.row_stride;
+        right.data += group_words;
+      }
+      store(work, sums);
+    }
+  }
+
+ private:
+  PatchLoader loader(int64_t group, int64_t filter, int64_t filters, int64_t box) const {
+    const Patch patch(tiling_.window, grid_.box(box), tiling_.unrolled);
+    const int64_t first = group * tiling_.filters + filter;
+    return {{weights_.tile(first, 0, filters, weights_.cols.size), {.cols = {patch.positions()}}, tiling_.precision},
+            &tiling_,
+            offsets_,
+            input_.at(group * tiling_.channels),
+            patch,
+            first};
+  }
+
+  // Where each step of a stage's depth finds its inputs.
+  void list_offsets(const Patch& patch) {
+    if (std::exchange(listed_size_, patch.box().size) == patch.box().size) return;
+    const bool by_channel = tiling_.stages_channels();
+    const int64_t period = by_channel ? tiling_.window.taps() : 1;
+    const auto distance = static_cast<int32_t>(by_channel ? patch.channel_words() : patch.phase_words());
+    offsets_[0] = 0;
+    if (by_channel) patch.list_offsets(offsets_);
+    for (int64_t step = period; step < tiling_.stage_depth; ++step) offsets_[step] = offsets_[step - period] + distance;
+  }
+
+  void store(const PatchLoader& work, const cube::Accumulator& sums) const {
+    const Box& box = work.patch.box();
+    cube::Fixpipe(out_.at(work.first_filter, box.begin), {sums.data, sums.row_stride, work.patch.pitches()},
+                  work.left.rows.size, box.size, bias_ != nullptr ? bias_ + work.first_filter : nullptr);
+  }
+
+  const ConvTiling& tiling_;
+  BoxGrid grid_;
+  Patch largest_;
+  simd::Planes out_;
+  simd::Planes input_;
+  Matrix weights_;
+  const float* bias_;
+  AscendC::TPipe pipe_;
+  BoxSizes listed_size_{};
+  int32_t offsets_[kMostStageTaps];
+};
+
+}  // namespace
+
+void convolution(GM_ADDR out, GM_ADDR input, GM_ADDR weight, GM_ADDR bias, GM_ADDR needed, GM_ADDR tiling) {
+  if (needed != nullptr && *reinterpret_cast<const int32_t*>(needed) == 0) return;
+  GET_TILING_DATA_PTR_WITH_STRUCT(ConvTiling, data, tiling);
+  ConvKernel kernel(*data, out, input, weight, bias);
+  if (TILING_KEY_IS(kConvSmallGroups)) return kernel.multiply_small_groups();
+  kernel.multiply_tiles();
+}
+
+void weight_gradient(GM_ADDR grad_weight, GM_ADDR input, GM_ADDR grad_output, GM_ADDR tiling_data) {
+  GET_TILING_DATA_PTR_WITH_STRUCT(ConvTiling, data, tiling_data);
+  const ConvTiling& tiling = *data;
+  const TileShape shape{tiling.tile_filters, tiling.stage_depth, simd::volume_of(tiling.box)};
+  const bool streams = shape.rows <= kFewFilters;
+  AscendC::TPipe pipe;
+  AscendC::TBuf<TPosition::A1> left_stage;
+  AscendC::TBuf<TPosition::B1> right_stage;
+  AscendC::TBuf<TPosition::CO1> l0c;
+  float* const columns = claim<float, TPosition::B1>(pipe, shape.cols * tiling.largest_patch().phase_words());
+  pipe.InitBuffer(left_stage, BlockMmad::stage_bytes(shape.rows, shape.depth, tiling.precision));
+  if (!streams) pipe.InitBuffer(right_stage, BlockMmad::stage_bytes(shape.cols, shape.depth, tiling.precision));
+  pipe.InitBuffer(l0c, BlockMmad::l0c_bytes(shape));
+
+  const BoxGrid grid = tiling.grid();
+  const Matrix results = Matrix::strided(grad_weight, tiling.weight_dtype, 0, 0, tiling.depth());
+  const BlockScheduler scheduler(tiling.groups, tiling.filters, tiling.depth(), shape);
+  const Range tiles = share_of(scheduler.tile_count(), AscendC::GetBlockIdx(), AscendC::GetBlockNum());
+  for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+    const Tile tile = scheduler.tile(index);
+    const int64_t filter = tile.batch * tiling.filters + tile.row;
+    const cube::Accumulator sums = cube::PlaceSums(l0c.Get<float>(), tile.rows, tile.cols);
+    for (int64_t box = 0; box < grid.count(); ++box) {
+      const Patch patch(tiling.window, grid.box(box), kUnrollAll);
+      const int64_t depth = patch.positions();
+      patch.load_rows(columns, tiling.input.at(input).at(tile.batch * tiling.channels), tile.col, tile.cols);
+      const simd::Planes gradient = tiling.out.at(grad_output).at(filter, patch.box().begin);
+      const MatrixLoader loader{
+          Matrix::strided(gradient.data, gradient.dtype, tile.rows, depth, gradient.channel_stride),
+          Matrix::strided(columns, DType::kF32, depth, tile.cols, 1, patch.phase_words()), tiling.precision};
+      const cube::Product product{tile.rows, tile.cols, depth, box > 0, tiling.precision};
+      if (streams) {
+        cube::Mmad(sums, cube::LoadRows(left_stage.Get<float>(), loader.left, tiling.precision, 32), loader.right,
+                   product);
+      } else {
+        cube::Mmad(sums, loader.load_left(left_stage.Get<float>(), {0, depth}),
+                   loader.load_right(right_stage.Get<float>(), {0, depth}), product);
+      }
+    }
+    cube::Fixpipe(results.tile(filter, tile.col, tile.rows, tile.cols), sums);
+  }
+}
+
+}  // namespace opapi::kernels

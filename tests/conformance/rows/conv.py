@@ -1,0 +1,259 @@
+"""Convolutions, forward and backward."""
+
+import torch
+import torch.nn.functional as F
+
+from tests.binding import dtypes
+from tests.conformance import OF_ABSOLUTES, PARAM_NULLPTR, Draw, Operand, refusal, row
+from tests.conformance.operand import as_operand
+from tests.conformance.rows.formats import to_fractal_z, to_nc1hwc0
+from tests.conformance.rows.matmul import as_the_cube_sees, mode
+
+
+def is_byte(draw: Draw) -> bool:
+    return dtypes.of(draw.dtype).bits == 8
+
+
+def values(draw: Draw, shape):
+    """No axis is constant, since the rounding errors of equal terms all lean one way. Sums of 8-bit floats are exact."""
+    if is_byte(draw):
+        return Operand(draw.tensor(shape, torch.int8, -1, 1).to(dtypes.of(draw.dtype).carrier), draw.dtype)
+    while 0 in (drawn := draw.tensor(shape)).stride() and drawn.numel() > 0:
+        pass
+    return drawn
+
+
+def bias_for(draw: Draw, channels: int):
+    return torch.ones(channels) if is_byte(draw) else draw.tensor((channels,))
+
+
+def layer(draw: Draw, batch, groups, channels, filters, sizes, kernel, transposed=False, **options) -> dict:
+    """`channels` and `filters` are those of a group."""
+    dims = len(sizes)
+    shape = (groups * channels, filters) if transposed else (groups * filters, channels)
+    return {
+        "input": values(draw, (batch, groups * channels, *sizes)),
+        "weight": values(draw, (*shape, *kernel)),
+        "stride": [1] * dims,
+        "padding": [size // 2 for size in kernel],
+        "dilation": [1] * dims,
+        "transposed": transposed,
+        "outputPadding": [0] * dims,
+        "groups": groups,
+        "cubeMathType": mode(draw),
+    } | options
+
+
+def random_layer(draw: Draw, dims: int, transposed: bool, groups: int, channels: int, filters: int) -> dict:
+    pick = draw.random.randint
+    kernel, stride, dilation = ([pick(1, most) for _ in range(dims)] for most in (4, 3, 2))
+    padding = [pick(0, 2) for _ in range(dims)]
+    least = [5 if transposed else (size - 1) * step + 1 for size, step in zip(kernel, dilation, strict=True)]
+    sizes = [size + pick(0, 40 // dims**2) for size in least]
+    extra = [pick(0, step - 1) if transposed else 0 for step in stride]
+    options = {"stride": stride, "padding": padding, "dilation": dilation, "outputPadding": extra}
+    return layer(draw, pick(1, 2), groups, channels, filters, sizes, kernel, transposed, **options)
+
+
+def layers(draw: Draw):
+    """Layers that reach each path: tiles, small groups, depthwise, pointwise, long filters and Winograd's method."""
+    pick = draw.random.randint
+    yield layer(draw, 2, 1, 1, 3, (7, 9), (3, 2), transposed=draw.dtype == torch.float8_e4m3fn)
+    if is_byte(draw):
+        return
+    yield random_layer(draw, pick(1, 3), False, 1, pick(1, 19), pick(2, 19))
+    yield random_layer(draw, pick(1, 3), True, pick(1, 2), pick(1, 5), pick(1, 5))
+    others = [
+        lambda: random_layer(draw, pick(1, 2), False, pick(2, 40), 1, pick(1, 2)),
+        lambda: random_layer(draw, 2, False, 3, pick(2, 9), pick(2, 40)),
+        lambda: layer(draw, 3, 1, pick(129, 150), pick(17, 40), (pick(1, 9), pick(1, 9)), (1, 1)),
+        lambda: layer(draw, 1, 1, 2, 3, (20, 25), (17, 18), stride=[2, 3]),
+        lambda: layer(draw, 2, 1, 3, 4, (9, 1), (3, 1), padding=[0, 2, 0, 0]),
+        lambda: layer(draw, 2, 1, 3, 4, (6, 7), (2, 3), padding=[0, 2, 3, 1]),
+        lambda: layer(draw, 0, 1, 3, 4, (5,), (2,)),
+    ]
+    yield from (make() for make in draw.random.sample(others, 3))
+    if draw.large:
+        sizes = draw.random.choice([(pick(15, 25), pick(15, 40)), (3, pick(9, 14), pick(13, 20))])
+        yield layer(draw, 1, 1, pick(16, 40), pick(17, 40), sizes, [3] * len(sizes))
+
+
+def convolution(input, weight, bias, stride, padding, dilation, transposed, outputPadding, groups, **_):
+    if len(padding) > len(stride):
+        input = F.pad(input, (*padding[-2:], *padding[:-2]))
+        padding = [0] * len(stride)
+    return torch.convolution(input, weight, bias, stride, padding, dilation, transposed, outputPadding, groups)
+
+
+def rounded(context, inputs: dict, *names: str) -> dict:
+    """The inputs, with the operands of the cube unit as it sees them."""
+    types = [as_operand(context.sample[name]).element.key for name in names]
+    return inputs | {
+        name: as_the_cube_sees(inputs[name], dtype, types[0], inputs["cubeMathType"], context.chip)
+        for name, dtype in zip(names, types, strict=True)
+    }
+
+
+def channels_out(sample: dict) -> int:
+    shape = as_operand(sample["weight"]).values.shape
+    return shape[1] * sample["groups"] if sample["transposed"] else shape[0]
+
+
+def forward_samples(draw: Draw):
+    for index, sample in enumerate(layers(draw)):
+        yield sample | {"bias": bias_for(draw, channels_out(sample)) if index != 2 else None, "output": draw.dtype}
+    if is_byte(draw):
+        return
+    if draw.dtype == torch.float32:  # An infinity must stay one, and stay under its windows.
+        sample = layer(draw, 1, 1, 16, 16, (16, 16), (3, 3), padding=[0, 0])
+        sample["input"][0, 3, 5, 8] = torch.inf
+        yield sample
+        return
+    dims = draw.random.choice([2, 3, 3])
+    sample = random_layer(draw, dims, False, 1, draw.random.randint(1, 35), draw.random.randint(1, 20))
+    maps, filters = ("NC1HWC0", "FRACTAL_Z") if dims == 2 else ("NDC1HWC0", "FRACTAL_Z_3D")
+    yield sample | {
+        "input": Operand(sample["input"], format=maps, pack=to_nc1hwc0),
+        "weight": Operand(sample["weight"], format=filters, pack=to_fractal_z),
+        "bias": draw.tensor((channels_out(sample),), torch.float32 if draw.dtype == torch.bfloat16 else None),
+        "output": Operand(dtype=draw.dtype, format=maps, pack=to_nc1hwc0),
+    }
+
+
+SHAPE_ERRORS = [
+    refusal(("stride", "axis W", "got 0"), stride=[1, 0]),
+    refusal(("stride", "2 axes"), stride=[1]),
+    refusal(("dilation", "axis H"), dilation=[0, 1]),
+    refusal(("padding", "axis H", "got -1"), padding=[-1, 0]),
+    refusal(("input", "window", "axis W"), weight=torch.ones(3, 1, 3, 12)),
+    refusal(("input", "axis C"), weight=torch.ones(3, 2, 3, 2)),
+    refusal("groups", groups=0),
+    refusal(("weight", "groups"), groups=2),
+    refusal("cubeMathType", cubeMathType=9),
+    refusal(("input", "format"), input=Operand(torch.ones(2, 1, 7, 9), format="NHWC")),
+    refusal(("padding", "255"), 161002, ("910b", "310p"), padding=[256, 0]),
+]
+
+row(
+    "Convolution",
+    samples=forward_samples,
+    reference=lambda context, **inputs: convolution(**rounded(context, inputs, "input", "weight")),
+    magnitude=OF_ABSOLUTES,
+    errors=[
+        *SHAPE_ERRORS,
+        refusal(("output", "dim 3"), output=torch.ones(2, 3, 7, 9)),
+        refusal(("bias", "axis C"), bias=torch.ones(4)),
+        refusal(("outputPadding", "axis W"), transposed=True, weight=torch.ones(1, 3, 3, 2), outputPadding=[0, 1]),
+    ],
+)
+
+
+def depthwise_samples(draw: Draw):
+    for index in range(1 if is_byte(draw) else 3):
+        sample = random_layer(draw, 2, False, draw.random.randint(1, 20), 1, 1 + index % 2)
+        if is_byte(draw):
+            sample = layer(draw, 1, 3, 1, 1, (5, 6), (2, 3))
+        shape = as_operand(sample["weight"]).values.shape
+        kept = {name: sample[name] for name in ("weight", "stride", "padding", "dilation", "cubeMathType")}
+        bias = bias_for(draw, shape[0]) if index != 1 else None
+        yield kept | {"self": sample["input"], "kernelSize": list(shape[2:]), "bias": bias, "out": draw.dtype}
+
+
+def depthwise(context, **inputs):
+    given = rounded(context, inputs, "self", "weight")
+    return convolution(given["self"], transposed=False, outputPadding=[0, 0], groups=given["self"].shape[1], **given)
+
+
+row(
+    "ConvDepthwise2d",
+    samples=depthwise_samples,
+    reference=depthwise,
+    magnitude=OF_ABSOLUTES,
+    errors=[refusal("kernelSize", kernelSize=[9, 9])],
+)
+
+
+def gradients(inputs: dict, grad_output: torch.Tensor, function):
+    """Of function(input, weight, bias)."""
+    leaves = [inputs[name].clone().requires_grad_() for name in ("input", "weight", "bias")]
+    with torch.enable_grad():
+        return torch.autograd.grad(function(*leaves), leaves, grad_output)
+
+
+def backward_samples(draw: Draw):
+    for index, sample in enumerate(layers(draw)):
+        result = convolution(**(sample | {name: sample[name].float() for name in ("input", "weight")}), bias=None)
+        mask = [index < 3 or draw.random.random() < 0.7 for _ in range(3)]
+        yield sample | {"gradOutput": values(draw, result.shape), "biasSizes": [result.shape[1]], "outputMask": mask}
+
+
+def backward(context, **inputs):
+    given = rounded(context, inputs, "input", "weight", "gradOutput") | {"bias": torch.zeros(inputs["biasSizes"])}
+    options = {name: value for name, value in given.items() if name not in ("input", "weight", "bias")}
+    results = gradients(given, given["gradOutput"], lambda *leaves: convolution(*leaves, **options))
+    grad_bias = inputs["gradOutput"].transpose(0, 1).flatten(1).sum(1)
+    return [
+        result if wanted else None
+        for result, wanted in zip((*results[:2], grad_bias), inputs["outputMask"], strict=True)
+    ]
+
+
+row(
+    "ConvolutionBackward",
+    samples=backward_samples,
+    reference=backward,
+    magnitude=OF_ABSOLUTES,
+    errors=[
+        *SHAPE_ERRORS,
+        refusal(("gradOutput", "dim 2"), gradOutput=torch.ones(2, 3, 6, 10)),
+        refusal("gradWeight", PARAM_NULLPTR, gradWeight=None),
+        refusal("outputMask", outputMask=[True]),
+        refusal("biasSizes", biasSizes=[4]),
+    ],
+)
+
+
+def tbc_samples(draw: Draw, name: str):
+    pick = draw.random.randint
+    for most in [2] if is_byte(draw) else [2, 9, 40]:
+        taps, channels, filters = pick(1, 3), pick(1, most), pick(1, most)
+        yield {
+            name: values(draw, (pick(3, 40), pick(1, 4), channels)),
+            "weight": values(draw, (taps, channels, filters)),
+            "bias": bias_for(draw, filters),
+            "pad": pick(0, 2),
+            "cubeMathType": mode(draw),
+        }
+
+
+def tbc(input, weight, bias, pad):
+    return F.conv1d(input.permute(1, 2, 0), weight.transpose(0, 2), bias, padding=pad).permute(2, 0, 1)
+
+
+def tbc_forward(context, **inputs):
+    given = rounded(context, inputs, "self", "weight")
+    return tbc(given["self"], given["weight"], given["bias"], given["pad"])
+
+
+def tbc_backward_samples(draw: Draw):
+    for sample in tbc_samples(draw, "input"):
+        shape = tbc(sample["input"].float(), sample["weight"].float(), None, sample["pad"]).shape
+        yield sample | {"self": values(draw, shape)}
+
+
+def tbc_backward(context, **inputs):
+    given = rounded(context, inputs, "input", "weight", "self")
+    results = gradients(given, given["self"], lambda *leaves: tbc(*leaves, given["pad"]))
+    return *results[:2], inputs["self"].sum((0, 1))
+
+
+TBC_ERRORS = [refusal("pad", pad=-1), refusal(("weight", "dim 1"), weight=torch.ones(1, 7, 1))]
+
+row(
+    "ConvTbc",
+    samples=lambda draw: (sample | {"output": draw.dtype} for sample in tbc_samples(draw, "self")),
+    reference=tbc_forward,
+    magnitude=OF_ABSOLUTES,
+    errors=TBC_ERRORS,
+)
+row("ConvTbcBackward", samples=tbc_backward_samples, reference=tbc_backward, magnitude=OF_ABSOLUTES, errors=TBC_ERRORS)
