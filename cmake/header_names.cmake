@@ -17,3 +17,26 @@ opapi_header_names(kernel_operator.h ${basic_api} ${basic_api_in_folder} kernel_
   simt_api/device_atomic_functions.h simt_api/device_functions.h simt_api/device_sync_functions.h)
 opapi_header_names(tiling/platform/platform_ascendc.h platform/platform_ascendc.h platform/platform_infos_def.h
   utils/tiling/platform/platform_ascendc.h)
+opapi_header_names(acl/acl_rt.h acl/acl_mdl.h)
+
+# An operator's host side.
+opapi_header_names(tiling/platform/platform_ascendc.h platform/platform_info.h)
+set(contexts continuous_vector.h infer_datatype_context.h infer_shape_context.h infer_shape_range_context.h shape.h
+  storage_shape.h tiling_context.h tiling_parse_context.h)
+list(TRANSFORM contexts PREPEND exe_graph/runtime/)
+opapi_header_names(register/op_impl_registry.h ${contexts} register/device_op_impl_registry.h)
+opapi_header_names(graph/types.h graph/ascend_string.h graph/ge_error_codes.h graph/utils/type_utils.h)
+opapi_header_names(op_common/math_util.h op_common/op_kernel/math_util.h op_common/op_kernel/platform_util.h)
+set(host_utilities infershape_broadcast_util.h infershape_elewise_util.h tiling_base_util.h util/const_util.h
+  util/math_util.h util/platform_util.h util/shape_util.h)
+list(TRANSFORM host_utilities PREPEND op_common/op_host/)
+opapi_header_names(op_common/op_host/host_util.h ${host_utilities})
+
+# Hand-written aclnn functions and level-0 operators.
+set(opdev aicpu/aicpu_task.h data_type_utils.h fast_vector.h format_utils.h make_op_executor.h op_def.h op_dfx.h
+  platform.h shape_utils.h tensor_view_utils.h)
+list(TRANSFORM opdev PREPEND opdev/)
+opapi_header_names(opdev/op_executor.h ${opdev})
+set(level0 cast.h contiguous.h reshape.h slice.h transdata.h transpose.h)
+list(TRANSFORM level0 PREPEND aclnn_kernels/)
+opapi_header_names(aclnn_kernels/level0.h ${level0} level0/broadcast_to.h)

@@ -22,6 +22,10 @@
 #define __cb__
 #define __cc__
 #define __fbuf__
+#define __biasbuf__
+#define __in_pipe__(...)
+#define __out_pipe__(...)
+#define __inout_pipe__(...)
 #define __local_mem__
 #define __BLOCK_LOCAL__
 #define __forceinline__ inline
@@ -183,8 +187,10 @@ inline int64_t GetTaskRation() { return get_subblockdim(); }
 // Counts the cores of the caller's own kind, so two vector cores of one block have different indices.
 inline int64_t GetBlockIdx() { return get_block_idx() * get_subblockdim() + get_subblockid(); }
 
-inline void SetSysWorkspace(GM_ADDR workspace) { opapi::aicore::core().system_workspace = workspace; }
-inline void SetSysWorkspaceForce(GM_ADDR workspace) { SetSysWorkspace(workspace); }
+inline void SetSysWorkspaceForce(GM_ADDR workspace) { opapi::aicore::core().system_workspace = workspace; }
+inline void SetSysWorkspace(GM_ADDR workspace) {
+  if (GetSysWorkSpacePtr() == nullptr) SetSysWorkspaceForce(workspace);
+}
 
 // The workspace after the chip's system part.
 inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return opapi::aicore::user_workspace(workspace); }

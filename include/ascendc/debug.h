@@ -47,7 +47,7 @@ template <class... Arguments>
 }
 
 void dump(Local tensor, uint32_t label, uint32_t count, const AscendC::ShapeInfo& shape);
-void dump(const void* global, DType dtype, uint32_t label, uint32_t count, const AscendC::ShapeInfo& shape);
+void dump(const void* address, DType dtype, uint32_t label, uint32_t count, const AscendC::ShapeInfo& shape);
 
 }  // namespace opapi::aicore
 
@@ -78,6 +78,19 @@ void DumpAccChkPoint(const Tensor& tensor, uint32_t label, uint32_t skip, uint32
 
 }  // namespace AscendC
 
+// The address tells which memory it is in.
+#define OPAPI_POINTER_DUMP(name)                                              \
+  template <class T>                                                          \
+  void name(const T* address, uint32_t label, uint32_t count) {               \
+    opapi::aicore::dump(address, opapi::aicore::kDType<T>, label, count, {}); \
+  }
+OPAPI_POINTER_DUMP(asc_dump)
+OPAPI_POINTER_DUMP(asc_dump_gm)
+OPAPI_POINTER_DUMP(asc_dump_ubuf)
+OPAPI_POINTER_DUMP(asc_dump_l1buf)
+OPAPI_POINTER_DUMP(asc_dump_cbuf)
+#undef OPAPI_POINTER_DUMP
+
 #define OPAPI_FIRST_OF(first, ...) first
 #define OPAPI_TEXT_OF_FIRST(first, ...) #first
 
@@ -97,10 +110,8 @@ void DumpAccChkPoint(const Tensor& tensor, uint32_t label, uint32_t skip, uint32
   } while (false)
 #define KERNEL_LOG(level, ...) (AscendC::printf(__VA_ARGS__), AscendC::printf("\n"))
 
-// In a kernel, assert also takes a message.
+// In a kernel, assert also takes a message. opapi-cc has an <assert.h> of its own for this.
+#if !defined(NDEBUG) && !defined(__OPAPI_CC__)
 #undef assert
-#ifdef NDEBUG
-#define assert(...) void()
-#else
 #define assert(...) ascendc_assert(__VA_ARGS__)
 #endif

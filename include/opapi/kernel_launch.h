@@ -24,7 +24,7 @@ struct CompiledKernel {
   void (*on_vector)();
   uint64_t npu_arch;         // Zero for a kernel that was built for no chip in particular.
   uint64_t shape_count;      // At least one.
-  const BlockShape* shapes;  // By tiling key; the last serves every other key.
+  const BlockShape* shapes;  // By tiling key; the last serves every other key, unless it has no cores.
 };
 
 // The arguments of one launch, by value.
@@ -48,7 +48,7 @@ class PendingLaunch {
   struct Now {
     int64_t blocks;
     uint64_t tiling_key;
-    uint8_t* system_workspace;
+    uint8_t* system_workspace = nullptr;
   };
   explicit PendingLaunch(const Now& now);
 
@@ -57,6 +57,7 @@ class PendingLaunch {
   ~PendingLaunch();
 
  private:
+  friend uint8_t* enter_workspace(uint8_t* workspace);
   friend void launch_pending(const CompiledKernel& kernel, const KernelArguments& arguments);
 
   Now grid_;
@@ -66,6 +67,9 @@ class PendingLaunch {
 };
 
 void launch_pending(const CompiledKernel& kernel, const KernelArguments& arguments);
+
+// Gives the pending launch the system's part of an operator's workspace, and returns the kernel's part.
+uint8_t* enter_workspace(uint8_t* workspace);
 
 template <class Call>
 class BoundArguments final : public KernelArguments {

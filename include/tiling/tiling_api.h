@@ -5,5 +5,6 @@
 #include <map>
 
 #include "kernel_tiling/kernel_tiling.h"
+#include "register/tilingdata_base.h"
 #include "tiling/platform/platform_ascendc.h"
 #include "tiling/vector_tiling.h"

@@ -98,7 +98,9 @@ void reset_registers() {
   registers() = {};
 }
 
+// An operator's kernel is given the user's part already, and many ask for it again.
 uint8_t* user_workspace(uint8_t* workspace) {
+  if (core().system_workspace != nullptr) workspace = core().system_workspace;
   return workspace == nullptr ? nullptr : workspace + chip().system_workspace_bytes;
 }
 

@@ -114,9 +114,17 @@ void dump(Local tensor, uint32_t label, uint32_t count, const AscendC::ShapeInfo
                 name_of(tensor.hardware()), label, count, shape);
 }
 
-void dump(const void* global, DType dtype, uint32_t label, uint32_t count, const AscendC::ShapeInfo& shape) {
-  if (global == nullptr) fault("DumpTensor: the GlobalTensor has no buffer");
-  dump_elements(global, dtype, reinterpret_cast<uintptr_t>(global), "GM", label, count, shape);
+void dump(const void* address, DType dtype, uint32_t label, uint32_t count, const AscendC::ShapeInfo& shape) {
+  using AscendC::TPosition;
+  if (address == nullptr) fault("DumpTensor: the GlobalTensor has no buffer");
+  const auto number = reinterpret_cast<uintptr_t>(address);
+  for (const TPosition position : {TPosition::VECCALC, TPosition::A1, TPosition::CO1}) {
+    const Buffer& buffer = core().buffer(AscendC::GetPhyType(position));
+    if (const uint64_t offset = number - reinterpret_cast<uintptr_t>(buffer.data); offset < buffer.bytes) {
+      return dump(Local{static_cast<uint32_t>(offset), 0, position, dtype}, label, count, shape);
+    }
+  }
+  dump_elements(address, dtype, number, "GM", label, count, shape);
 }
 
 int64_t system_cycle() {

@@ -39,17 +39,17 @@ void run_blocks(const PendingLaunch::Now& now, const BlockShape& shape, Function
   launch_mixed(grid, static_cast<int>(shape.vectors), on_cube, on_vector);
 }
 
-void run_kernel(const CompiledKernel& kernel, const KernelArguments& arguments, const PendingLaunch::Now& now) try {
+void run_kernel(const CompiledKernel& kernel, const KernelArguments& arguments, const PendingLaunch::Now& now) {
   const Chip& target = chip();
   check(kernel.npu_arch == 0 || std::cmp_equal(kernel.npu_arch, target.npu_arch), ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
         "it was built with --npu-arch=dav-", kernel.npu_arch, ", but the chip is ", target.name, " (dav-",
         target.npu_arch, "); rebuild it or set OPAPI_SOC");
   const BlockShape* shape = std::find_if(kernel.shapes, kernel.shapes + kernel.shape_count - 1,
                                          [&](const BlockShape& each) { return each.tiling_key == now.tiling_key; });
+  check(shape->cubes + shape->vectors > 0, ACL_ERROR_RT_PARAM_INVALID,
+        "the tiling key must be one that a TILING_KEY_IS of the kernel names, got ", now.tiling_key);
   run_blocks(
       now, *shape, [&] { arguments.pass_to(kernel.on_cube); }, [&] { arguments.pass_to(kernel.on_vector); });
-} catch (const Error& error) {
-  fail(error.status(), "kernel ", kernel.name, ": ", error.what());
 }
 
 class KernelTask final : public runtime::Task {
@@ -57,7 +57,13 @@ class KernelTask final : public runtime::Task {
   KernelTask(const CompiledKernel& kernel, const KernelArguments& arguments, const PendingLaunch::Now& grid)
       : kernel_(kernel), arguments_(arguments), grid_(grid) {}
 
-  void run() const override { run_kernel(kernel_, arguments_, grid_); }
+  void run() const override {
+    try {
+      run_kernel(kernel_, arguments_, grid_);
+    } catch (const Error& error) {
+      fail(error.status(), "kernel ", kernel_.name, ": ", error.what());
+    }
+  }
 
   void describe(checker::Description& description) const override { description.name = kernel_.name; }
 
@@ -102,6 +108,11 @@ void launch_pending(const CompiledKernel& kernel, const KernelArguments& argumen
     check(launch != nullptr, ACL_ERROR_RT_PARAM_INVALID, "a kernel must be launched with <<<>>> or ICPU_RUN_KF");
     runtime::submit(launch->stream_, KernelTask(kernel, arguments, launch->grid_));
   });
+}
+
+uint8_t* enter_workspace(uint8_t* workspace) {
+  pending->grid_.system_workspace = workspace;
+  return workspace == nullptr ? nullptr : workspace + chip().system_workspace_bytes;
 }
 
 void set_debug_tiling_key(uint64_t key) { debug_tiling_key = key; }

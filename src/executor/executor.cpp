@@ -5,6 +5,7 @@
 #include "check/trace.h"
 #include "executor/rules.h"
 #include "opapi/arithmetic.h"
+#include "opapi/kernel_launch.h"
 #include "runtime/log.h"
 #include "runtime/memory.h"
 
@@ -101,34 +102,43 @@ Executor::Word Executor::word_for(const Tensor& tensor) {
   return {tensor.buffer, tensor.offset * bits_of(tensor.dtype) / 8};
 }
 
-void* Executor::add_launch(const Kernel& kernel, Tiling tiling, std::initializer_list<KernelArgument> arguments,
-                           size_t bytes) {
+// A descriptor for AscendC::ListTensorDesc: the offset of the addresses, the shapes or their absence, the addresses.
+void Executor::add_list(std::span<const Tensor> list, bool with_shapes) {
+  const auto add = [&](int64_t value) { words_.push_back({Word::kLiteral, value}); };
+  const int64_t first = std::ssize(words_);
+  add(0);
+  if (with_shapes && !list.empty()) {
+    for (int64_t i = 0; i < std::ssize(list); ++i) {
+      add((i == 0 ? std::ssize(list) : i) << 32 | list[i].rank());
+      for (const int64_t size : list[i].shape) add(size);
+    }
+  } else {
+    add(std::ssize(list) << 32);
+    add(UINT32_MAX);
+  }
+  words_[first].offset = (std::ssize(words_) - first) * 8;
+  for (const Tensor& tensor : list) words_.push_back(word_for(tensor));
+}
+
+void* Executor::add_launch(const Kernel& kernel, Tiling tiling, std::span<const KernelArgument> arguments, size_t bytes,
+                           Author author) {
   const int64_t tiling_offset = std::ssize(tiling_data_);
   tiling_data_.resize(tiling_offset + round_up(static_cast<int64_t>(bytes), alignof(std::max_align_t)));
   void* space = tiling_data_.data() + tiling_offset;
   if (tiling.blocks <= 0) return space;
 
-  // A list's descriptor follows the arguments, in the form that holds only addresses.
-  constexpr int64_t kListHeaderWords = 3;
   const size_t first_word = words_.size();
-  auto next_list = static_cast<int64_t>(first_word + arguments.size() + 1);
   for (const KernelArgument& argument : arguments) {
-    if (argument.is_list) {
-      words_.push_back({Word::kWords, next_list * 8});
-      next_list += kListHeaderWords + std::ssize(argument.tensors);
-    } else {
-      words_.push_back(argument.tensors.empty() ? Word{Word::kLiteral, 0} : word_for(argument.tensors[0]));
-    }
+    const bool has_address = !argument.is_list && !argument.tensors.empty();
+    words_.push_back(has_address ? word_for(argument.tensors[0]) : Word{Word::kLiteral, 0});
   }
   words_.push_back({Word::kTilingData, tiling_offset});
-  for (const KernelArgument& argument : arguments) {
-    if (!argument.is_list) continue;
-    words_.push_back({Word::kLiteral, kListHeaderWords * 8});
-    words_.push_back({Word::kLiteral, std::ssize(argument.tensors) << 32});
-    words_.push_back({Word::kLiteral, UINT32_MAX});
-    for (const Tensor& tensor : argument.tensors) words_.push_back(word_for(tensor));
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (!arguments[i].is_list) continue;
+    words_[first_word + i] = {Word::kWords, std::ssize(words_) * 8};
+    add_list(arguments[i].tensors, author == Author::kUser);
   }
-  launches_.push_back({kernel, tiling, first_word});
+  launches_.push_back({kernel, tiling, first_word, author});
   return space;
 }
 
@@ -196,6 +206,10 @@ void Executor::run_launch(const Launch& launch) const {
   if (kernel.engine == Engine::kAiCpu) {
     return aicpu::launch(launch.tiling.blocks, launch.tiling.key,
                          [&](aicpu::Shard shard) { kernel.entry(arguments, &shard); });
+  }
+  if (launch.author == Author::kUser) {
+    const aicore::PendingLaunch pending({.blocks = launch.tiling.blocks, .tiling_key = launch.tiling.key});
+    return kernel.entry(arguments, nullptr);
   }
   const aicore::Grid grid{.cores = kernel.engine == Engine::kCube ? aicore::CoreKind::kCube : aicore::CoreKind::kVector,
                           .blocks = launch.tiling.blocks,

@@ -51,7 +51,11 @@ class Executor final : public runtime::Task {
   // Returns the slot. The address of an argument may be null until phase two.
   int32_t add_buffer(const Buffer& buffer);
   std::span<Buffer> buffers() { return buffers_; }
-  void* add_launch(const Kernel& kernel, Tiling tiling, std::initializer_list<KernelArgument> arguments, size_t bytes);
+
+  // A user's kernel was built by opapi-cc: it knows its own cores, and its lists come with shapes.
+  enum class Author : uint8_t { kLibrary, kUser };
+  void* add_launch(const Kernel& kernel, Tiling tiling, std::span<const KernelArgument> arguments, size_t bytes,
+                   Author author = Author::kLibrary);
 
   // How far `second` starts after `first`, or nothing if they share no memory. The plan may rely on the answer.
   std::optional<int64_t> rely_on_distance(int32_t first, int32_t second);
@@ -104,6 +108,7 @@ class Executor final : public runtime::Task {
     Kernel kernel;
     Tiling tiling;
     size_t first_word;
+    Author author;
   };
 
   struct Argument {
@@ -134,6 +139,7 @@ class Executor final : public runtime::Task {
   void report_unsafe_overlaps() const;
   void warn_of_half_overflow() const;
   Word word_for(const Tensor& tensor);
+  void add_list(std::span<const Tensor> list, bool with_shapes);
   void resolve_words();
   void run_launch(const Launch& launch) const;
   void run_traced(const Launch& launch) const;

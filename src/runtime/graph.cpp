@@ -1,4 +1,7 @@
 // Graphs: captured once, replayed many times.
+#include <fstream>
+#include <iomanip>
+
 #include "check/observer.h"
 #include "common/handle_table.h"
 #include "runtime/arguments.h"
@@ -142,6 +145,26 @@ aclError aclmdlRIExecute(aclmdlRI modelRI, int32_t timeout) {
     check_timeout(timeout);
     const DefaultFloatMode float_mode;
     replay_of(modelRI).run();
+  });
+}
+
+// In the format of Chrome's timelines, with a step of time for each task.
+aclError aclmdlRIDebugJsonPrint(aclmdlRI modelRI, const char* path, uint32_t /*flags*/) {
+  return acl_call(__func__, [&] {
+    check_not_null(path, "path");
+    const std::lock_guard lock(graphs_mutex);
+    const TaskList& tasks = *finished_graph(modelRI).tasks;
+    std::ofstream file(path);
+    file << "[";
+    for (size_t index = 0; index < tasks.size(); ++index) {
+      checker::Description task;
+      tasks[index]->describe(task);
+      file << (index == 0 ? "\n" : ",\n") << R"({"ph": "X", "pid": 0, "tid": 0, "dur": 1, "ts": )" << index
+           << R"(, "name": )" << std::quoted(task.name) << "}";
+    }
+    check(static_cast<bool>(file << "\n]\n"
+                                 << std::flush),
+          ACL_ERROR_RT_PARAM_INVALID, "path must name a file that can be written, got ", path);
   });
 }
 

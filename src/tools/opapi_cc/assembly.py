@@ -12,8 +12,10 @@ SYMBOL = re.compile(r"(?<![\w.])[A-Za-z_][\w.]*")
 ALIAS = re.compile(r"^\t\.set\t([^\s,]+),(\S+)", re.MULTILINE)
 DECLARED_SHAPE = re.compile(r"opapi_shape (\d) (\d)")
 TASK_TYPE = re.compile(r"opapi_task_type \$?(\d+) (?:\$?(-?\d+) )?")
+TILING_KEY = re.compile(r"opapi_tiling_key \$?(-?\d+) ")
 
 VECTOR, CUBE, MIXED = Shape(0, 1), Shape(1, 0), Shape(1, 2)
+NO_CORES = Shape(0, 0)  # For a tiling key that an operator's kernel does not have.
 # In the order of KernelMetaType. The last four are the 310P's, whose cores are of one kind.
 TASK_SHAPES = (VECTOR, CUBE, VECTOR, CUBE, Shape(1, 1), MIXED, VECTOR, VECTOR, VECTOR, VECTOR)
 
@@ -70,6 +72,8 @@ def link_kernel(symbol: str, devices: dict[Side, DeviceCode]) -> LinkedKernel:
     else:
         default = next((shape for key, shape in task_types if not key), None) or infer_shape(code)
         kernel = LinkedKernel(symbol, default, {int(key): shape for key, shape in task_types if key})
+    if keys := TILING_KEY.findall(everything):
+        kernel = LinkedKernel(symbol, NO_CORES, dict.fromkeys(map(int, keys), kernel.shape) | kernel.shapes_by_key)
     for side in (Side.VECTOR, Side.CUBE):
         if kernel.runs_on(side) and side not in code:
             raise CompileError(

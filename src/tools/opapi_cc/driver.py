@@ -17,6 +17,7 @@ Compiles Ascend C (.asc, .cce, .cpp) for the emulated AI core, and links it with
   --npu-arch=ARCH  dav-2201 (910B), dav-3510 (950) or dav-2002 (310P). The kernels then run only on that chip.
                    Without it they are compiled as for dav-2201, and run on any.
   -c, -E, -o FILE  as for g++, like -I, -D, -O, -g, -W, -MD, -shared, -l and its other options
+  -lib             make a static library
   -v               print each command that is run
 
 Kernels are compiled with -O2 unless -O or -g is given. OPAPI_CXX names the g++ to use.
@@ -33,6 +34,16 @@ def dependency_flags(options: Options, target: str) -> list[str]:
     return flags
 
 
+def link(tools: Toolchain, options: Options, inputs: list[str]) -> None:
+    output = options.output or "a.out"
+    if options.bundle == "-lib":
+        Path(output).unlink(missing_ok=True)
+        tools.run("ar", "qcs", output, *(each for each in inputs if not each.startswith("-")))
+    else:
+        libraries = ["-r", "-nostdlib"] if options.bundle else tools.library_flags()
+        tools.run(tools.cxx, *options.compiler, *options.preprocessor, *inputs, *libraries, "-o", output)
+
+
 def run(tools: Toolchain, options: Options, scratch: Path) -> None:
     link_line = []
     for index, item in enumerate(options.link_line):
@@ -47,11 +58,10 @@ def run(tools: Toolchain, options: Options, scratch: Path) -> None:
             translation.preprocess(Side.VECTOR, options.stage, *options.dependencies, *output)
             continue
         target = options.output or f"{Path(item.path).stem}.o"
-        link_line.append(target if options.stage == "-c" else str(folder / "output.o"))
+        link_line.append(target if options.stage == "-c" else str(folder / f"{Path(item.path).stem}.{index}.o"))
         translation.build(link_line[-1], dependency_flags(options, target))
     if options.stage == "link":
-        output = ["-o", options.output or "a.out"]
-        tools.run(tools.cxx, *options.compiler, *options.preprocessor, *link_line, *tools.library_flags(), *output)
+        link(tools, options, link_line)
 
 
 def main(prefix: Path, arguments: list[str]) -> int:

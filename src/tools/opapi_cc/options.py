@@ -28,7 +28,7 @@ TAKE_A_VALUE = {
     *("-l", "-L", "-Xlinker", "--param", "-mllvm", "--npu-arch"),
 }
 # Tuning of the vendor's code generator. Link-time optimisation would merge the compilations of one source again.
-IGNORED_FLAGS = ("--cce-", "-mllvm", "-Xhost-", "-Xaicore-", "--gcc-toolchain=", "--asc-", "-flto")
+IGNORED_FLAGS = ("--cce-", "-mllvm", "-Xhost-", "-Xaicore-", "--gcc-toolchain=", "--asc-", "--sanitizer", "-flto")
 
 
 @dataclass
@@ -39,6 +39,7 @@ class Source:
 @dataclass
 class Options:
     stage: str = "link"  # Or the flag that stops earlier: -c, -E, -M, -MM or -fsyntax-only.
+    bundle: str | None = None  # -lib for an archive, or -r for one object, in place of a program.
     output: str | None = None
     npu_arch: int | None = None
     verbose: bool = False
@@ -91,6 +92,10 @@ def parse(arguments: list[str]) -> Options:
             options.link_line.append(Source(flag) if is_source else flag)
         elif flag in ("-c", "-E", "-M", "-MM", "-fsyntax-only"):
             options.stage = flag if options.stage in ("link", "-c") else options.stage
+        elif flag == "-dc":
+            options.stage = "-c"
+        elif flag in ("-lib", "-r"):
+            options.bundle = flag
         elif flag in ("-S", "-", "--enable-simt"):
             raise CompileError(f"{flag} is not supported")
         elif flag == "-v":

@@ -23,7 +23,8 @@ class Toolchain:
         self.cxx = os.environ.get("OPAPI_CXX", "g++")
         # A build tree keeps its generated headers apart.
         roots = [root for root in (self.include, prefix / "generated" / "include") if root.is_dir()]
-        folders = [root / below for root in roots for below in ("", "aclnn", "aclnnop")]
+        folders = [root / below for root in roots for below in ("", "aclnn", "aclnnop", "op_common")]
+        folders.append(self.include / "opapi" / "compiler")
         self.include_flags = [word for folder in folders for word in ("-isystem", str(folder))]
         self._verbose = verbose
         self._shown: set[str] = set()

@@ -1,0 +1,18 @@
+add_test(NAME ascendc_api_table COMMAND ${Python3_EXECUTABLE} -B -m codegen.api_table --check
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+# These build programs without the sanitizers, which cannot load libraries that have them.
+if(OPAPI_SANITIZE)
+  return()
+endif()
+
+add_test(NAME compiler_command COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/command_test.py)
+set_tests_properties(compiler_command PROPERTIES ENVIRONMENT OPAPI_CC=${PROJECT_BINARY_DIR}/bin/opapi-cc)
+
+set(project ${CMAKE_CURRENT_BINARY_DIR}/project)
+add_test(NAME compiler COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${CMAKE_CURRENT_SOURCE_DIR}/project ${project}
+  --build-generator ${CMAKE_GENERATOR} --build-noclean --build-options -DCMAKE_PREFIX_PATH=${PROJECT_BINARY_DIR}
+  --test-command compiler_test --gtest_brief=1)
+add_test(NAME compiler_tutorial COMMAND ${project}/examples/add)
+set_tests_properties(compiler PROPERTIES FIXTURES_SETUP compiler_project TIMEOUT 900)
+set_tests_properties(compiler_tutorial PROPERTIES FIXTURES_REQUIRED compiler_project)

@@ -1,0 +1,80 @@
+"""opapi-cc from the command line: what it builds, and how it tells of mistakes."""
+
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+KERNEL = """\
+#include <cassert>
+__global__ __vector__ void greet(int limit) {
+  assert(block_idx < limit, "limit is %d", limit);
+  AscendC::printf("block %d of %d has %f\\n", int(block_idx), __LINE__, half(1.5f));
+}
+void run(int limit) { greet<<<1, 0, nullptr>>>(limit); }
+"""
+MAIN = """\
+#include "acl/acl.h"
+void run(int limit);
+int main(int count, char**) {
+  aclInit(nullptr);
+  aclrtSetDevice(0);
+  run(2 - count);
+  return aclrtSynchronizeDevice() != ACL_SUCCESS && fputs(aclGetRecentErrMsg(), stdout) >= 0;
+}
+"""
+
+
+class Command(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory(prefix="a folder's ")
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def run_here(self, *command, **environment):
+        return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, env=os.environ | environment)
+
+    def compile(self, *arguments, **sources):
+        for name, text in sources.items():
+            (self.folder / f"{name}.asc").write_text(text)
+        return self.run_here(os.environ["OPAPI_CC"], *arguments)
+
+    def assert_refused(self, result, words):
+        self.assertEqual(result.returncode, 1)
+        self.assertIn(words, result.stderr)
+        self.assertNotIn("Traceback", result.stderr)
+
+    def test_a_library_for_one_chip(self):
+        self.assertEqual(
+            self.compile("-lib", "-g", "--npu-arch=dav-2201", "k.asc", "-o", "libk.a", k=KERNEL).stderr, ""
+        )
+        self.assertEqual(self.compile("m.asc", "-L.", "-lk", m=MAIN).stderr, "")
+        self.assertEqual(self.run_here("./a.out").stdout, "block 0 of 4 has 1.500000\n")
+
+        failed = self.run_here("./a.out", "with a limit of 0")
+        self.assertEqual(failed.returncode, 1)
+        self.assertRegex(failed.stdout, r"kernel greet: .*k\.asc:3.*limit is 0")
+        self.assertIn("built with --npu-arch=dav-2201", self.run_here("./a.out", OPAPI_SOC="Ascend950").stdout)
+        self.assertRegex(self.run_here("objdump", "--dwarf=decodedline", "a.out").stdout, r"k\.asc +4 +0x")
+
+    def test_what_is_missing_fails_on_the_users_line(self):
+        source = "__global__ __aicore__ void k() {\n\n  AscendC::MicroAPI::RegTensor<float> r;\n}\n"
+        self.assert_refused(self.compile("-c", "k.asc", k=source), "k.asc:3:")
+        self.assertFalse((self.folder / "k.o").exists())
+
+    def test_mistakes_of_the_language(self):
+        self.assert_refused(
+            self.compile("-c", "k.asc", k="\n__global__ __mix__(2, 2) void k() {}"), "k.asc:2: __mix__ takes"
+        )
+        self.assert_refused(self.compile("-c", "k.asc", k="void f() { k<<<1>>(); }"), "k.asc:1: a launch is written")
+
+    def test_mistakes_of_the_command_line(self):
+        self.assert_refused(self.compile(), "no input files")
+        self.assert_refused(self.compile("absent.asc"), "absent.asc")
+        self.assert_refused(self.compile("--npu-arch=dav-1", "k.asc"), "must be one of dav-2002, dav-2201, dav-3510")
+        self.assert_refused(self.compile("k.asc", "-o"), "-o needs a value")
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,12 @@
+# A project as a user would write it, built against the build tree.
+cmake_minimum_required(VERSION 3.22)
+find_package(ASC REQUIRED)
+project(compiler_test LANGUAGES ASC CXX)
+find_package(GTest REQUIRED)
+
+add_subdirectory(../../../docs/examples/kernels examples)
+opapi_add_custom_operators(test_operators FOLDERS ../operators/by_hand ../operators/fold ../operators/running_total)
+
+add_executable(compiler_test ../launch_test.asc ../neighbour.asc ../custom_operator_test.cpp)
+set_source_files_properties(../launch_test.asc PROPERTIES COMPILE_OPTIONS -O0)  # It is slow to optimise.
+target_link_libraries(compiler_test PRIVATE cust_opapi test_operators GTest::gmock GTest::gtest_main)
