@@ -53,3 +53,13 @@ case(
     peer=lambda self: self.bincount(),
     dtypes=("i64",),
 )
+
+
+def unique(draw):
+    size = draw.size(1 << 19)
+    flags = {"sorted": True, "returnInverse": True, "returnCounts": True}
+    room = {name: torch.empty(size, dtype=torch.int64) for name in ("valueOut", "countsOut")}
+    return {"self": draw.tensor((size,), low=0, high=50000), **flags, **room}
+
+
+case("Unique2", "512k ids", unique, peer=lambda self: self.unique(True, True, True), dtypes=("i64",))
