@@ -29,7 +29,7 @@ Dims Walk::tiles(simd::Extent tile) const {
   return counts;
 }
 
-Program::Program(const Formula& formula, const Walk& walk, bool may_stream_outputs, std::optional<Value> term)
+Program::Program(const Formula& formula, const Walk& walk, bool may_stream_outputs, std::span<const Value> terms)
     : formula_(formula),
       walk_(walk),
       input_count_(formula.operands_.size() - formula.results_.size()),
@@ -44,7 +44,7 @@ Program::Program(const Formula& formula, const Walk& walk, bool may_stream_outpu
     const bool streams = streaming_ && (i < input_count_ ? sequential : may_stream_outputs);
     slots_.push_back({Slot::kOperand, operands()[i].dtype, streams, 0, steps, {}});
   }
-  translate(term);
+  translate(terms);
 }
 
 int64_t Program::largest_tile() const {
@@ -144,7 +144,7 @@ bool Program::writes_output(const Node& node) const {
          (node.dtype == wanted || narrows);
 }
 
-void Program::translate(std::optional<Value> term) {
+void Program::translate(std::span<const Value> terms) {
   const auto& nodes = formula_.nodes_;
   constexpr uint8_t kUnused = 0;
   constexpr uint8_t kToTheEnd = UINT8_MAX;
@@ -152,7 +152,7 @@ void Program::translate(std::optional<Value> term) {
   uint8_t slot_of[Formula::kMaxNodes];
   std::fill_n(last_use, sizeof(last_use), kUnused);
   for (const uint8_t result : formula_.results_) last_use[result] = kToTheEnd;
-  if (term) last_use[term->node] = kToTheEnd;
+  for (const Value term : terms) last_use[term.node] = kToTheEnd;
   for (int i = nodes.size() - 1; i > 0; --i) {
     if (nodes[i].kind != Node::kStep || last_use[i] == kUnused) continue;
     for (const uint8_t source : nodes[i].step.sources) last_use[source] = std::max<int>(last_use[source], i);
@@ -170,11 +170,13 @@ void Program::translate(std::optional<Value> term) {
     }
   }
   for (int i = 0; i < formula_.results_.size(); ++i) store(input_count_ + i, slot_of[formula_.results_[i]]);
-  if (!term) return;
-  term_ = slot_of[term->node];
-  const Slot slot = slots_[term_];
-  if (slot.place == Slot::kConstant || (slot.place == Slot::kOperand && slot.steps.col == 0)) {
-    term_ = add_step(Step::kConvert, take_scratch(slot.dtype), term_);
+  for (const Value term : terms) {
+    uint8_t& at = slot_of[term.node];
+    const Slot slot = slots_[at];
+    if (slot.place == Slot::kConstant || (slot.place == Slot::kOperand && slot.steps.col == 0)) {
+      at = add_step(Step::kConvert, take_scratch(slot.dtype), at);
+    }
+    terms_.push_back(at);
   }
 }
 

@@ -27,11 +27,11 @@ struct Walk {
 
 class Program {
  public:
-  // `term` is a value that the kernel itself takes from each tile.
-  Program(const Formula& formula, const Walk& walk, bool may_stream_outputs, std::optional<Value> term = std::nullopt);
+  // `terms` are values that the kernel itself takes from each tile.
+  Program(const Formula& formula, const Walk& walk, bool may_stream_outputs, std::span<const Value> terms = {});
 
   std::span<const Tensor> operands() const { return formula_.operands_; }
-  uint8_t term_slot() const { return term_; }
+  uint8_t term_slot(int index) const { return terms_[index]; }
   bool streams() const { return streaming_; }
   bool is_staged() const { return scratch_count_ > 0; }
   int64_t largest_tile() const;  // In elements.
@@ -51,13 +51,13 @@ class Program {
   uint8_t add_step(kernels::Step::Kind kind, uint8_t dest, uint8_t source);
   uint8_t slot_for(const Node& node, const uint8_t* slot_of);
   bool writes_output(const Node& node) const;
-  void translate(std::optional<Value> term);
+  void translate(std::span<const Value> terms);
   void store(uint8_t output, uint8_t slot);
 
   const Formula& formula_;
   const Walk& walk_;
   uint8_t input_count_;
-  uint8_t term_ = 0;
+  InlineVector<uint8_t, 2> terms_;
   simd::Extent whole_;
   bool streaming_ = false;
   InlineVector<kernels::Slot, kernels::kMaxElementwiseSlots> slots_;

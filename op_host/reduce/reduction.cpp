@@ -14,9 +14,10 @@ using simd::Direction;
 
 constexpr int64_t kDirectTile = 32768;  // Elements.
 constexpr int64_t kStagedTile = 2048;   // Its intermediate values stay in the host's first-level cache.
+constexpr int64_t kTallTile = 131072;   // Columns reach their totals less often.
 constexpr int64_t kSmallTile = 64;      // Starting a tile costs more than gathering this many elements.
-constexpr int64_t kGroupBytes = 16384;  // Of totals.
-constexpr int64_t kRowsPerSplit = 64;   // With fewer, merging the totals of columns costs more than it saves.
+constexpr int64_t kGroupBytes = simd::kMostFoldedColumns * 8;  // Of totals.
+constexpr int64_t kRowsPerSplit = 64;  // With fewer, merging the totals of columns costs more than it saves.
 
 // The last strides are those of an output, which are 0 along the reduced axes.
 bool is_reduced(const Axes& axes, int axis) { return axes.strides.back()[axis] == 0; }
@@ -74,7 +75,7 @@ int put_kept_axes_first(Walk& walk) {
 }
 
 simd::Extent choose_tile(simd::Extent whole, Direction direction, int64_t elements, int64_t most_totals) {
-  const int64_t fewest_rows = elements >= kDirectTile ? 16 : 8;
+  const int64_t fewest_rows = std::max<int64_t>(8, elements / simd::kMostFoldedColumns);
   const int64_t widest = direction != Direction::kDownColumns
                              ? elements
                              : std::min(most_totals, elements / std::min(whole.rows, fewest_rows));
@@ -152,6 +153,13 @@ void Reduction::launch(Combine combine, Value term, const std::optional<Tensor>&
     term = f.round_to(total, term);
   }
 
+  InlineVector<Value, 2> terms{term};
+  const Formula::Node& node = f.nodes_[term.node];
+  if (combine == Combine::kSum && node.dtype == DType::kF32 && node.kind == Formula::Node::kStep &&
+      node.step.kind == kernels::Step::kApply && node.step.op == Op::kMul) {
+    terms = {{&f, node.step.sources[0]}, {&f, node.step.sources[1]}};
+  }
+
   Walk walk;
   walk.axes.shape = shape_;
   walk.axes.strides.emplace_back(shape_.size(), 0);
@@ -178,8 +186,11 @@ void Reduction::launch(Combine combine, Value term, const std::optional<Tensor>&
   const Direction direction = choose_tile_axes(walk);
   const int kept_rank = put_kept_axes_first(walk);
 
-  const Program program(f, walk, false, term);
-  const int64_t elements = program.is_staged() ? std::min(kStagedTile, program.largest_tile()) : kDirectTile;
+  const Program program(f, walk, false, terms);
+  const bool tall =
+      direction == Direction::kDownColumns && combine != Combine::kMoments && product(shape_) >= 8 * kTallTile;
+  const int64_t direct = tall ? kTallTile : kDirectTile;
+  const int64_t elements = program.is_staged() ? std::min(kStagedTile, program.largest_tile()) : direct;
   const simd::Extent tile =
       choose_tile(walk.whole(), direction, elements, kGroupBytes / std::max<int64_t>(8, size_of(total)));
   const Dims tiles = walk.tiles(tile);
@@ -188,7 +199,8 @@ void Reduction::launch(Combine combine, Value term, const std::optional<Tensor>&
       .combine = combine,
       .direction = direction,
       .total = total,
-      .term_slot = program.term_slot(),
+      .term_slot = program.term_slot(0),
+      .factor_slot = static_cast<int16_t>(terms.size() > 1 ? program.term_slot(1) : -1),
       .kept_rank = kept_rank,
       .groups = product(std::span(tiles).first(kept_rank)),
       .group_size = direction == Direction::kDownColumns ? tile.cols

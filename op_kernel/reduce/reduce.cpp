@@ -72,8 +72,12 @@ class Reducer {
       for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
         if (tile != tiles.begin) position.advance();
         const simd::Extent extent = program.run(operands, position);
-        simd::fold(tiling_.combine, tiling_.direction, totals_, program.value(tiling_.term_slot), extent,
-                   tile * index_step);
+        const simd::Source& term = program.value(tiling_.term_slot);
+        if (tiling_.factor_slot >= 0) {
+          simd::fold_products(tiling_.direction, totals_, term, program.value(tiling_.factor_slot), extent);
+        } else {
+          simd::fold(tiling_.combine, tiling_.direction, totals_, term, extent, tile * index_step);
+        }
       }
       if (splits == 1) {
         finish(position, count);

@@ -33,6 +33,7 @@ struct ReduceTiling {
   simd::Direction direction;
   DType total;
   uint8_t term_slot;
+  int16_t factor_slot;  // What a sum multiplies its term by, or -1.
   int32_t kept_rank;
   int64_t groups;  // Of outputs that share their tiles.
   int64_t group_size;

@@ -21,6 +21,7 @@ struct Folding {
   const Source& source;
   Extent extent;
   int64_t first_index;
+  const Source& factor = source;
 
   template <class T>
   HWY_INLINE const T* row(int64_t index) const {
@@ -28,24 +29,75 @@ struct Folding {
   }
 };
 
+// What is folded: a term of the source and its factor.
+
+struct Elements {
+  static HWY_INLINE Floats of(Floats x, Floats /*factor*/) { return x; }
+  static constexpr bool kReadsFactor = false;
+};
+
+struct Squares {
+  static HWY_INLINE Floats of(Floats x, Floats /*factor*/) { return x * x; }
+  static constexpr bool kReadsFactor = false;
+};
+
+struct Products {
+  static HWY_INLINE Floats of(Floats x, Floats factor) { return x * factor; }
+  static constexpr bool kReadsFactor = true;
+};
+
+template <class Term>
+class TermReader {
+ public:
+  HWY_INLINE TermReader(const Source& source, const Source& factor, int64_t row)
+      : source_(unrepeated(source), row),
+        factor_(Term::kReadsFactor ? FloatReader(unrepeated(factor), row) : FloatReader()) {}
+
+  HWY_INLINE void read(int64_t at, Floats (&terms)[kGroup]) const {
+    Floats factors[kGroup];
+    source_.read(at, terms);
+    factor_.read(at, factors);
+    HWY_UNROLL(4)
+    for (int64_t i = 0; i < kGroup; ++i) terms[i] = Term::of(terms[i], factors[i]);
+  }
+
+  HWY_INLINE Floats read(int64_t at, int64_t count) const {
+    return Term::of(source_.read(at, count), factor_.read(at, count));
+  }
+
+ private:
+  static HWY_INLINE Source unrepeated(const Source& it) { return {it.data, it.dtype, false, it.pitch, it.ahead}; }
+
+  FloatReader source_;
+  FloatReader factor_;
+};
+
 // The place of the first element that is `value`, which the row holds.
-HWY_INLINE int64_t find_first(const FloatReader& reader, int64_t count, float value) {
-  for (int64_t at = 0; at < count; at += kLanes) {
-    const Floats x = reader.read(at, std::min(kLanes, count - at));
-    const intptr_t lane = hn::FindFirstTrue(kFloats, hn::Or(x == splat(value), hn::IsNaN(x)));
+HWY_INLINE int64_t find_first(const TermReader<Elements>& reader, int64_t count, float value) {
+  const auto matches = [value](Floats x) HWY_ATTR { return hn::Or(x == splat(value), hn::IsNaN(x)); };
+  int64_t at = 0;
+  for (; at + kGroup * kLanes <= count; at += kGroup * kLanes) {
+    Floats x[kGroup];
+    reader.read(at, x);
+    const FloatMask any = hn::Or(hn::Or(matches(x[0]), matches(x[1])), hn::Or(matches(x[2]), matches(x[3])));
+    if (!hn::AllFalse(kFloats, any)) break;
+  }
+  for (; at < count; at += kLanes) {
+    const intptr_t lane = hn::FindFirstTrue(kFloats, matches(reader.read(at, std::min(kLanes, count - at))));
     if (lane >= 0) return at + lane;
   }
   return 0;
 }
 
-template <Combine kCombine>
+template <Combine kCombine, class Term>
 void fold_float_rows(const Folding& job) {
   using R = Rule<kCombine>;
   const int64_t step = job.direction == Direction::kAlongRows ? 1 : 0;
   const Source source = job.source;
+  const Source factor = job.factor;
   const Extent extent = job.extent;
   for (int64_t row = 0; row < extent.rows; ++row) {
-    const FloatReader reader(source, row);
+    const TermReader<Term> reader(source, factor, row);
     const double value = fold_row<kCombine>(extent.cols, Itself(), reader);
     double& total = static_cast<double*>(job.totals.values)[row * step];
     if constexpr (R::kIndexed) {
@@ -56,86 +108,141 @@ void fold_float_rows(const Folding& job) {
   }
 }
 
-// Folds rows [first, end) of kCount vectors of columns, or of the `cols` columns of one partial vector.
-template <Combine kCombine, int64_t kCount>
-HWY_INLINE void fold_strip(const Folding& job, int64_t first, int64_t end, int64_t at, int64_t cols) {
+// Columns are read in bands of a few rows, since many distant rows at a time would evict each other from the caches.
+// A run of bands is totalled in float.
+template <Combine kCombine, class Term>
+class ColumnFolder {
   using R = Rule<kCombine>;
-  Floats parts[kCount];
-  Floats places[kCount];
-  HWY_UNROLL(4)
-  for (int64_t i = 0; i < kCount; ++i) {
-    parts[i] = splat(R::template identity<float>());
-    places[i] = splat(0);
+
+ public:
+  HWY_INLINE explicit ColumnFolder(const Folding& job) : job_(job) {}
+
+  HWY_INLINE void run() {
+    constexpr int64_t kWide = kGroup * kLanes;
+    const auto [cols, rows] = job_.extent;
+    const int64_t band = job_.source.pitch * kRun <= 2 * kPrefetchBytes ? kRun : 4;
+    const int64_t run = std::min(band * kRun, 4 * kRun);
+    const Source source = fetching_next(band, job_.source);
+    const Source factor = fetching_next(band, job_.factor);
+    for (int64_t first = 0; first < rows; first += band) {
+      const int64_t end = std::min(rows, first + band);
+      const Band now{source, factor, first, end, (first & (run - 1)) == 0, end == rows || (end & (run - 1)) == 0};
+      int64_t at = 0;
+      for (; at + kWide <= cols; at += kWide) fold_strip<kGroup>(now, at, kWide);
+      for (; at < cols; at += kLanes) fold_strip<1>(now, at, std::min(kLanes, cols - at));
+    }
   }
-  const Source source{job.source.data, job.source.dtype, false, job.source.pitch, job.source.ahead};
-  for (int64_t row = first; row < end; ++row) {
-    Floats x[kCount];
-    if constexpr (kCount > 1) {
-      FloatReader(source, row).read(at, x);
-    } else {
-      x[0] = FloatReader(source, row).read(at, cols);
+
+ private:
+  struct Band {
+    Source source;
+    Source factor;
+    int64_t first;
+    int64_t end;
+    bool starts_run;
+    bool ends_run;
+  };
+
+  static HWY_INLINE Source fetching_next(int64_t band, Source source) {
+    const int64_t bytes = std::clamp<int64_t>(band * source.pitch, kPrefetchBytes, INT32_MAX);
+    if (source.ahead != 0) source.ahead = static_cast<int32_t>(bytes);
+    return source;
+  }
+
+  // kCount vectors of columns, or the `cols` columns of one partial vector.
+  template <int64_t kCount>
+  HWY_INLINE void fold_strip(const Band& band, int64_t at, int64_t cols) {
+    Floats parts[kCount];
+    Floats places[kCount];
+    const bool resumes = R::kIndexed && !band.starts_run;
+    HWY_UNROLL(4)
+    for (int64_t i = 0; i < kCount; ++i) {
+      parts[i] = resumes ? load(values_ + at + i * kLanes) : splat(R::template identity<float>());
+      places[i] = resumes ? load(rows_ + at + i * kLanes) : splat(0);
+    }
+    for (int64_t row = band.first; row < band.end; ++row) {
+      const TermReader<Term> reader(band.source, band.factor, row);
+      Floats x[kCount];
+      if constexpr (kCount > 1) {
+        reader.read(at, x);
+      } else {
+        x[0] = reader.read(at, cols);
+      }
+      HWY_UNROLL(4)
+      for (int64_t i = 0; i < kCount; ++i) {
+        if constexpr (R::kIndexed) {
+          places[i] = hn::IfThenElse(R::beats(x[i], parts[i]), splat(static_cast<float>(row)), places[i]);
+        }
+        parts[i] = R::merge(parts[i], x[i]);
+      }
     }
     HWY_UNROLL(4)
     for (int64_t i = 0; i < kCount; ++i) {
-      if constexpr (R::kIndexed) {
-        places[i] = hn::IfThenElse(R::beats(x[i], parts[i]), splat(static_cast<float>(row)), places[i]);
-      }
-      parts[i] = R::merge(parts[i], x[i]);
+      float* values = values_ + at + i * kLanes;
+      store(R::kIndexed || band.starts_run ? parts[i] : R::merge(load(values), parts[i]), values);
+      if constexpr (R::kIndexed) store(places[i], rows_ + at + i * kLanes);
+    }
+    if (band.ends_run) {
+      add_to_totals(static_cast<double*>(job_.totals.values) + at, R::kIndexed ? job_.totals.indices + at : nullptr, at,
+                    cols);
     }
   }
-  float values[kCount * kLanes];
-  int32_t rows[kCount * kLanes];
-  HWY_UNROLL(4)
-  for (int64_t i = 0; i < kCount; ++i) {
-    hn::StoreU(parts[i], kFloats, values + i * kLanes);
-    if constexpr (R::kIndexed) hn::StoreU(hn::ConvertTo(kInts, places[i]), kInts, rows + i * kLanes);
-  }
-  double* HWY_RESTRICT totals = static_cast<double*>(job.totals.values) + at;
-  if constexpr (R::kIndexed) {
-    int64_t* HWY_RESTRICT indices = job.totals.indices + at;
-    const int64_t first_index = job.first_index;
-    for (int64_t i = 0; i < cols; ++i) {
-      const int64_t wins = -int64_t{R::template beats<double>(values[i], totals[i])};
-      indices[i] = (wins & (first_index + rows[i])) | (~wins & indices[i]);
-    }
-  }
-  for (int64_t i = 0; i < cols; ++i) totals[i] = R::template merge<double>(totals[i], values[i]);
-}
 
-template <Combine kCombine>
-void fold_float_columns(const Folding& job) {
-  constexpr int64_t kWide = kGroup * kLanes;
-  const int64_t run = Rule<kCombine>::kOrders ? 4 * kRun : kRun;
-  const int64_t cols = job.extent.cols;
-  for (int64_t first = 0; first < job.extent.rows; first += run) {
-    const int64_t end = std::min(job.extent.rows, first + run);
-    int64_t at = 0;
-    for (; at + kWide <= cols; at += kWide) fold_strip<kCombine, kGroup>(job, first, end, at, kWide);
-    for (; at < cols; at += kLanes) fold_strip<kCombine, 1>(job, first, end, at, std::min(kLanes, cols - at));
+  HWY_INLINE void add_to_totals(double* HWY_RESTRICT totals, int64_t* HWY_RESTRICT indices, int64_t at,
+                                int64_t cols) const {
+    const float* values = values_ + at;
+    if constexpr (R::kIndexed) {
+      const int64_t first_index = job_.first_index;
+      for (int64_t i = 0; i < cols; ++i) {
+        const int64_t wins = -int64_t{R::template beats<double>(values[i], totals[i])};
+        indices[i] = (wins & (first_index + static_cast<int32_t>(rows_[at + i]))) | (~wins & indices[i]);
+      }
+    }
+    for (int64_t i = 0; i < cols; ++i) totals[i] = R::template merge<double>(totals[i], values[i]);
   }
+
+  const Folding& job_;
+  alignas(64) float values_[kMostFoldedColumns];
+  alignas(64) float rows_[R::kIndexed ? kMostFoldedColumns : 1];
+};
+
+template <Combine kCombine, class Term>
+HWY_NOINLINE void fold_float_columns(const Folding& job) {
+  ColumnFolder<kCombine, Term>(job).run();
 }
 
 // Adjacent rows that are too short for whole vectors fold kWide at a time, as one long row.
-template <Combine kCombine>
+template <Combine kCombine, class Term = Elements>
 void fold_floats(const Folding& job) {
   using R = Rule<kCombine>;
-  if (job.direction != Direction::kDownColumns) return fold_float_rows<kCombine>(job);
+  if (job.direction != Direction::kDownColumns) return fold_float_rows<kCombine, Term>(job);
   constexpr int64_t kWide = kGroup * kLanes;
-  const auto [cols, rows] = job.extent;
-  const Source& source = job.source;
-  if (R::kIndexed || cols >= kLanes || rows < kRun * kWide || source.pitch != cols * size_of(source.dtype)) {
-    return fold_float_columns<kCombine>(job);
+  const int64_t cols = job.extent.cols;
+  const int64_t rows = job.extent.rows;
+  const auto is_packed = [&](const Source& it) { return it.pitch == cols * size_of(it.dtype); };
+  if (R::kIndexed || cols >= kLanes || rows < kRun * kWide || !is_packed(job.source) || !is_packed(job.factor)) {
+    return fold_float_columns<kCombine, Term>(job);
   }
   double parts[kLanes * kWide];
   std::fill_n(parts, cols * kWide, R::template identity<double>());
-  const Source joined{source.data, source.dtype, false, source.pitch * kWide, source.ahead};
-  fold_float_columns<kCombine>({job.direction, {parts, nullptr}, joined, {cols * kWide, rows / kWide}, 0});
-  const Source rest{job.row<char>(rows - rows % kWide), source.dtype, false, source.pitch};
-  fold_float_columns<kCombine>({job.direction, job.totals, rest, {cols, rows % kWide}, 0});
+  const auto joined = [](const Source& it) { return Source{it.data, it.dtype, false, it.pitch * kWide, it.ahead}; };
+  const auto rest = [&](const Source& it) {
+    return Source{static_cast<const char*>(it.data) + (rows - rows % kWide) * it.pitch, it.dtype, false, it.pitch};
+  };
+  fold_float_columns<kCombine, Term>(
+      {job.direction, {parts, nullptr}, joined(job.source), {cols * kWide, rows / kWide}, 0, joined(job.factor)});
+  fold_float_columns<kCombine, Term>(
+      {job.direction, job.totals, rest(job.source), {cols, rows % kWide}, 0, rest(job.factor)});
   auto* totals = static_cast<double*>(job.totals.values);
   for (int64_t row = 0; row < kWide; ++row) {
     for (int64_t col = 0; col < cols; ++col) totals[col] = R::merge(totals[col], parts[row * cols + col]);
   }
+}
+
+void fold_product_tile(Direction direction, Totals totals, const Source& source, const Source& factor, Extent extent) {
+  const bool same = source.data == factor.data && source.dtype == factor.dtype && source.pitch == factor.pitch;
+  (same ? fold_floats<Combine::kSum, Squares>
+        : fold_floats<Combine::kSum, Products>)({direction, totals, source, extent, 0, factor});
 }
 
 // The other types are plain C++, in chunks whose constant length lets the compiler vectorise them.
@@ -274,6 +381,7 @@ HWY_AFTER_NAMESPACE();
 namespace opapi::simd {
 
 HWY_EXPORT(fold_tile);
+HWY_EXPORT(fold_product_tile);
 HWY_EXPORT(start_values);
 
 void start_totals(Combine combine, DType total, Totals totals, int64_t count) {
@@ -286,6 +394,10 @@ void fold(Combine combine, Direction direction, Totals totals, const Source& sou
           int64_t first_index) {
   if (combine == Combine::kMoments) return fold_moments(direction, totals, source, extent);
   HWY_DYNAMIC_DISPATCH(fold_tile)(combine, direction, totals, source, extent, first_index);
+}
+
+void fold_products(Direction direction, Totals totals, const Source& source, const Source& factor, Extent extent) {
+  HWY_DYNAMIC_DISPATCH(fold_product_tile)(direction, totals, source, factor, extent);
 }
 
 }  // namespace opapi::simd

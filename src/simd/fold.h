@@ -17,6 +17,8 @@ enum class Direction : uint8_t {
   kWhole,        // One total.
 };
 
+inline constexpr int64_t kMostFoldedColumns = 2048;  // For kDownColumns.
+
 struct Totals {
   void* values;
   int64_t* indices;  // For moments, the counts of elements.
@@ -37,6 +39,9 @@ void start_totals(Combine combine, DType total, Totals totals, int64_t count);
 // `first_index` is that of the tile's first element in the direction of the fold. Of equal elements, the first wins.
 void fold(Combine combine, Direction direction, Totals totals, const Source& source, Extent extent,
           int64_t first_index);
+
+// Sums the products of floats or halves.
+void fold_products(Direction direction, Totals totals, const Source& source, const Source& factor, Extent extent);
 
 void fold_moments(Direction direction, Totals totals, const Source& source, Extent extent);
 void merge_moments(Totals totals, Totals part, int64_t count);

@@ -32,7 +32,8 @@ void sort_slices(aicpu::Shard /*shard*/, uint8_t* input, uint8_t* order, uint8_t
   const std::span positions(reinterpret_cast<int64_t*>(order), tiling.length);
   std::iota(positions.begin(), positions.end(), 0);
   std::ranges::sort(positions, [=](int64_t a, int64_t b) {
-    return std::ranges::lexicographical_compare(std::span(words + a * width, width), std::span(words + b * width, width));
+    return std::ranges::lexicographical_compare(std::span(words + a * width, width),
+                                                std::span(words + b * width, width));
   });
 }
 

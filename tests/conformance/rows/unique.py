@@ -121,7 +121,13 @@ def slice_samples(draw: Draw):
     for tensor, dim in repetitive(draw):
         if tensor.dim():
             flags = {"sorted": True, "returnInverse": True}
-            yield {"self": tensor, **flags, "dim": dim, **room(tensor), "inverseOut": torch.empty(tensor.numel()).long()}
+            yield {
+                "self": tensor,
+                **flags,
+                "dim": dim,
+                **room(tensor),
+                "inverseOut": torch.empty(tensor.numel()).long(),
+            }
 
 
 row(
