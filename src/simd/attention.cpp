@@ -90,6 +90,30 @@ HWY_INLINE float largest_score(const float* scores, int64_t begin, int64_t end) 
   return hn::GetLane(hn::MaxOfLanes(kFloats, hn::Max(front, back)));
 }
 
+// exp(x) for x <= 0, to 2e-7, and 0 where that is subnormal. Its chain of steps is half as long as exp's.
+HWY_INLINE Floats weight_of(Floats x) {
+  const Floats log2_e = splat(1.44269504F);
+  const Floats shifter = splat(0x1.8p23F + 127);
+  const Floats shifted = hn::MulAdd(x, log2_e, shifter);
+  const Floats rest = hn::MulAdd(x, log2_e, shifter - shifted);
+  const Floats whole = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kWords, shifted)));
+  const Floats part = polynomial(rest, 1.0F, 0.693147004F, 0.240222424F, 0.0555073358F, 0.00967151299F, 0.00132647273F);
+  return hn::IfThenZeroElse(x < splat(-87.0F), whole * part);
+}
+
+// Returns the sum of the weights. Several vectors at once keep the host's pipes full.
+template <int kVectors>
+HWY_INLINE Floats weigh_vectors(float* scores, Floats max) {
+  Floats weights[kVectors];
+  HWY_UNROLL(4)
+  for (int i = 0; i < kVectors; ++i) weights[i] = weight_of(load(scores + i * kLanes) - max);
+  HWY_UNROLL(4)
+  for (int i = 0; i < kVectors; ++i) store(weights[i], scores + i * kLanes);
+  HWY_UNROLL(4)
+  for (int i = 1; i < kVectors; ++i) weights[0] = weights[0] + weights[i];
+  return weights[0];
+}
+
 void weigh_rows(std::span<RunningSoftmax> rows, const ScoreTile& shared_tile) {
   const ScoreTile tile = shared_tile;
   const auto visible = [&](const RunningSoftmax& row) {
@@ -106,7 +130,7 @@ void weigh_rows(std::span<RunningSoftmax> rows, const ScoreTile& shared_tile) {
     const float max = largest_score(scores, round_down(begin, kLanes), round_up(end, kLanes));
     if (!(max > row.max)) continue;
     if (row.max > -INFINITY) {
-      const Floats decay = exp(splat(row.max - max));
+      const Floats decay = weight_of(splat(row.max - max));
       float* const sums = tile.sums.address(index, 0);
       for (int64_t at = 0; at < tile.depth; at += kLanes) store(load(sums + at) * decay, sums + at);
       row.sum *= hn::GetLane(decay);
@@ -122,11 +146,8 @@ void weigh_rows(std::span<RunningSoftmax> rows, const ScoreTile& shared_tile) {
     Floats sum = splat(0);
     int64_t at = 0;
     for (; at + kLanes <= begin; at += kLanes) store(splat(0), scores + at);
-    for (; at < end; at += kLanes) {
-      const Floats weight = exp(load(scores + at) - base);
-      store(weight, scores + at);
-      sum = sum + weight;
-    }
+    for (; at + 3 * kLanes < end; at += 4 * kLanes) sum = sum + weigh_vectors<4>(scores + at, base);
+    for (; at < end; at += kLanes) sum = sum + weigh_vectors<1>(scores + at, base);
     for (; at < padded; at += kLanes) store(splat(0), scores + at);
     row.sum += hn::GetLane(hn::SumOfLanes(kFloats, sum));
   }
