@@ -1,0 +1,87 @@
+// What the conformance rows cannot see: workspaces, overlaps and threads.
+#include <random>
+
+#include "aclnnop/aclnn_rotary_position_embedding.h"
+#include "support/attention.h"
+
+namespace opapi::test {
+namespace {
+
+using testing::ElementsAre;
+
+Values random_values(int64_t count, unsigned seed) {
+  std::mt19937 random(seed);
+  std::uniform_real_distribution<double> uniform(-2, 2);
+  Values values(count);
+  for (double& value : values) value = uniform(random);
+  return values;
+}
+
+TEST(Attention, WorkspaceDoesNotGrowWithTheSequence) {
+  Npu npu;
+  const auto workspace = [&](int64_t queries, int64_t keys) {
+    const DeviceTensor query(ACL_FLOAT16, {1, queries, 2, 16});
+    const DeviceTensor cache(ACL_FLOAT16, {1, keys, 1, 16});
+    const DeviceTensor shift(ACL_FLOAT16, {keys});
+    const DeviceTensor out(ACL_FLOAT16, {1, queries, 2, 16});
+    const DeviceTensor repeated(shift, {1, 2, queries, keys}, {{0, 0, 0, 1}});
+    const Outcome outcome = npu.call(attention(query, list({&cache}), list({&cache}), repeated, {2, 1}, out),
+                                     aclnnFusedInferAttentionScoreV2);
+    EXPECT_TRUE(succeeded(outcome));
+    return outcome.workspace;
+  };
+  EXPECT_EQ(workspace(2000, 2000), 0);
+  EXPECT_EQ(workspace(1, 30000), workspace(1, 60000));
+}
+
+TEST(Attention, ResultDoesNotDependOnTheThreads) {
+  const auto result = [](const char* threads, int64_t queries) {
+    const ScopedVariable count("OPAPI_THREADS", threads);
+    Npu npu;
+    const DeviceTensor query(ACL_FLOAT16, {1, queries, 2, 64}, random_values(queries * 128, 1));
+    const DeviceTensor cache(ACL_FLOAT16, {1, 900, 1, 64}, random_values(900 * 64, 2));
+    const DeviceTensor out(ACL_FLOAT16, {1, queries, 2, 64});
+    EXPECT_TRUE(succeeded(npu.call(attention(query, list({&cache}), list({&cache}), nullptr, {2, 1}, out),
+                                   aclnnFusedInferAttentionScoreV2)));
+    return out.values();
+  };
+  for (const int64_t queries : {1, 100}) EXPECT_EQ(result("1", queries), result("5", queries));
+}
+
+TEST(Attention, OutputMayOverwriteTheCache) {
+  Npu npu;
+  const DeviceTensor cache(ACL_FLOAT16, {1, 300, 1, 16}, random_values(300 * 16, 3));
+  const DeviceTensor apart(ACL_FLOAT16, {1, 300, 1, 16});
+  for (const DeviceTensor* out : {&apart, &cache}) {
+    ASSERT_TRUE(succeeded(npu.call(attention(cache, list({&cache}), list({&cache}), nullptr, {1, 1}, *out),
+                                   aclnnFusedInferAttentionScoreV2)));
+  }
+  EXPECT_EQ(cache.values(), apart.values());
+}
+
+// A quarter turn of two rows that are eight elements apart.
+Outcome turn_strided_rows(bool in_place, Values& result) {
+  Npu npu;
+  const DeviceTensor x(ACL_FLOAT, {1, 2, 1, 4}, {1, 2, 3, 4, 5, 6, 7, 8}, {{16, 8, 8, 1}});
+  const DeviceTensor same(x, {1, 2, 1, 4}, {{16, 8, 8, 1}});
+  const DeviceTensor apart(ACL_FLOAT, {1, 2, 1, 4});
+  const DeviceTensor cos(ACL_FLOAT, {1, 2, 1, 4});
+  const DeviceTensor sin(ACL_FLOAT, {1, 2, 1, 4}, Values(8, 1));
+  const DeviceTensor& out = in_place ? same : apart;
+  const Outcome outcome = ACLNN(npu, RotaryPositionEmbedding, x, cos, sin, 0, out);
+  result = out.values();
+  return outcome;
+}
+
+TEST(Rotary, InPlaceOnAStridedViewWorksButIsReported) {
+  Values result;
+  EXPECT_TRUE(succeeded(turn_strided_rows(true, result)));
+  EXPECT_THAT(result, ElementsAre(-3, -4, 1, 2, -7, -8, 5, 6));
+  const ScopedVariable checking("OPAPI_CHECK", "1");
+  EXPECT_TRUE(refused(turn_strided_rows(true, result), 507035, {"x and out overlap"}));
+  EXPECT_TRUE(succeeded(turn_strided_rows(false, result)));
+  EXPECT_THAT(result, ElementsAre(-3, -4, 1, 2, -7, -8, 5, 6));
+}
+
+}  // namespace
+}  // namespace opapi::test
