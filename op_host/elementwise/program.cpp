@@ -35,13 +35,18 @@ Program::Program(const Formula& formula, const Walk& walk, bool may_stream_outpu
       input_count_(formula.operands_.size() - formula.results_.size()),
       whole_(walk.whole()) {
   int64_t footprint = 0;
-  for (const Tensor& operand : operands()) footprint += operand.bytes();
+  for (const Tensor& operand : operands())
+    footprint += std::min(operand.numel(), operand.span()) * size_of(operand.dtype);
   streaming_ = simd::outgrows_caches(footprint);
   for (int i = 0; i < formula.operands_.size(); ++i) {
     const Dims& strides = walk.strides_of(i);
     const simd::Steps steps{strides[walk.col_axis], strides[walk.row_axis]};
     const bool sequential = whole_.cols >= kLongRow || steps.row == whole_.cols;
-    const bool streams = streaming_ && (i < input_count_ ? sequential : may_stream_outputs);
+    // Streaming part of a cache line is many times slower than an ordinary store.
+    const int64_t width = size_of(operands()[i].dtype);
+    const bool whole_lines = whole_.cols * width >= kLongRow || (sequential && whole_.cols < kShortRow) ||
+                             (whole_.cols | steps.row | operands()[i].offset) * width % 64 == 0;
+    const bool streams = streaming_ && (i < input_count_ ? sequential : may_stream_outputs && whole_lines);
     slots_.push_back({Slot::kOperand, operands()[i].dtype, streams, 0, steps, {}});
   }
   translate(terms);

@@ -14,6 +14,12 @@ simd::IndexRange range_of(const Subscript& subscript, const Tensor& table) {
   return {subscript.bounds.wraps ? -size : 0, size};
 }
 
+// The kernel checks a sole index as it goes, so a large one is not read twice.
+void check_ahead(Plan& plan, const Tensor& table, const Selection& selection) {
+  const bool is_large = selection.subscripts[0].index.numel() > kMostIndicesReadTwice && product(selection.shape) > 0;
+  if (!is_large || selection.subscripts.size() > 1) check_indices(plan, table, selection);
+}
+
 // Several indices as one, which counts elements of the table's memory. Only a negative one can be skipped.
 Tensor merged_index(Plan& plan, const Tensor& table, const Selection& selection) {
   Dims shape;
@@ -161,10 +167,7 @@ void check_indices(Plan& plan, const Tensor& table, const Selection& selection) 
 void gather(Plan& plan, const Tensor& out, const Tensor& table, const Selection& selection) {
   require_same_dtype(out, table);
   require_shape(out, selection.shape);
-  if (selection.subscripts.size() > 1 || selection.subscripts[0].index.numel() <= kMostIndicesReadTwice ||
-      out.empty()) {
-    check_indices(plan, table, selection);
-  }
+  check_ahead(plan, table, selection);
   move(plan, kernels::kGather, out, apart_from(plan, table, out), indices_apart_from(plan, selection, out));
 }
 
@@ -172,7 +175,7 @@ void scatter(Plan& plan, const Tensor& out, const Tensor& self, const Selection&
              std::optional<Op> op) {
   require_same_dtype(out, self);
   require_shape(out, self.shape);
-  check_indices(plan, out, selection);
+  check_ahead(plan, out, selection);
   const Selection safe_selection = indices_apart_from(plan, selection, out);
   const Tensor safe_source = apart_from(plan, source, out);
   if (op && is_half(out.dtype)) return combine_halves(plan, out, self, safe_selection, safe_source, *op);

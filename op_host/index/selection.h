@@ -37,8 +37,8 @@ struct Selection {
   std::vector<Subscript> subscripts;
 };
 
-// Each function below fails the sync for an index out of range. Nothing is written then, except that a gather with
-// over 65536 indices may have written part of `out`.
+// Each function below fails the sync for an index out of range. Nothing is written then, except that with over 65536
+// indices part of `out` may be.
 
 void check_indices(Plan& plan, const Tensor& table, const Selection& selection);
 

@@ -15,6 +15,7 @@ constexpr int64_t kTileBytes = int64_t{64} << 10;
 constexpr int64_t kRowPartBytes = int64_t{16} << 10;
 constexpr int64_t kShortLine = 16;
 constexpr int64_t kLeastStripe = 1024;  // Bytes. Cores that write neighbouring cache lines slow each other down.
+constexpr int64_t kWidestStripe = int64_t{64} << 10;  // Narrow ones use few of a cache's sets; wide ones share badly.
 
 enum Operand { kOrder, kDense, kTable, kIndex, kPosition };
 
@@ -43,7 +44,9 @@ class Tiler {
     if (tiling.group > 1) {
       tiling.owners = std::bit_floor<uint64_t>(std::clamp<int64_t>(tiling.groups < 8 ? wanted : 1, 1, most_owners));
     }
-    tiling.stripe = std::bit_floor<uint64_t>(std::max({tiling.stride, row_bytes, kLeastStripe}));
+    const int64_t quarter_share = tiling.range.size * tiling.stride / (4 * tiling.owners);
+    tiling.stripe = std::bit_floor<uint64_t>(
+        std::max({tiling.stride, row_bytes, std::clamp(quarter_share, kLeastStripe, kWidestStripe)}));
     tiling.streaming = launch_.mode <= kernels::kScatter && simd::outgrows_caches(2 * launch_.dense.bytes());
 
     constexpr const char* kNames[] = {"", "CheckIndices", "Gather", "Scatter", "Scatter"};
@@ -82,7 +85,8 @@ class Tiler {
     const int line = choose_line();
     const int64_t width = size_of(launch_.table.dtype);
     const int64_t cols = std::min(axes_.shape[last()], kRowPartBytes / width);
-    const int64_t length = std::min({axes_.shape[line], kernels::kMaxIndexedLine, kTileBytes / (cols * width)});
+    const int64_t length = std::min(
+        {axes_.shape[line], kernels::kMaxIndexedLine, collides(line) ? INT64_MAX : kTileBytes / (cols * width)});
     IndexedTiling tiling{.rank = 0,
                          .tiles = {},
                          .tile_steps = {},

@@ -23,11 +23,13 @@ void join(Plan& plan, const Tensor& out, TensorList parts, int axis, DType dtype
     const bool rounds_twice = part.dtype != dtype && out.dtype != dtype;
     part = rounds_twice ? clone(plan, part, dtype) : apart_from(plan, part, out);
   }
+  std::vector<Piece> pieces;
   int64_t start = 0;
   for (const Tensor& part : parts) {
-    copy(plan, out.narrow(axis, start, part.size(axis)), part);
+    pieces.push_back({out.narrow(axis, start, part.size(axis)), part});
     start += part.size(axis);
   }
+  copy_pieces(plan, pieces);
 }
 
 }  // namespace
@@ -126,13 +128,15 @@ void SplitWithSize(Plan& plan, const Tensor& self, IntArray splitSize, int64_t d
   require(out.size() == splitSize.size(), "out must hold ", splitSize.size(), " tensors, got ", out.size());
   Tensor source = self;
   for (const Tensor& part : out) source = apart_from(plan, source, part);
+  std::vector<Piece> pieces;
   int64_t start = 0;
   for (size_t i = 0; i < out.size(); start += splitSize[i++]) {
     const Tensor part = source.narrow(axis, start, splitSize[i]);
     require_shape(out[i], part.shape);
     require_castable(self.dtype, out[i]);
-    copy(plan, out[i], part);
+    pieces.push_back({out[i], part});
   }
+  copy_pieces(plan, pieces);
 }
 
 }  // namespace opapi::ops

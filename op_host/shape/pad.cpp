@@ -68,7 +68,7 @@ std::vector<AxisSegments> checked_segments(const Tensor& padded, const Tensor& s
 }
 
 void pad_by(Plan& plan, const Tensor& out, const Tensor& self, IntArray padding, Border border) {
-  copy_pieces(plan, out, self, checked_segments(out, self, padding, border));
+  copy_segments(plan, out, self, checked_segments(out, self, padding, border));
 }
 
 // `sums` may have stride 0, along which the terms add up.
@@ -102,17 +102,20 @@ void fold(Plan& plan, const Tensor& gradInput, const Tensor& gradOutput, const T
 void pad_with(Plan& plan, const Tensor& out, const Tensor& self, IntArray padding, const Scalar& value) {
   Tensor source = apart_from(plan, self, out);
   Tensor target = out;
+  const Tensor border = uniform(plan, {}, out.dtype, value);
+  std::vector<Piece> pieces;
   for (int pair = static_cast<int>(padding.size()) - 2; pair >= 0; pair -= 2) {
     const int axis = self.rank() - 1 - pair / 2;
     const Segment middle = clipped({padding[pair], self.size(axis), 0}, out.size(axis));
-    if (middle.length <= 0) return fill(plan, target, value);
+    if (middle.length <= 0) return fill(plan, out, value);
     const int64_t end = middle.to + middle.length;
-    fill(plan, target.narrow(axis, 0, middle.to), value);
-    fill(plan, target.narrow(axis, end, out.size(axis) - end), value);
+    pieces.push_back({target.narrow(axis, 0, middle.to), border});
+    pieces.push_back({target.narrow(axis, end, out.size(axis) - end), border});
     target = target.narrow(axis, middle.to, middle.length);
     source = source.narrow(axis, middle.from, middle.length);
   }
-  copy(plan, target, source);
+  pieces.insert(pieces.begin(), {target, source});  // First, as it brings in the cache lines quickest.
+  copy_pieces(plan, pieces);
 }
 
 void ConstantPadNd(Plan& plan, const Tensor& self, IntArray pad, const Scalar& value, const Tensor& out) {

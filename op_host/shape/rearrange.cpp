@@ -92,7 +92,7 @@ void Roll(Plan& plan, const Tensor& x, IntArray shifts, IntArray dims, const Ten
     const int64_t kept = x.size(axis) - totals[axis];
     axes.push_back({axis, {{0, totals[axis], kept}, {totals[axis], kept, 0}}});
   }
-  copy_pieces(plan, out, x, axes);
+  copy_segments(plan, out, x, axes);
 }
 
 void Slice(Plan& plan, const Tensor& self, int64_t dim, int64_t start, int64_t end, int64_t step, const Tensor& out) {

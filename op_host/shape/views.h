@@ -2,6 +2,7 @@
 #pragma once
 
 #include "op_host/elementwise/copy.h"
+#include "op_host/shape/pieces.h"
 
 namespace opapi::ops {
 
@@ -79,9 +80,12 @@ void for_each_piece(const Tensor& target, const Tensor& source, std::span<const 
   }
 }
 
-inline void copy_pieces(Plan& plan, const Tensor& out, const Tensor& self, std::span<const AxisSegments> axes) {
-  for_each_piece(out, apart_from(plan, self, out), axes,
-                 [&](const Tensor& to, const Tensor& from) { copy(plan, to, from); });
+inline void copy_segments(Plan& plan, const Tensor& out, const Tensor& self, std::span<const AxisSegments> axes) {
+  std::vector<Piece> pieces;
+  for_each_piece(out, apart_from(plan, self, out), axes, [&](const Tensor& to, const Tensor& from) {
+    pieces.push_back({to, from});
+  });
+  copy_pieces(plan, pieces);
 }
 
 }  // namespace opapi::ops

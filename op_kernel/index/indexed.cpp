@@ -2,6 +2,7 @@
 
 #include "ascendc/pipe.h"
 #include "op_kernel/index/fault.h"
+#include "simd/index_elements.h"
 
 namespace opapi::kernels {
 namespace {
@@ -28,7 +29,7 @@ class Walk {
     territory_ = {owner * tiling_.stripe, (owner + 1) * tiling_.stripe,
                   (tiling_.owners * tiling_.stripe - 1) | kSkipped};
     const Range groups = share_of(tiling_.groups, block / tiling_.owners, blocks / tiling_.owners);
-    if (mode_ != kCheckIndices && !filters()) {
+    if (mode_ != kCheckIndices && !filters() && !moves_elements()) {
       for (int64_t i = 0; i < tiling_.line.part; ++i) origins_[i] = i * tiling_.line_step.dense;
     }
     Odometer at(std::span(tiling_.tiles, tiling_.rank), groups.begin * tiling_.group);
@@ -41,6 +42,21 @@ class Walk {
   static constexpr int64_t kSkipped = INT64_MIN;  // An offset in nobody's territory.
 
   bool filters() const { return tiling_.owners > 1 || tiling_.skips_outside; }
+
+  bool moves_elements() const {
+    if (tiling_.skips_outside || tiling_.row.whole != tiling_.row.part) return false;
+    if (mode_ != kScatterCombining) return simd::is_element(tiling_.row.whole * size_of(tiling_.table_dtype));
+    return tiling_.row.whole == 1 && tiling_.op == simd::Op::kAdd && tiling_.dense_dtype == DType::kF32;
+  }
+
+  bool move_elements(Operands operands, const simd::Indices& indices) const {
+    const simd::ElementLine line{operands.dense, tiling_.line_step.dense,          operands.table,
+                                 tiling_.stride, tiling_.line_step.table,          indices,
+                                 tiling_.range,  filters() ? &territory_ : nullptr};
+    if (mode_ == kScatterCombining) return simd::scatter_add_floats(line);
+    const int64_t width = tiling_.row.whole * size_of(tiling_.table_dtype);
+    return mode_ == kGather ? simd::gather_elements(line, width) : simd::scatter_elements(line, width);
+  }
 
   void run_tile(Operands operands, const Odometer& at) {
     int64_t position = 0;
@@ -55,6 +71,10 @@ class Walk {
     const simd::Indices indices{operands.index, tiling_.index_dtype,
                                 tiling_.line_step.index / size_of(tiling_.index_dtype), length(tiling_.line)};
     if (mode_ == kCheckIndices) return check(indices, position);
+    if (moves_elements()) {
+      if (!move_elements(operands, indices)) check(indices, position);
+      return;
+    }
     if (indices.data != located_.data || indices.count != located_.count) locate(indices, position);
 
     const simd::Rows dense{operands.dense, origins_};

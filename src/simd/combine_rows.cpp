@@ -17,25 +17,52 @@
 HWY_BEFORE_NAMESPACE();
 namespace opapi::simd::HWY_NAMESPACE {
 
+// Rows [first, end) of `from`, which all go to one row.
+struct Terms {
+  Rows from;
+  const float* scales;
+  int64_t first;
+  int64_t end;
+  int64_t ahead;  // How many rows further on to prefetch,
+  int64_t last;   // but no further than this one.
+};
+
+// Adds kVectors vectors of columns in registers, or with one vector its first `count` lanes.
+template <class From, int kVectors>
+HWY_INLINE void add_columns(float* row, const float* next_row, const Terms& terms, int64_t col, int64_t count) {
+  const auto fetch = [col](const auto* start) HWY_ATTR {
+    HWY_UNROLL(8)
+    for (int64_t at = 0; at < kVectors * kLanes; at += kCacheLine / sizeof(*start))
+      __builtin_prefetch(start + col + at);
+  };
+  Floats sums[kVectors];
+  HWY_UNROLL(8)
+  for (int v = 0; v < kVectors; ++v) sums[v] = load(row + col + v * kLanes, count);
+  fetch(next_row);
+  for (int64_t i = terms.first; i < terms.end; ++i) {
+    fetch(reinterpret_cast<const From*>(terms.from[std::min(i + terms.ahead, terms.last)]));
+    const From* values = reinterpret_cast<const From*>(terms.from[i]) + col;
+    const Floats scale = splat(terms.scales != nullptr ? terms.scales[i] : 1);
+    HWY_UNROLL(8)
+    for (int v = 0; v < kVectors; ++v) sums[v] = hn::MulAdd(scale, load(values + v * kLanes, count), sums[v]);
+  }
+  HWY_UNROLL(8)
+  for (int v = 0; v < kVectors; ++v) store(sums[v], row + col + v * kLanes, count);
+}
+
 template <class From>
 void add_rows(Rows to, Rows from, const float* scales, Extent extent) {
-  const int64_t rows_ahead = 1 + std::min<int64_t>(512 / extent.cols, 15);
-  for (int64_t i = 0; i < extent.rows; ++i) {
-    auto* sums = reinterpret_cast<float*>(to[i]);
-    const auto* terms = reinterpret_cast<const From*>(from[i]);
-    const int64_t ahead = std::min(i + rows_ahead, extent.rows - 1);
-    const auto* next_sums = reinterpret_cast<const float*>(to[ahead]);
-    const auto* next_terms = reinterpret_cast<const From*>(from[ahead]);
-    const Floats scale = splat(scales != nullptr ? scales[i] : 1);
-    int64_t at = 0;
-    for (; at + kLanes <= extent.cols; at += kLanes) {
-      __builtin_prefetch(next_sums + at);
-      __builtin_prefetch(next_terms + at);
-      store(hn::MulAdd(scale, load(terms + at), load(sums + at)), sums + at);
-    }
-    if (const int64_t rest = extent.cols % kLanes; rest > 0) {
-      store(hn::MulAdd(scale, load(terms + at, rest), load(sums + at, rest)), sums + at, rest);
-    }
+  constexpr int64_t kLongestRun = 8;  // Longer ones would be read too far out of order.
+  Terms terms{from, scales, 0, 0, std::clamp<int64_t>(2048 / extent.cols, 1, 16), extent.rows - 1};
+  for (; terms.first < extent.rows; terms.first = terms.end) {
+    const int64_t limit = std::min(terms.first + kLongestRun, extent.rows);
+    while (terms.end < limit && to.offsets[terms.end] == to.offsets[terms.first]) ++terms.end;
+    auto* row = reinterpret_cast<float*>(to[terms.first]);
+    const auto* next = reinterpret_cast<const float*>(to[std::min(terms.first + terms.ahead, terms.last)]);
+    int64_t col = 0;
+    for (; col + 8 * kLanes <= extent.cols; col += 8 * kLanes) add_columns<From, 8>(row, next, terms, col, kLanes);
+    for (; col + kLanes <= extent.cols; col += kLanes) add_columns<From, 1>(row, next, terms, col, kLanes);
+    if (const int64_t rest = extent.cols % kLanes; rest > 0) add_columns<From, 1>(row, next, terms, col, rest);
   }
 }
 

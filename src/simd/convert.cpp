@@ -51,10 +51,12 @@ void convert_each(const Dest& dest, const Source& source, Extent extent, const C
 }
 
 void move_rows(const Dest& dest, const Source* source, Extent extent) {
-  for (int64_t row = 0; row < extent.rows; ++row) {
-    std::memmove(static_cast<std::byte*>(dest.data) + row * dest.pitch,
-                 static_cast<const std::byte*>(source->data) + row * source->pitch, extent.cols * size_of(dest.dtype));
+  if (extent.rows == 1) {
+    std::memmove(dest.data, source->data, extent.cols * size_of(dest.dtype));
+    return;
   }
+  copy_strided(dest.data, {1, dest.pitch}, source->data, {1, source->pitch},
+               {extent.cols * size_of(dest.dtype), extent.rows}, 1);
 }
 
 void copy(Dest dest, Source source, Extent extent) {

@@ -38,7 +38,101 @@ void copy_elements(T* to, Steps to_steps, const T* from, Steps from_steps, Exten
   }
 }
 
+// Rows of at least kPiece bytes. The last piece overlaps its neighbour instead of being cut short.
+template <int64_t kPiece>
+void copy_short_rows(uint8_t* to, int64_t to_pitch, const uint8_t* from, int64_t from_pitch, Extent bytes) {
+  const auto copy_piece = [](uint8_t* target, const uint8_t* source) HWY_ATTR {
+    constexpr hn::CappedTag<uint8_t, kPiece> kTag;
+    HWY_UNROLL(4)
+    for (size_t at = 0; at < kPiece; at += hn::Lanes(kTag)) hn::StoreU(hn::LoadU(kTag, source + at), kTag, target + at);
+  };
+  const int64_t last = bytes.cols - kPiece;
+  for (int64_t row = 0; row < bytes.rows; ++row, to += to_pitch, from += from_pitch) {
+    for (int64_t at = 0; at < last; at += kPiece) {
+      copy_piece(to + at, from + at);
+      asm("");  // Keeps the loop from becoming a call.
+    }
+    copy_piece(to + last, from + last);
+  }
+}
+
+// Rows of 8 bytes or more. Each may overlap its own source.
+void copy_rows(uint8_t* to, int64_t to_pitch, const uint8_t* from, int64_t from_pitch, Extent bytes) {
+  constexpr int64_t kLongestShortRow = 1024;  // Up to here, a call for each row costs more than memmove gains.
+  const int64_t first_gap = reinterpret_cast<intptr_t>(to) - reinterpret_cast<intptr_t>(from);
+  const int64_t last_gap = first_gap + (bytes.rows - 1) * (to_pitch - from_pitch);
+  const bool apart = std::min(first_gap, last_gap) >= bytes.cols || std::max(first_gap, last_gap) <= -bytes.cols;
+  if (apart && bytes.cols <= kLongestShortRow) {
+    if (bytes.cols >= 64) return copy_short_rows<64>(to, to_pitch, from, from_pitch, bytes);
+    if (bytes.cols >= 16) return copy_short_rows<16>(to, to_pitch, from, from_pitch, bytes);
+    return copy_short_rows<8>(to, to_pitch, from, from_pitch, bytes);
+  }
+  for (int64_t row = 0; row < bytes.rows; ++row) std::memmove(to + row * to_pitch, from + row * from_pitch, bytes.cols);
+}
+
 #if HWY_TARGET != HWY_SCALAR
+
+// Calls visit(at) for vectors that cover `length`, which is one vector at least. The last may overlap its neighbour.
+template <class D, class Visit>
+HWY_INLINE void cover(D /*tag*/, int64_t length, const Visit& visit) {
+  constexpr int64_t kCount = hn::MaxLanes(D());
+  for (int64_t at = 0; at < length; at += kCount) visit(std::min(at, length - kCount));
+}
+
+// Contiguous rows from sources that repeat an element, run backwards or take every second. False for any other.
+template <class D, class T>
+bool copy_to_rows(D tag, T* to, int64_t to_pitch, const T* from, Steps from_steps, Extent extent) {
+  constexpr int64_t kCount = hn::MaxLanes(D());
+  const int64_t step = from_steps.col;
+  if (extent.cols <= kCount || (step != 0 && step != 2 && (step != -1 || sizeof(T) == 1))) return false;
+  for (int64_t row = 0; row < extent.rows; ++row, to += to_pitch, from += from_steps.row) {
+    if (step == 0) {
+      const auto value = hn::Set(tag, *from);
+      cover(tag, extent.cols, [&](int64_t at) HWY_ATTR { hn::StoreU(value, tag, to + at); });
+    } else if (step == 2) {
+      cover(tag, extent.cols - 1, [&](int64_t at) HWY_ATTR {  // Nothing after the last element may be read.
+        hn::Vec<D> even;
+        hn::Vec<D> odd;
+        hn::LoadInterleaved2(tag, from + 2 * at, even, odd);
+        hn::StoreU(even, tag, to + at);
+      });
+      to[extent.cols - 1] = from[2 * (extent.cols - 1)];
+    } else if constexpr (sizeof(T) > 1) {
+      cover(tag, extent.cols, [&](int64_t at) HWY_ATTR {
+        hn::StoreU(hn::Reverse(tag, hn::LoadU(tag, from - at - (kCount - 1))), tag, to + at);
+      });
+    }
+  }
+  return true;
+}
+
+// From `length` groups of two or three elements to as many planes.
+template <class D, class T>
+void split_groups(D tag, T* to, int64_t pitch, const T* from, int64_t planes, int64_t length) {
+  cover(tag, length, [&](int64_t at) HWY_ATTR {
+    hn::Vec<D> parts[3];
+    if (planes == 2) {
+      hn::LoadInterleaved2(tag, from + 2 * at, parts[0], parts[1]);
+    } else {
+      hn::LoadInterleaved3(tag, from + 3 * at, parts[0], parts[1], parts[2]);
+      hn::StoreU(parts[2], tag, to + 2 * pitch + at);
+    }
+    hn::StoreU(parts[0], tag, to + at);
+    hn::StoreU(parts[1], tag, to + pitch + at);
+  });
+}
+
+template <class D, class T>
+void join_groups(D tag, T* to, const T* from, int64_t pitch, int64_t planes, int64_t length) {
+  cover(tag, length, [&](int64_t at) HWY_ATTR {
+    const auto plane = [&](int64_t i) HWY_ATTR { return hn::LoadU(tag, from + i * pitch + at); };
+    if (planes == 2) {
+      hn::StoreInterleaved2(plane(0), plane(1), tag, to + 2 * at);
+    } else {
+      hn::StoreInterleaved3(plane(0), plane(1), plane(2), tag, to + 3 * at);
+    }
+  });
+}
 
 // Each 16-byte block of the vector comes from its own place, `gap` elements after the last.
 template <class D>
@@ -80,6 +174,13 @@ void transpose(D tag, T* to, int64_t to_pitch, const T* from, int64_t from_pitch
   constexpr int64_t kSide = 16 / sizeof(T);
   constexpr int64_t kCols = hn::MaxLanes(D());
   if (extent.cols < kCols || extent.rows < kSide) {
+    const auto is_group = [](int64_t size, int64_t pitch) { return size == pitch && (size == 2 || size == 3); };
+    if (is_group(extent.rows, from_pitch) && extent.cols >= kCols) {
+      return split_groups(tag, to, to_pitch, from, extent.rows, extent.cols);
+    }
+    if (is_group(extent.cols, to_pitch) && extent.rows >= kCols) {
+      return join_groups(tag, to, from, from_pitch, extent.cols, extent.rows);
+    }
     if constexpr (kCols > kSide) {
       return transpose(hn::Half<D>(), to, to_pitch, from, from_pitch, extent);
     } else {
@@ -99,18 +200,18 @@ void transpose(D tag, T* to, int64_t to_pitch, const T* from, int64_t from_pitch
 
 template <class T>
 void copy_as(void* to_bytes, Steps to_steps, const void* from_bytes, Steps from_steps, Extent extent) {
+  constexpr int64_t kWidth = sizeof(T);
   auto* to = static_cast<T*>(to_bytes);
   const auto* from = static_cast<const T*>(from_bytes);
-  if (to_steps.col == 1 && from_steps.col == 1 && extent.cols >= 8) {
-    for (int64_t row = 0; row < extent.rows; ++row) {
-      std::memmove(to + row * to_steps.row, from + row * from_steps.row, extent.cols * sizeof(T));
-    }
-    return;
+  if (to_steps.col == 1 && from_steps.col == 1 && extent.cols * kWidth >= 8) {
+    return copy_rows(static_cast<uint8_t*>(to_bytes), to_steps.row * kWidth, static_cast<const uint8_t*>(from_bytes),
+                     from_steps.row * kWidth, {extent.cols * kWidth, extent.rows});
   }
 #if HWY_TARGET != HWY_SCALAR
   if constexpr (sizeof(T) < 16) {
     // Many lines at a time would evict each other when their pitch is a power of two.
     constexpr hn::CappedTag<T, std::min<size_t>(16, 32 / sizeof(T))> kTag;
+    if (to_steps.col == 1 && copy_to_rows(kTag, to, to_steps.row, from, from_steps, extent)) return;
     if (to_steps.col == 1 && from_steps.row == 1) {
       return transpose(kTag, to, to_steps.row, from, from_steps.col, extent);
     }

@@ -89,9 +89,18 @@ def moving_row(name: str, samples, reference, out="out", **options) -> None:
     row(name, samples=typed_samples, reference=on_numbers(reference), exact=True, signed_zeros=True, **options)
 
 
+def _summable(value):
+    """Scatters add in order, so the roundings of equal terms would pile up. Broadcast terms therefore get few bits."""
+    if not isinstance(value, torch.Tensor) or 0 not in value.stride() or not dtypes.of(value.dtype).is_inexact:
+        return value
+    stored = value[tuple(slice(None if stride else 1) for stride in value.stride())]
+    return (stored.real * 16).round().div(16).to(value.dtype).expand(value.shape)
+
+
 def accumulating_row(name: str, samples, reference, **options) -> None:
     def typed_samples(draw: Draw):
-        return ({"out": draw.dtype} | sample if "self" in sample else sample for sample in samples(draw))
+        for sample in samples(draw):
+            yield ({"out": draw.dtype} if "self" in sample else {}) | {key: _summable(it) for key, it in sample.items()}
 
     row(name, samples=typed_samples, reference=on_numbers(reference), magnitude=OF_ABSOLUTES, **options)
 

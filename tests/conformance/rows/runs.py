@@ -70,8 +70,8 @@ row("RepeatInterleaveGrad", samples=gradient_samples, reference=gradient, magnit
 
 
 def bag_samples(draw: Draw):
-    cases = [(0, 70, 30, 6), (0, 3, 9, 4), (1, 16, 40, 5), (2, 600, 25, 7), (2, 5, 0, 2), (0, 1, 1200, 3)]
-    for mode, columns, count, bags in [*cases, *[(1, 64, 3000, 100)] * draw.large]:
+    cases = [(0, 140, 30, 6), (0, 3, 9, 4), (1, 16, 40, 5), (2, 600, 25, 7), (2, 5, 0, 2), (0, 1, 1200, 400)]
+    for mode, columns, count, bags in [*cases, *[(1, 64, 3000, 1000)] * draw.large]:
         dtype = draw.choose("indices")
         with_last = draw.random.random() < 0.5
         starts = sorted(draw.random.randint(0, count) for _ in range(bags - 1))

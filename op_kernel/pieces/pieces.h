@@ -1,0 +1,39 @@
+// Several copies in one launch. Tile t takes the same fraction of each, so pieces that interleave in memory, such as
+// the borders and the middle of padded rows, are written while their cache lines are at hand.
+#pragma once
+
+#include <span>
+
+#include "opapi/vector_unit.h"
+
+namespace opapi::kernels {
+
+inline constexpr int kMaxPieceRank = 8;
+
+// Matrices of one extent, which lie along the outer axes. Strides count elements.
+struct PieceLayout {
+  simd::Extent extent;
+  simd::Steps to_steps;
+  simd::Steps from_steps;
+  int64_t outer_rank;
+  int64_t outer_shape[kMaxPieceRank - 2];
+  int64_t to_strides[kMaxPieceRank - 2];
+  int64_t from_strides[kMaxPieceRank - 2];
+  int64_t rows;  // Of all matrices.
+};
+
+// Its pieces follow the struct.
+struct PiecesTiling {
+  int64_t piece_count;
+  int64_t tiles;
+  DType dtype;
+  bool streaming;
+
+  std::span<const PieceLayout> pieces() const {
+    return {reinterpret_cast<const PieceLayout*>(this + 1), static_cast<size_t>(piece_count)};
+  }
+};
+
+void pieces(uint8_t* targets, uint8_t* sources, uint8_t* tiling);
+
+}  // namespace opapi::kernels

@@ -1,0 +1,90 @@
+// Scalar loops: no instruction set gathers or scatters much faster than these.
+#include "simd/index_elements.h"
+
+#include <cstring>
+
+namespace opapi::simd {
+namespace {
+
+template <int64_t kBytes>
+struct Get {
+  static constexpr int64_t kWidth = kBytes;
+  static constexpr bool kWritesTable = false;
+  static void run(uint8_t* dense, const uint8_t* table) { std::memcpy(dense, table, kBytes); }
+};
+
+template <int64_t kBytes>
+struct Put {
+  static constexpr int64_t kWidth = kBytes;
+  static constexpr bool kWritesTable = true;
+  static void run(const uint8_t* dense, uint8_t* table) { std::memcpy(table, dense, kBytes); }
+};
+
+struct AddFloat {
+  static constexpr int64_t kWidth = sizeof(float);
+  static constexpr bool kWritesTable = true;
+  static void run(const uint8_t* dense, uint8_t* table) {
+    *reinterpret_cast<float*>(table) += *reinterpret_cast<const float*>(dense);
+  }
+};
+
+// kPacked: all three operands are contiguous along the line.
+template <class Move, class Index, bool kPacked, bool kShared>
+bool walk(const ElementLine line) {
+  constexpr int64_t kSinks = 16;  // Several, so that sums into them do not wait for each other.
+  alignas(8) uint8_t sinks[kSinks * Move::kWidth] = {};
+  const Territory own = kShared ? *line.territory : Territory{};
+  const auto* indices = static_cast<const Index*>(line.indices.data);
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < line.indices.count; ++i) {
+    int64_t index = indices[kPacked ? i : i * line.indices.step];
+    if (static_cast<uint64_t>(index) >= static_cast<uint64_t>(line.range.size)) [[unlikely]] {
+      if (!line.range.contains(index)) return false;
+      index += line.range.size;
+    }
+    const int64_t offset = kPacked ? index * Move::kWidth : index * line.stride + i * line.drift;
+    uint8_t* element = line.table + offset;
+    if constexpr (kShared) {  // Nothing could predict a branch here.
+      const bool is_own =
+          static_cast<uint64_t>((offset & own.mask) - own.begin) < static_cast<uint64_t>(own.end - own.begin);
+      element =
+          __builtin_expect_with_probability(is_own, true, 0.5) ? element : sinks + (i & (kSinks - 1)) * Move::kWidth;
+    }
+    Move::run(line.dense + i * (kPacked ? Move::kWidth : line.step), element);
+  }
+  return true;
+}
+
+template <class Move, class Index>
+bool walk_with(const ElementLine& line) {
+  const bool packed =
+      line.indices.step == 1 && line.step == Move::kWidth && line.stride == Move::kWidth && line.drift == 0;
+  if constexpr (Move::kWritesTable) {
+    if (line.territory != nullptr)
+      return packed ? walk<Move, Index, true, true>(line) : walk<Move, Index, false, true>(line);
+  }
+  return packed ? walk<Move, Index, true, false>(line) : walk<Move, Index, false, false>(line);
+}
+
+template <class Move>
+bool walk_any(const ElementLine& line) {
+  return line.indices.dtype == DType::kI32 ? walk_with<Move, int32_t>(line) : walk_with<Move, int64_t>(line);
+}
+
+template <template <int64_t> class Move>
+bool walk_by_width(const ElementLine& line, int64_t width) {
+  switch (width) {
+    case 1: return walk_any<Move<1>>(line);
+    case 2: return walk_any<Move<2>>(line);
+    case 4: return walk_any<Move<4>>(line);
+    default: return walk_any<Move<8>>(line);
+  }
+}
+
+}  // namespace
+
+bool gather_elements(const ElementLine& line, int64_t width) { return walk_by_width<Get>(line, width); }
+bool scatter_elements(const ElementLine& line, int64_t width) { return walk_by_width<Put>(line, width); }
+bool scatter_add_floats(const ElementLine& line) { return walk_any<AddFloat>(line); }
+
+}  // namespace opapi::simd
