@@ -15,6 +15,12 @@ opapi_header_names(kernel_operator.h ${basic_api} ${basic_api_in_folder} kernel_
   utils/debug/asc_assert.h utils/debug/asc_dump.h utils/debug/asc_printf.h
   simt_api/asc_bf16.h simt_api/asc_fp16.h simt_api/asc_simt.h simt_api/common_functions.h
   simt_api/device_atomic_functions.h simt_api/device_functions.h simt_api/device_sync_functions.h)
+opapi_header_names(ascendc/matmul_config.h lib/matmul/tiling.h lib/matmul/constant_tiling.h lib/matrix/matmul/tiling.h
+  adv_api/matmul/tiling.h adv_api/matmul/constant_tiling.h)
+opapi_header_names(lib/matmul_intf.h lib/matmul/matmul.h lib/matmul/matmul_intf.h lib/matrix/matmul/matmul.h
+  adv_api/matmul_intf.h adv_api/matmul/matmul.h adv_api/matmul/matmul_intf.h)
+opapi_header_names(tiling/matmul_tiling.h lib/matmul/matmul_tiling.h lib/matmul/bmm_tiling.h
+  adv_api/matmul/matmul_tiling.h adv_api/matmul/bmm_tiling.h)
 opapi_header_names(tiling/platform/platform_ascendc.h platform/platform_ascendc.h platform/platform_infos_def.h
   utils/tiling/platform/platform_ascendc.h)
 opapi_header_names(acl/acl_rt.h acl/acl_mdl.h)

@@ -15,6 +15,7 @@
 #include "ascendc/global_memory.h"
 #include "ascendc/list_tensor.h"
 #include "ascendc/maths.h"
+#include "ascendc/matmul_tiling_data.h"
 #include "ascendc/norm.h"
 #include "ascendc/ordering.h"
 #include "ascendc/pipe.h"

@@ -4,7 +4,15 @@
 #include <cstddef>
 #include <cstdint>
 
+#ifndef K_MAX_SHAPE_DIM
 #define K_MAX_SHAPE_DIM 8
+#endif
+#ifndef likely
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#endif
+#ifndef unlikely
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#endif
 
 namespace AscendC {
 
@@ -16,6 +24,8 @@ inline constexpr int32_t ONE_BYTE_BIT_SIZE = 8;
 inline constexpr int32_t MAX_REPEAT_TIMES = 255;
 inline constexpr int32_t K_MAX_DIM = 8;
 inline constexpr uint32_t VECTOR_REG_WIDTH = 256;
+inline constexpr int32_t BLOCK_CUBE = 16;
+inline constexpr int32_t CUBE_MAX_SIZE = 256;
 inline constexpr uint32_t CACHE_LINE_SIZE = 64;
 
 inline constexpr int32_t DEFAULT_BLK_NUM = 8;
@@ -57,14 +67,22 @@ inline constexpr uint32_t F32_NAN = 0x7FC00000;
 inline constexpr uint32_t TMP_UB_SIZE = 8 * 1024;
 #if defined(__NPU_ARCH__) && __NPU_ARCH__ == 2002
 constexpr uint32_t TOTAL_UB_SIZE = 256 * 1024;
+constexpr uint32_t TOTAL_L1_SIZE = 1024 * 1024;
+constexpr uint32_t TOTAL_L0C_SIZE = 256 * 1024;
 constexpr uint32_t TMP_UB_OFFSET = 248 * 1024;
 #elif defined(__NPU_ARCH__) && __NPU_ARCH__ == 3510
 constexpr uint32_t TOTAL_UB_SIZE = 248 * 1024;
+constexpr uint32_t TOTAL_L1_SIZE = 512 * 1024;
+constexpr uint32_t TOTAL_L0C_SIZE = 256 * 1024;
 constexpr uint32_t TMP_UB_OFFSET = 248 * 1024;
 #else
 constexpr uint32_t TOTAL_UB_SIZE = 192 * 1024;
+constexpr uint32_t TOTAL_L1_SIZE = 512 * 1024;
+constexpr uint32_t TOTAL_L0C_SIZE = 128 * 1024;
 constexpr uint32_t TMP_UB_OFFSET = 184 * 1024;
 #endif
+constexpr uint32_t TOTAL_L0A_SIZE = 64 * 1024;
+constexpr uint32_t TOTAL_L0B_SIZE = 64 * 1024;
 constexpr int32_t TOTAL_VEC_LOCAL_SIZE = TMP_UB_OFFSET;
 
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }

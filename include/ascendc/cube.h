@@ -12,10 +12,12 @@ void copy_nd_to_nz(Local dst, const void* src, const AscendC::Nd2NzParams& param
 void load_fractals(Local dst, Local src, const AscendC::LoadData2DParams& params);
 void load_fractals(Local dst, const void* src, const AscendC::LoadData2DParams& params);
 void load_transposed(Local dst, Local src, const AscendC::LoadData2dTransposeParams& params);
+void load_sparse(Local dst, Local src, Local indices, const AscendC::LoadData2DParams& params);
 void fill_blocks(Local dst, int64_t repeats, int64_t blocks, int64_t gap, uint64_t bits);
 
 void set_feature_map(bool right, uint16_t height, uint16_t width, const uint8_t pads[AscendC::PAD_SIZE]);
 void set_img2col_padding(uint64_t bits);
+void set_img2col_boundary(uint32_t bytes);
 void set_img2col_repeat(const AscendC::LoadDataRepeatParam& params);
 void load_img2col(Local dst, Local src, const AscendC::Img2ColParams& params);
 void load_img2col(Local dst, Local src, const AscendC::LoadData3DParamsV2Pro& params);
@@ -23,6 +25,7 @@ void load_img2col(Local dst, Local src, const AscendC::LoadData3DParamsV2Pro& pa
 void set_hf32(bool enabled);
 void set_hf32_ties(bool to_even);
 void mmad(Local dst, Local left, Local right, const Local* bias, const AscendC::MmadParams& params);
+void mmad_sparse(Local dst, Local left, Local right, const AscendC::MmadParams& params);
 
 // Device memory, or with a null address, a tensor in L1.
 struct FixpipeTarget {
@@ -57,6 +60,17 @@ inline constexpr bool kCubeMultiplies = kDType<Left> == kDType<Right> &&
 namespace AscendC {
 
 template <class T>
+struct SizeOfBits {
+  static constexpr uint32_t value = opapi::aicore::kIsInt4<T> ? 4 : sizeof(T) * 8;
+};
+
+// The type in which the cube unit sums products of T.
+template <class T>
+struct GetMmDstType {
+  using Type = std::conditional_t<opapi::is_float(opapi::aicore::kDType<T>), float, int32_t>;
+};
+
+template <class T>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Nd2NzParams& params) {
   opapi::aicore::copy_nd_to_nz(dst, src.GetPhyAddr(), params);
 }
@@ -73,6 +87,15 @@ template <class T>
 void LoadDataWithTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
                            const LoadData2dTransposeParams& params) {
   opapi::aicore::load_transposed(dst, src, params);
+}
+
+// Fractals of a matrix with two weights kept in every four, and with each the 128 bytes that say which two.
+template <class T = int8_t, class U = uint8_t>
+void LoadDataWithSparse(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<U>& indices,
+                        const LoadData2DParams& params) {
+  static_assert(std::is_same_v<PrimT<T>, int8_t> && std::is_same_v<PrimT<U>, uint8_t>,
+                "LoadDataWithSparse takes int8_t weights and uint8_t indices");
+  opapi::aicore::load_sparse(dst, src, indices, params);
 }
 
 template <class T, class U = PrimT<T>>
@@ -96,6 +119,7 @@ template <class T>
 void SetLoadDataPaddingValue(T value) {
   opapi::aicore::set_img2col_padding(opapi::aicore::bits_of_value(value));
 }
+inline void SetLoadDataBoundary(uint32_t bytes) { opapi::aicore::set_img2col_boundary(bytes); }
 inline void SetLoadDataRepeat(const LoadDataRepeatParam& params) { opapi::aicore::set_img2col_repeat(params); }
 
 // Img2col of an NC1HWC0 feature map. Into L0B it always transposes.
@@ -133,6 +157,14 @@ void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& left, const LocalTens
   static_assert(opapi::aicore::kCubeMultiplies<T, U, S>, "Mmad takes no such combination of types");
   const opapi::aicore::Local start = bias;
   opapi::aicore::mmad(dst, left, right, &start, params);
+}
+
+template <class T = int32_t, class U = int8_t>
+void MmadWithSparse(const LocalTensor<T>& dst, const LocalTensor<U>& left, const LocalTensor<U>& right,
+                    const MmadParams& params) {
+  static_assert(std::is_same_v<PrimT<T>, int32_t> && std::is_same_v<PrimT<U>, int8_t>,
+                "MmadWithSparse multiplies int8_t into int32_t");
+  opapi::aicore::mmad_sparse(dst, left, right, params);
 }
 
 inline void SetFixpipeNz2ndFlag(uint16_t count, uint16_t src_stride, uint16_t dst_stride) {

@@ -96,8 +96,6 @@ struct ConfusionTransposeTiling {
 }  // namespace tiling
 }  // namespace AscendC
 
-#undef OPAPI_TILING_FIELD
-
 // Kernels name them without a namespace, and host code in optiling.
 #define OPAPI_LIBRARY_TILINGS(from)                                                                                   \
   using from::BatchNormTiling, from::ConfusionTransposeTiling, from::DeepNormTiling, from::GroupNormTiling,           \

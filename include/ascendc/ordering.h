@@ -15,7 +15,12 @@ void await_arrivals(const uint32_t* counters, uint32_t count, uint32_t arrivals)
 
 }  // namespace opapi::aicore
 
+inline void icache_preload(int64_t /*length*/) {}
+
 namespace AscendC {
+
+// The emulator keeps the flags between cores in the launch, not at aclrtGetHardwareSyncAddr's address.
+inline void SetSyncBaseAddr(uint64_t /*address*/) {}
 
 inline void InitDetermineComputeWorkspace(GlobalTensor<int32_t>& /*global*/, LocalTensor<int32_t>& /*local*/) {}
 inline void WaitPreBlock(GlobalTensor<int32_t>& /*global*/, LocalTensor<int32_t>& /*local*/) {

@@ -162,7 +162,7 @@ void TransDataTo5HD(const uint64_t* dst, const uint64_t* src, const TransDataTo5
 template <class T>
 void TransDataTo5HD(const LocalTensor<uint64_t>& dst, const LocalTensor<uint64_t>& src,
                     const TransDataTo5HDParams& params) {
-  TransDataTo5HD<T>(dst.GetPhyAddr(), src.GetPhyAddr(), params);
+  TransDataTo5HD<T>(&dst(0), &src(0), params);
 }
 template <class T>
 void TransDataTo5HD(const LocalTensor<T> (&dst)[NCHW_CONV_ADDR_LIST_SIZE],

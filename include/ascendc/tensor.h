@@ -171,6 +171,15 @@ void store_element(uint8_t* address, uint64_t index, const T& value) {
   }
 }
 
+// The chip's compiler gives a LocalTensor's address as a number, and the vendor's CPU mode as a pointer.
+#if defined(__OPAPI_CC__) && !defined(ASCENDC_CPU_DEBUG)
+template <class T>
+using LocalAddress = uint64_t;
+#else
+template <class T>
+using LocalAddress = T*;
+#endif
+
 // What `a + b` and its kin give for two tensors; assigning it to a third runs the instruction.
 struct TensorExpression {};
 
@@ -211,8 +220,9 @@ class LocalTensor {
     return LocalTensor<U>(address_);
   }
 
-  PrimType* GetPhyAddr(uint32_t index = 0) const {
-    return reinterpret_cast<PrimType*>(opapi::aicore::locate("GetPhyAddr", *this, 0, 0) + bytes_of(index));
+  opapi::aicore::LocalAddress<PrimType> GetPhyAddr(uint32_t index = 0) const {
+    return reinterpret_cast<opapi::aicore::LocalAddress<PrimType>>(opapi::aicore::locate("GetPhyAddr", *this, 0, 0) +
+                                                                   bytes_of(index));
   }
   PrimType GetValue(uint32_t index) const {
     return opapi::aicore::load_element<PrimType>(element("GetValue", index), index);

@@ -4,3 +4,4 @@
 #include <cstdint>
 
 #include "ascendc/library_tiling.h"
+#include "ascendc/matmul_tiling_data.h"

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "aicore/core_state.h"
+#include "aicore/cube_sums.h"
 #include "aicore/global_memory.h"
 #include "ascendc/cube.h"
 #include "opapi/arithmetic.h"
@@ -61,44 +62,41 @@ struct Quantiser {
   }
 };
 
-// What one instruction does to each sum.
-struct Pipeline {
-  DType from;
-  bool relu;
-  bool scales;
-  uint64_t scalar;
-  const uint8_t* table;
-
-  bool is_float_cast() const { return from == DType::kF32 && !scales; }
-
-  void convert(const Matrix& out, const simd::Accumulator& sums) const {
-    if (is_float_cast()) return simd::store_sums(out, sums, {.addend = {}, .relu = relu});
-    for (int64_t row = 0; row < out.rows.size; ++row) {
-      for (int64_t col = 0; col < out.cols.size; ++col) {
-        const Quantiser quantiser{table != nullptr ? load<uint64_t>(table + col * sizeof(uint64_t)) : scalar};
-        convert(out.address(row, col), out.dtype, sums.address(row, col), quantiser);
-      }
+// One panel of a row of sums that are integers or that get scaled.
+void convert_panel(uint8_t* to, DType dtype, const float* sums, int64_t count, const Pipeline& pipeline, int64_t col) {
+  for (int64_t i = 0; i < count; ++i) {
+    const auto integer = load<int32_t>(sums + i);
+    if (!pipeline.scales) {
+      store_element(to + i * 4, 0, pipeline.relu ? std::max(integer, 0) : integer);
+      continue;
+    }
+    const Quantiser quantiser{pipeline.table != nullptr ? load<uint64_t>(pipeline.table + (col + i) * sizeof(uint64_t))
+                                                        : pipeline.scalar};
+    const float value = pipeline.from == DType::kF32 ? sums[i] : quantiser.widen(integer);
+    const float scaled = pipeline.relu && value < 0 ? 0 : value * quantiser.scale();
+    if (kBytes.contains(dtype)) {
+      to[i] = quantiser.to_byte(scaled);
+    } else {
+      store_element(to + i * 2, 0, dtype == DType::kF16 ? Float16(scaled).bits : BFloat16(scaled).bits);
     }
   }
+}
 
-  void convert(uint8_t* to, DType dtype, const float* sum, Quantiser quantiser) const {
-    const auto integer = load<int32_t>(sum);
-    if (!scales) return store_element(to, 0, relu ? std::max(integer, 0) : integer);
-    const float value = from == DType::kF32 ? *sum : quantiser.widen(integer);
-    const float scaled = relu && value < 0 ? 0 : value * quantiser.scale();
-    if (dtype == DType::kF16) return store_element(to, 0, Float16(scaled));
-    *to = quantiser.to_byte(scaled);
+void convert_rows(const Matrix& out, const simd::Accumulator& sums, const Pipeline& pipeline) {
+  if (pipeline.from == DType::kF32 && !pipeline.scales) {
+    return simd::store_sums(out, sums, {.addend = {}, .relu = pipeline.relu});
   }
-};
-
-void write_strip(uint8_t* to, int64_t row_pitch, DType dtype, int64_t rows, int64_t cols, simd::Accumulator sums,
-                 const Pipeline& pipeline, bool atomic) {
-  const int64_t width = size_of(dtype);
-  if (!atomic) return pipeline.convert(Matrix::strided(to, dtype, rows, cols, row_pitch / width), sums);
-  alignas(64) uint8_t converted[(kMaxCols + 1) * 4];
-  for (int64_t row = 0; row < rows; ++row, sums.data += sums.row_stride) {
-    pipeline.convert(Matrix::strided(converted, dtype, 1, cols, 0), sums);
-    store_global(to + row * row_pitch, 0, converted, 0, cols * width, 1);
+  const int64_t width = size_of(out.dtype);
+  for (int64_t row = 0; row < out.rows.size; ++row) {
+    uint8_t* const first = out.address(row, 0);
+    for (int64_t col = 0; col < out.cols.size; col += kFractalSide) {
+      const int64_t count = std::min(kFractalSide, out.cols.size - col);
+      if (count == kFractalSide && !pipeline.scales && !pipeline.relu) {
+        std::memcpy(first + col * width, sums.address(row, col), kPanelBytes);
+      } else {
+        convert_panel(first + col * width, out.dtype, sums.address(row, col), count, pipeline, col);
+      }
+    }
   }
 }
 
@@ -111,6 +109,7 @@ Pipeline pipeline_of(DType to, Local src, const AscendC::FixpipeParamsV220& para
   }
   const uint8_t* parameters = nullptr;
   if (conversion.per_column) {
+    if (table.hardware() == Hardware::GM) table = registers().cube.fixpipe_table;
     const Hardware home = table.hardware() == Hardware::FIXBUF ? Hardware::FIXBUF : Hardware::L1;
     parameters = locate_operand("Fixpipe", "the quantisation table", table, home, kBlockBytes, params.nSize * 8);
   }
@@ -118,6 +117,17 @@ Pipeline pipeline_of(DType to, Local src, const AscendC::FixpipeParamsV220& para
 }
 
 }  // namespace
+
+void write_sums(const Matrix& out, const simd::Accumulator& sums, int64_t col, Pipeline pipeline) {
+  simd::Accumulator rest{sums.address(0, col), sums.row_stride, sums.panel_stride};
+  if (pipeline.table != nullptr) pipeline.table += col * sizeof(uint64_t);
+  if (!pipeline.atomic) return convert_rows(out, rest, pipeline);
+  alignas(64) uint8_t converted[(kMaxCols + 1) * 4];
+  for (int64_t row = 0; row < out.rows.size; ++row, rest.data += rest.row_stride) {
+    convert_rows(Matrix::strided(converted, out.dtype, 1, out.cols.size, 0), rest, pipeline);
+    store_global(out.address(row, 0), 0, converted, 0, out.cols.size * size_of(out.dtype), 1);
+  }
+}
 
 void fixpipe(const FixpipeTarget& dst, Local src, const AscendC::FixpipeParamsV220& params, bool to_nd, Local table) {
   const int64_t rows = params.mSize;
@@ -131,7 +141,7 @@ void fixpipe(const FixpipeTarget& dst, Local src, const AscendC::FixpipeParamsV2
   require_range("Fixpipe", "nSize", cols, 0, kMaxCols);
   require_range("Fixpipe", "dstStride", params.dstStride, 1, UINT32_MAX);
   Pipeline pipeline = pipeline_of(dtype, src, params, table);
-  const uint8_t* const parameters = pipeline.table;
+  pipeline.atomic = is_global && registers().atomic != Atomic::kNone;
 
   const int64_t src_matrix_pitch = params.srcNdStride * 2 * kFractalBytes;
   uint8_t* const l0c = locate_operand(
@@ -152,10 +162,7 @@ void fixpipe(const FixpipeTarget& dst, Local src, const AscendC::FixpipeParamsV2
       uint8_t* const first = is_global ? static_cast<uint8_t*>(dst.global)
                                        : locate_operand("Fixpipe", "dst", dst.local, Hardware::L1, kBlockBytes,
                                                         skip + (rows - 1) * row_pitch + count * width);
-      if (parameters != nullptr) pipeline.table = parameters + col * sizeof(uint64_t);
-      write_strip(first + skip, row_pitch, dtype, rows, count,
-                  {sums.address(0, col), sums.row_stride, sums.panel_stride}, pipeline,
-                  is_global && registers().atomic != Atomic::kNone);
+      write_sums(Matrix::strided(first + skip, dtype, rows, count, row_pitch / width), sums, col, pipeline);
     }
   }
   ++registers().cube.fixpipes;
@@ -168,7 +175,7 @@ void fixpipe(const FixpipeTarget& dst, Local src, const AscendC::DataCopyCO12Dst
           {params.nSize, params.mSize, params.srcStride, params.dstStride, params.reluPre != 0, params.quantPre,
            static_cast<int64_t>(cube.fixpipe_scalar), cube.fixpipe_matrices, cube.fixpipe_src_stride,
            cube.fixpipe_dst_stride, params.unitFlag, params.channelSplit},
-          params.nz2ndEn, cube.fixpipe_table);
+          params.nz2ndEn, {});
 }
 
 }  // namespace opapi::aicore

@@ -96,8 +96,10 @@ class Img2Col {
         filter_w_(params.filterW + (params.filterSizeW ? 256 : 0)),
         filter_h_(params.filterH + (params.filterSizeH ? 256 : 0)),
         data_(locate_l1("LoadData", "src", src, 0)),
-        available_(static_cast<int64_t>(core().buffer(Hardware::L1).bytes - src.offset)) {
+        available_(static_cast<int64_t>(core().buffer(Hardware::L1).bytes - src.offset)),
+        boundary_(cube.img2col_boundary) {
     if (is_empty()) return;
+    require_range("LoadData", "the boundary", boundary_, 0, src.offset + available_);
     require_range("LoadData", "strideW", params.strideW, 1, 63);
     require_range("LoadData", "strideH", params.strideH, 1, 63);
     const int64_t room = map_.width + map_.pads[0] + map_.pads[1] - (filter_w_ - 1) * params.dilationFilterW - 1;
@@ -144,6 +146,7 @@ class Img2Col {
     if (y < 0 || y >= map_.height || x < 0 || x >= map_.width) return padding_;
     const int64_t pixel_bytes = bytes(channels);
     const int64_t at = group * map_.height * map_.width * kBlockBytes + (y * map_.width + x) * pixel_bytes;
+    if (boundary_ > 0 && src_.offset + at >= boundary_) return data_ - src_.offset + (src_.offset + at) % boundary_;
     if (at + pixel_bytes > available_) fault_outside("LoadData", src_, at, pixel_bytes);
     return data_ + at;
   }
@@ -156,6 +159,7 @@ class Img2Col {
   int64_t filter_h_;
   const uint8_t* data_;
   int64_t available_;
+  int64_t boundary_;  // Reading goes on from the start of L1 at this address, if it is set.
   int64_t out_w_ = 1;
   uint8_t padding_[kBlockBytes] = {};
 };
@@ -246,6 +250,18 @@ void load_transposed(Local dst, Local src, const AscendC::LoadData2dTransposePar
       }
     }
   }
+}
+
+void load_sparse(Local dst, Local src, Local indices, const AscendC::LoadData2DParams& params) {
+  constexpr const char* kName = "LoadDataWithSparse";
+  const int64_t skip = params.startIndex * kFractalBytes;
+  const int64_t bytes = params.repeatTimes * kFractalBytes;
+  if (bytes == 0) return;
+  std::memcpy(locate_operand(kName, "dst", dst, Hardware::L0B, kFractalBytes, bytes),
+              locate_l1(kName, "src", src, skip + bytes) + skip, bytes);
+  std::vector<uint8_t>& kept = registers().cube.sparse_indices;
+  kept.resize(core().buffer(Hardware::L0B).bytes / 4);
+  std::memcpy(&kept[dst.offset / 4], locate_l1(kName, "idx", indices, (skip + bytes) / 4) + skip / 4, bytes / 4);
 }
 
 void fill_blocks(Local dst, int64_t repeats, int64_t blocks, int64_t gap, uint64_t bits) {

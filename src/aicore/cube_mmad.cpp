@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "aicore/core_state.h"
+#include "aicore/cube_sums.h"
 #include "ascendc/cube.h"
 #include "opapi/arithmetic.h"
 #include "opapi/cube_unit.h"
@@ -16,8 +17,8 @@ using simd::Precision;
 
 constexpr int64_t kMaxSide = 4095;
 
-// A float holds any sum of this many products of int8 exactly.
-constexpr int64_t kExactDepth = 1024;
+// A float holds any sum of this many products of int8 exactly, and the packed slices stay in the host's caches.
+constexpr int64_t kSliceDepth = 256;
 
 Matrix left_operand(Local tensor, const AscendC::MmadParams& params) {
   const int64_t width = fractal_width(tensor.dtype);
@@ -34,12 +35,12 @@ Matrix left_operand(Local tensor, const AscendC::MmadParams& params) {
           Axis::fractal(params.m, width, kFractalSide, across * fractal), Axis::fractal(params.k, 1, width, fractal)};
 }
 
-Matrix right_operand(Local tensor, const AscendC::MmadParams& params) {
+Matrix right_operand(Local tensor, int64_t depth, int64_t cols) {
   const int64_t width = fractal_width(tensor.dtype);
-  const int64_t cols = round_up(params.n, kFractalSide);
+  const int64_t stored_cols = round_up(cols, kFractalSide);
   const uint8_t* data = locate_operand("Mmad", "filter", tensor, Hardware::L0B, kFractalBytes,
-                                       ceil_div(params.k, width) * cols * kBlockBytes);
-  return Matrix::nz(data, tensor.dtype, params.n, params.k, width, cols).transposed();
+                                       ceil_div(depth, width) * stored_cols * kBlockBytes);
+  return Matrix::nz(data, tensor.dtype, cols, depth, width, stored_cols).transposed();
 }
 
 // Room on the host for operands in their packed form. It is free again after each instruction.
@@ -58,7 +59,7 @@ void round_to_hf32(float* words, int64_t count, bool ties_to_even) {
   }
 }
 
-// Returns where the sums are: `sums`, or if that has no data, scratch in the same layout.
+// Returns where the sums are: `sums`, or if that has no data, scratch.
 simd::Accumulator multiply(simd::Accumulator sums, const Matrix& left, const Matrix& right, bool accumulate) {
   const CubeRegisters& cube = registers().cube;
   const Precision precision =
@@ -66,8 +67,9 @@ simd::Accumulator multiply(simd::Accumulator sums, const Matrix& left, const Mat
   const simd::Product product{left.rows.size, right.cols.size, left.cols.size, accumulate, precision};
   const int64_t left_words = simd::packed_words(product.rows, product.depth);
   const int64_t words = left_words + simd::packed_words(product.cols, product.depth);
-  float* const packed = scratch(words + ceil_div(product.cols, kFractalSide) * sums.panel_stride);
-  if (sums.data == nullptr) sums.data = packed + words;
+  const int64_t strip = (product.rows | 1) * kFractalSide;
+  float* const packed = scratch(words + ceil_div(product.cols, kFractalSide) * strip);
+  if (sums.data == nullptr) sums = {packed + words, kFractalSide, strip};
   const simd::Left rows = simd::pack_left(packed, left, precision);
   const simd::Right cols = simd::pack_right(packed + left_words, right, precision);
   if (cube.hf32 && left.dtype == DType::kF32) round_to_hf32(packed, words, cube.hf32_ties_to_even);
@@ -75,60 +77,110 @@ simd::Accumulator multiply(simd::Accumulator sums, const Matrix& left, const Mat
   return sums;
 }
 
+void add_as_integers(uint32_t* __restrict to, const float* __restrict from) {
+  for (int64_t i = 0; i < kFractalSide; ++i) to[i] += static_cast<int32_t>(from[i]);
+}
+
 void add_integer_products(const simd::Accumulator& sums, const Matrix& left, const Matrix& right) {
   const int64_t rows = left.rows.size;
   const int64_t cols = right.cols.size;
-  for (int64_t begin = 0; begin < left.cols.size; begin += kExactDepth) {
-    const int64_t depth = std::min(kExactDepth, left.cols.size - begin);
-    const simd::Accumulator terms =
-        multiply({nullptr, sums.row_stride, sums.panel_stride}, left.tile(0, begin, rows, depth),
-                 right.tile(begin, 0, depth, cols), false);
-    for (int64_t col = 0; col < cols; col += kFractalSide) {
-      for (int64_t row = 0; row < rows; ++row) {
-        auto* const to = reinterpret_cast<uint32_t*>(sums.address(row, col));
-        const float* const from = terms.address(row, col);
-        for (int64_t i = 0; i < std::min(kFractalSide, cols - col); ++i) to[i] += static_cast<int32_t>(from[i]);
-      }
+  const simd::Accumulator terms = multiply({}, left, right, false);
+  for (int64_t col = 0; col < cols; col += kFractalSide) {
+    for (int64_t row = 0; row < rows; ++row) {
+      float* const panel = terms.address(row, col);
+      if (cols - col < kFractalSide) std::fill(panel + cols - col, panel + kFractalSide, 0.0F);
+      add_as_integers(reinterpret_cast<uint32_t*>(sums.address(row, col)), panel);
     }
   }
 }
 
-// Every row starts as the bias, or without one as zeros.
-void start_sums(const simd::Accumulator& sums, int64_t rows, int64_t cols, const uint8_t* bias) {
-  constexpr float kZeros[kFractalSide] = {};
-  for (int64_t col = 0; col < cols; col += kFractalSide) {
-    const void* const from = bias != nullptr ? static_cast<const void*>(bias + col * sizeof(float)) : kZeros;
-    for (int64_t row = 0; row < rows; ++row) std::memcpy(sums.address(row, col), from, sizeof(kZeros));
-  }
-}
-
-}  // namespace
-
-void mmad(Local dst, Local left, Local right, const Local* bias, const AscendC::MmadParams& params) {
-  if (params.m == 0 || params.n == 0 || params.k == 0) return;
+void check_sides(const AscendC::MmadParams& params) {
   require_range("Mmad", "m", params.m, 0, kMaxSide);
   require_range("Mmad", "n", params.n, 0, kMaxSide);
   require_range("Mmad", "k", params.k, 0, kMaxSide);
-  const int64_t strip = round_up(params.m, kFractalSide) * kFractalSide;
-  const int64_t strips = ceil_div(params.n, kFractalSide);
-  uint8_t* const l0c = locate_operand("Mmad", "dst", dst, Hardware::L0C, 2 * kFractalBytes, strips * strip * 4);
-  const simd::Accumulator sums{reinterpret_cast<float*>(l0c), kFractalSide, strip};
-  const Matrix rows = left_operand(left, params);
-  const Matrix cols = right_operand(right, params);
+}
 
+void multiply_into_l0c(Local dst, const Matrix& left, const Matrix& right, const Local* bias,
+                       const AscendC::MmadParams& params) {
+  const simd::Accumulator sums = sums_in_l0c("Mmad", dst, params.m, params.n);
   const bool from_zero = params.cmatrixInitVal && !params.isBias;
   const bool from_table = !from_zero && (bias != nullptr ? bias->hardware() != Hardware::L0C : params.cmatrixSource);
   if (from_table) {
     const Local table = bias != nullptr ? *bias : Local{0, 0, AscendC::TPosition::C2, dst.dtype};
-    start_sums(sums, params.m, params.n, locate_operand("Mmad", "bias", table, Hardware::BIAS, 64, strips * 64));
+    start_sums(sums, params.m, params.n,
+               locate_operand("Mmad", "bias", table, Hardware::BIAS, 64, ceil_div(params.n, kFractalSide) * 64));
   }
-  if (dst.dtype == DType::kF32) {
-    multiply(sums, rows, cols, !from_zero);
-  } else {
-    if (from_zero) start_sums(sums, params.m, params.n, nullptr);
-    add_integer_products(sums, rows, cols);
+  add_products(sums, left, right, !from_zero);
+}
+
+}  // namespace
+
+simd::Accumulator sums_in_l0c(const char* instruction, Local tensor, int64_t rows, int64_t cols) {
+  const int64_t strip = round_up(rows, kFractalSide) * kFractalSide;
+  uint8_t* const l0c = locate_operand(instruction, "dst", tensor, Hardware::L0C, 2 * kFractalBytes,
+                                      ceil_div(cols, kFractalSide) * strip * 4);
+  return {reinterpret_cast<float*>(l0c), kFractalSide, strip};
+}
+
+void start_sums(const simd::Accumulator& sums, int64_t rows, int64_t cols, const void* bias) {
+  constexpr float kZeros[kFractalSide] = {};
+  for (int64_t col = 0; col < cols; col += kFractalSide) {
+    const float* const from = bias != nullptr ? static_cast<const float*>(bias) + col : kZeros;
+    for (int64_t row = 0; row < rows; ++row) std::memcpy(sums.address(row, col), from, sizeof(kZeros));
+  }
+}
+
+void add_products(const simd::Accumulator& sums, const Matrix& left, const Matrix& right, bool accumulate) {
+  const int64_t rows = left.rows.size;
+  const int64_t cols = right.cols.size;
+  const bool is_exact = !is_float(left.dtype);
+  if (is_exact && !accumulate) start_sums(sums, rows, cols, nullptr);
+  for (int64_t begin = 0; begin < left.cols.size; begin += kSliceDepth) {
+    const int64_t depth = std::min(kSliceDepth, left.cols.size - begin);
+    const Matrix left_slice = left.tile(0, begin, rows, depth);
+    const Matrix right_slice = right.tile(begin, 0, depth, cols);
+    if (is_exact) {
+      add_integer_products(sums, left_slice, right_slice);
+    } else {
+      multiply(sums, left_slice, right_slice, accumulate || begin > 0);
+    }
   }
   ++registers().cube.mmads;
+}
+
+Matrix expand_sparse(std::vector<int8_t>& storage, const Matrix& kept, const uint8_t* indices, int64_t stored_cols) {
+  constexpr int64_t kKeptPerStrip = 32;
+  const int64_t depth = round_up(kept.rows.size, 2) * 2;
+  storage.assign(depth * kept.cols.size, 0);
+  for (int64_t col = 0; col < kept.cols.size; ++col) {
+    for (int64_t k = 0; k < kept.rows.size; ++k) {
+      const uint8_t four = indices[((k / kKeptPerStrip * stored_cols + col) * kKeptPerStrip + k % kKeptPerStrip) / 4];
+      // The first of a pair is one of the first three of its four, and the second one of the last three.
+      const int64_t place = std::min<int64_t>((four >> k % 4 * 2 & 3) + k % 2, 3);
+      int8_t& weight = storage[col * depth + k / 2 * 4 + place];
+      weight = static_cast<int8_t>(weight + load<int8_t>(kept.address(k, col)));
+    }
+  }
+  return Matrix::strided(storage.data(), DType::kI8, depth, kept.cols.size, 1, depth);
+}
+
+void mmad(Local dst, Local left, Local right, const Local* bias, const AscendC::MmadParams& params) {
+  if (params.m == 0 || params.n == 0 || params.k == 0) return;
+  check_sides(params);
+  multiply_into_l0c(dst, left_operand(left, params), right_operand(right, params.k, params.n), bias, params);
+}
+
+void mmad_sparse(Local dst, Local left, Local right, const AscendC::MmadParams& params) {
+  if (params.m == 0 || params.n == 0 || params.k == 0) return;
+  check_sides(params);
+  const std::vector<uint8_t>& indices = registers().cube.sparse_indices;
+  if (indices.empty()) fault("MmadWithSparse: filter must come from LoadDataWithSparse");
+  AscendC::MmadParams whole = params;
+  whole.disableGemv = true;
+  std::vector<int8_t> storage;
+  const Matrix kept = right_operand(right, round_up(params.k, 4) / 2, params.n);
+  const Matrix weights = expand_sparse(storage, kept, &indices[right.offset / 4], round_up(params.n, kFractalSide));
+  multiply_into_l0c(dst, left_operand(left, whole), weights, nullptr, params);
 }
 
 }  // namespace opapi::aicore

@@ -39,6 +39,7 @@ void set_feature_map(bool right, uint16_t height, uint16_t width, const uint8_t 
 }
 
 void set_img2col_padding(uint64_t bits) { registers().cube.img2col_padding = bits; }
+void set_img2col_boundary(uint32_t bytes) { registers().cube.img2col_boundary = bytes; }
 void set_img2col_repeat(const AscendC::LoadDataRepeatParam& params) { registers().cube.img2col_repeat = params; }
 void set_hf32(bool enabled) { registers().cube.hf32 = enabled; }
 void set_hf32_ties(bool to_even) { registers().cube.hf32_ties_to_even = to_even; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "ascendc/copy.h"
 #include "ascendc/cube_params.h"
@@ -19,7 +20,10 @@ struct FeatureMap {
 struct CubeRegisters {
   FeatureMap feature_maps[2];  // Left and right.
   uint64_t img2col_padding = 0;
+  uint32_t img2col_boundary = 0;
   AscendC::LoadDataRepeatParam img2col_repeat;
+
+  std::vector<uint8_t> sparse_indices;  // A byte for every four of L0B, once a kernel has loaded any.
 
   bool hf32 = false;
   bool hf32_ties_to_even = true;

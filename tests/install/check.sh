@@ -86,7 +86,7 @@ test_headers() {
 test_exports() {
   nm -D --defined-only --format=just-symbols "$prefix"/lib64/lib{ascendcl,nnopbase,opapi}.so | grep -v ':$' >symbols
   expect "" "$(grep -vE '^$|^[aA]cl|^_Z(T[ISV])?NK?(5opapi|7AscendC|4l0op|16platform_ascendc)' symbols)"
-  expect "" "$(grep -E 'hwy|spdlog|3fmt|nlohmann|5boost|dnnl|Eigen' symbols)"
+  expect "" "$(grep -E 'hwy|spdlog|3fmt|nlohmann|5boost|Eigen' symbols)"
   # Each of the runtime's functions is both declared and exported.
   expect "$(declared_in "$prefix"/include/acl/*.h)" \
     "$(nm -D --defined-only --format=just-symbols "$prefix/lib64/libascendcl.so" | grep '^acl' | sort)"

@@ -21,6 +21,7 @@ TASK_SHAPES = (VECTOR, CUBE, VECTOR, CUBE, Shape(1, 1), MIXED, VECTOR, VECTOR, V
 
 # Mangled names of the emulator's instructions. Every vector instruction takes a Span.
 CUBE_INSTRUCTION = re.compile(r"5opapi(4cube|6aicore\d+(mmad|fixpipe|load_fractals|load_img2col|copy_nd_to_nz))")
+SERVES_VECTOR_CORES = re.compile(r"5opapi4cube\d+serve_vector_cores")
 VECTOR_INSTRUCTION = re.compile(r"5opapi6aicore\w*4Span")
 
 
@@ -57,6 +58,8 @@ class LinkedKernel:
 def infer_shape(code: dict[Side, str]) -> Shape:
     """A kernel that does not name its cores gets those whose instructions it uses."""
     on_vector = code.get(Side.VECTOR, "")
+    if SERVES_VECTOR_CORES.search(code.get(Side.CUBE, "")):
+        return MIXED
     if not CUBE_INSTRUCTION.search(code.get(Side.CUBE, "")):
         return VECTOR
     only_cube_work = CUBE_INSTRUCTION.search(on_vector) and not VECTOR_INSTRUCTION.search(on_vector)

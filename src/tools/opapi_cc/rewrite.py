@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 
-from . import specialisations
+from . import constructors, specialisations
 from .declarations import parameters
 from .text import Edit, Span, Text, insertion
 
@@ -150,6 +150,7 @@ def kernel_edits(text: Text, kernel: Kernel, side: Side) -> Iterator[Edit]:
 def rewrite(text: Text, side: Side) -> str:
     edits = [Edit(Span(*match.span())) for match in QUALIFIER.finditer(text.code)]
     edits += specialisations.edits(text)
+    edits += constructors.edits(text)
     edits += launch_edits(text)
     for kernel in find_kernels(text):
         edits += kernel_edits(text, kernel, side)

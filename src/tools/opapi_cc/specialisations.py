@@ -1,7 +1,10 @@
-"""Explicit specialisations inside a class, which g++ refuses, become constrained templates that mean the same.
+"""Explicit specialisations inside a class, which g++ refuses, become templates that mean the same.
 
 template <int N> void f();        template <int N> void f();
 template <> void f<1>() {}   ->   template <int A = 1> requires(A == (1)) void f() {}
+
+template <int N> struct S;        template <int N, class = void> struct S;
+template <> struct S<1> {};  ->   template <class Spare> struct S<1, Spare> {};
 """
 
 import re
@@ -9,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .declarations import parameters
-from .text import Edit, Span, Text
+from .text import Edit, Span, Text, insertion
 
 SCOPE_OR_TEMPLATE = re.compile(r"[{}]|template\s*<(\s*>)?")
 CLASS_NAME = re.compile(r"\s*(?:struct|class|union)\s+(\w+)\s*<")
@@ -35,11 +38,26 @@ def read_specialisation(text: Text, head: Span) -> Specialisation | None:
     return None
 
 
-def find_primary(text: Text, special: Specialisation, templates: list[int]) -> int | None:
-    """The `<` of the nearest of the class's earlier templates that has the same name."""
+def find_primaries(text: Text, special: Specialisation, templates: list[int]) -> list[int]:
+    """The `<` of each of the class's earlier templates that has the same name."""
     name = r"\s*".join(re.escape(token) for token in re.findall(r"\w+|\S", special.name))
     declares = re.compile(rf"\s*(struct|class|union)\s+{name}\b" if special.is_class else rf"[^;{{]*?\b{name}\s*\(")
-    return next((at for at in reversed(templates) if declares.match(text.code, text.closer(at) + 1)), None)
+    return [at for at in templates if declares.match(text.code, text.closer(at) + 1)]
+
+
+def make_partial(text: Text, special: Specialisation) -> list[Edit]:
+    return [
+        Edit(special.head, "template <class OpapiSpare>"),
+        insertion(text.closer(special.arguments), ", OpapiSpare"),
+    ]
+
+
+def add_spare_parameter(text: Text, declarations: list[int]) -> Iterator[Edit]:
+    """To the primary template, whose first declaration gives the default, and to its partial specialisations."""
+    for at in declarations:
+        yield insertion(text.closer(at), ", class OpapiSpare" + (" = void" if at == declarations[0] else ""))
+        if partial := CLASS_NAME.match(text.code, text.closer(at) + 1):
+            yield insertion(text.closer(partial.end() - 1), ", OpapiSpare")
 
 
 def constrain(text: Text, special: Specialisation, primary: int) -> list[Edit]:
@@ -59,18 +77,16 @@ def constrain(text: Text, special: Specialisation, primary: int) -> list[Edit]:
         is_type = re.fullmatch(r"(class|typename)\s+\w+", head)
         conditions.append(f"__is_same({name}, {argument})" if is_type else f"{name} == ({argument})")
         default = copy(parameter.default) if parameter.default else argument
-        heads.append(head if special.is_class else f"{head} = {default}")
+        heads.append(f"{head} = {default}")
     return [
         Edit(special.head, f"template <{', '.join(heads)}> requires({' && '.join(conditions)})"),
-        Edit(
-            Span(special.arguments, text.closer(special.arguments) + 1),
-            f"<{', '.join(names)}>" if special.is_class else "",
-        ),
+        Edit(Span(special.arguments, text.closer(special.arguments) + 1)),
     ]
 
 
 def edits(text: Text) -> Iterator[Edit]:
     scopes: list[tuple[int, list[int]]] = []  # Each open brace, and the templates directly inside it so far.
+    classes: dict[int, tuple[Specialisation, list[int]]] = {}  # By the first declaration.
     for match in SCOPE_OR_TEMPLATE.finditer(text.code):
         if match[0] == "{":
             scopes.append((match.start(), []))
@@ -85,5 +101,12 @@ def edits(text: Text) -> Iterator[Edit]:
             if re.search(r"\b(namespace|extern)\b", text.code[text.statement_start(brace) : brace]):
                 continue
             special = read_specialisation(text, Span(*match.span()))
-            if special and (primary := find_primary(text, special, templates)):
-                yield from constrain(text, special, primary)
+            if not special or not (primaries := find_primaries(text, special, templates)):
+                continue
+            if special.is_class:
+                classes[primaries[0]] = special, templates
+                yield from make_partial(text, special)
+            else:
+                yield from constrain(text, special, primaries[-1])
+    for special, templates in classes.values():
+        yield from add_spare_parameter(text, find_primaries(text, special, templates))

@@ -9,13 +9,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .assembly import DeviceCode, LinkedKernel, link_stubs
+from .division import without_traps
 from .options import ARCHITECTURES, DEFAULT_ARCHITECTURE, Options
 from .rewrite import Side, find_kernels, rewrite
 from .text import Text
 from .toolchain import Toolchain
 
-# Each operation rounds on its own, as on the chip, and kernels reinterpret memory freely.
-DEVICE_FLAGS = ("-ffp-contract=off", "-fno-strict-aliasing", "-fexceptions", "-fno-math-errno")
+# Each operation rounds on its own, as on the chip, and kernels reinterpret memory freely and may divide by zero.
+DEVICE_FLAGS = (
+    *("-ffp-contract=off", "-fno-strict-aliasing", "-fexceptions", "-fno-math-errno"),
+    "-fno-isolate-erroneous-paths-dereference",
+)
 ISOLATION_FLAGS = ("-fwhole-program", "-ftoplevel-reorder", "-fno-gnu-unique", "-ffunction-sections", "-fdata-sections")
 # A source whose kernels do not name their cores is compiled for a cube core only if it has one of these words.
 CUBE_WORDS = re.compile(r"Mmad|Fixpipe|LoadData|Matmul|Position::(A1|B1|CO1)\b|KERNEL_TYPE_(MIX_)?AIC_")
@@ -75,7 +79,7 @@ class Translation:
         quiet = ["-Wno-unused-function", "-Wno-unused-variable", "-Wno-unused-parameter"]
         flags = ["-Wno-unused-function"] if side is Side.HOST else [*ISOLATION_FLAGS, *quiet]
         self.tools.run(*self.compiler(side), *flags, "-S", source, "-o", output)
-        return read(output)
+        return without_traps(read(output))
 
     def device_texts(self, host: Text, dependency_flags: list[str]) -> dict[Side, Text]:
         shapes = [kernel.shape for kernel in find_kernels(host) if kernel.body]

@@ -29,8 +29,13 @@ def matmul(self, mat2, out):
 case("Mm", "2048^3", product(2048, 2048, 2048), peer=matmul, flops=flops, dtypes=ALL_FLOATS)
 case("Mm", "512x576x1536 linear", product(512, 576, 1536, transposed=True), peer=matmul, flops=flops)
 case("Mm", "32x4096x4096 linear", product(32, 4096, 4096, transposed=True), peer=matmul, flops=flops)
+case("Mm", "8x2048x8192 linear", product(8, 2048, 8192, transposed=True), peer=matmul, flops=flops)
+case("Mm", "128x2048x2048 linear", product(128, 2048, 2048, transposed=True), peer=matmul, flops=flops)
+case("Mm", "1500x384x1536 linear", product(1500, 384, 1536, transposed=True), peer=matmul, flops=flops)
+case("Mm", "1x576x1536 linear", product(1, 576, 1536, transposed=True), peer=matmul, flops=flops)
 case("Mm", "64^3", product(64, 64, 64), peer=matmul, flops=flops)
 case("BatchMatMul", "48x256x64x256", product(256, 64, 256, (48,), transposed=True), peer=matmul, flops=flops)
+case("BatchMatMul", "32x1x512x128", product(1, 512, 128, (32,)), peer=matmul, flops=flops)
 case("Mm", "1x4096x8192", product(1, 4096, 8192), peer=matmul)
 case("MatmulWeightNz", "1x4096x8192", product(1, 4096, 8192, pack=nz), peer=matmul, dtypes=("f16",))
 
