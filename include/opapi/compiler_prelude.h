@@ -13,6 +13,16 @@
 // Within each kernel, opapi-cc replaces this symbol with that kernel's own description.
 extern "C" [[gnu::visibility("hidden")]] const opapi::aicore::CompiledKernel opapi_this_kernel;
 
+// The empty pack lets any other min or max go first.
+template <class A, class B, class... None>
+constexpr std::common_type_t<A, B> min(A a, B b, None... /*none*/) requires(sizeof...(None) == 0) {
+  return b < a ? b : a;
+}
+template <class A, class B, class... None>
+constexpr std::common_type_t<A, B> max(A a, B b, None... /*none*/) requires(sizeof...(None) == 0) {
+  return a < b ? b : a;
+}
+
 // Device code is parsed for the host too, and may use g_coreType as a constant.
 #ifdef __NPU_HOST__
 #undef g_coreType

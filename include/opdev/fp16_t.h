@@ -1,6 +1,7 @@
 // The 16-bit floats of host code.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include "opapi/float16.h"
