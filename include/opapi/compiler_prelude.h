@@ -10,6 +10,13 @@
 #include "ascendc/debug.h"
 #include "opapi/kernel_launch.h"
 
+#ifdef __OPAPI_KEEP_QUALIFIERS__
+#undef __aicore__
+#undef __host__
+#define __aicore__ __aicore__
+#define __host__ __host__
+#endif
+
 // Within each kernel, opapi-cc replaces this symbol with that kernel's own description.
 extern "C" [[gnu::visibility("hidden")]] const opapi::aicore::CompiledKernel opapi_this_kernel;
 

@@ -9,11 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .assembly import DeviceCode, LinkedKernel, link_stubs
+from .device_functions import KEEP_QUALIFIERS, without_bodies
 from .division import without_traps
 from .options import ARCHITECTURES, DEFAULT_ARCHITECTURE, Options
 from .rewrite import Side, find_kernels, rewrite
 from .text import Text
-from .toolchain import Toolchain
+from .toolchain import Toolchain, ToolFailed
 
 # Each operation rounds on its own, as on the chip, and kernels reinterpret memory freely and may divide by zero.
 DEVICE_FLAGS = (
@@ -73,6 +74,14 @@ class Translation:
 
     def compile(self, side: Side, text: Text) -> str:
         """The assembly."""
+        try:
+            return self.compile_as_it_is(side, text)
+        except ToolFailed:
+            if side is not Side.HOST:
+                raise
+        return self.compile_as_it_is(side, without_bodies(self.text(side, KEEP_QUALIFIERS)))
+
+    def compile_as_it_is(self, side: Side, text: Text) -> str:
         source = write(self.folder / f"{side.value}.ii", rewrite(text, side))
         output = self.folder / f"{side.value}.s"
         # A side does not use what only the other sides call.
