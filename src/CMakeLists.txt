@@ -5,7 +5,8 @@ find_package(nlohmann_json REQUIRED)
 
 opapi_sources(ascendcl_sources common runtime check aicore aicpu simd)
 opapi_add_library(ascendcl ${ascendcl_sources})
-target_link_libraries(ascendcl PRIVATE Boost::context hwy::hwy spdlog::spdlog nlohmann_json::nlohmann_json Threads::Threads)
+target_link_libraries(ascendcl PRIVATE Boost::context hwy::hwy spdlog::spdlog nlohmann_json::nlohmann_json Threads::Threads
+  ${CMAKE_DL_LIBS})
 
 # The chip profiles become a string literal, so that the library needs no file at run time.
 file(READ runtime/chips.json chips)

@@ -9,7 +9,7 @@
 #include "acl/acl_base.h"
 #include "common/error.h"
 #include "opapi/float16.h"
-#include "simd/tiles.h"
+#include "simd/libm.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "simd/apply.cpp"
@@ -67,11 +67,20 @@ namespace opapi::simd {
 
 HWY_EXPORT(find_instruction);
 
-bool has_instruction(Op op, DType lane) { return HWY_DYNAMIC_DISPATCH(find_instruction)(op, lane).loop != nullptr; }
+namespace {
+
+Instruction instruction_of(Op op, DType lane) {
+  const Instruction own = HWY_DYNAMIC_DISPATCH(find_instruction)(op, lane);
+  return own.loop != nullptr ? own : libm_instruction(op, lane);
+}
+
+}  // namespace
+
+bool has_instruction(Op op, DType lane) { return instruction_of(op, lane).loop != nullptr; }
 
 void apply(Op op, const Dest& dest, const Source* sources, Extent extent) {
   const DType lane = is_half(dest.dtype) ? DType::kF32 : dest.dtype;
-  const Instruction instruction = HWY_DYNAMIC_DISPATCH(find_instruction)(op, lane);
+  const Instruction instruction = instruction_of(op, lane);
   check(instruction.loop != nullptr, ACL_ERROR_INTERNAL_ERROR, "vector instruction ", static_cast<int>(op),
         " is not defined for ", dest.dtype);
   run(instruction, dest, sources, extent);

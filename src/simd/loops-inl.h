@@ -16,7 +16,7 @@ namespace opapi::simd::HWY_NAMESPACE {
 
 // For float, fp16 and bf16 in any combination.
 template <class F>
-void float_loop(const Dest& dest, const Source* sources, Extent extent) {
+HWY_INLINE void run_on_floats(const F formula, const Dest& dest, const Source* sources, Extent extent) {
   constexpr int64_t kGroup = kLanes > 1 ? 4 : 1;
   for (int64_t row = 0; row < extent.rows; ++row) {
     const FloatReader a(sources[0], row);
@@ -32,14 +32,19 @@ void float_loop(const Dest& dest, const Source* sources, Extent extent) {
       b.read(at, y);
       c.read(at, z);
       HWY_UNROLL(4)
-      for (int64_t i = 0; i < kGroup; ++i) x[i] = F::eval(x[i], y[i], z[i]);
+      for (int64_t i = 0; i < kGroup; ++i) x[i] = formula.eval(x[i], y[i], z[i]);
       writer.write(at, x);
     }
     for (; at < extent.cols; at += kLanes) {
       const int64_t count = std::min(kLanes, extent.cols - at);
-      writer.write(at, F::eval(a.read(at, count), b.read(at, count), c.read(at, count)), count);
+      writer.write(at, formula.eval(a.read(at, count), b.read(at, count), c.read(at, count)), count);
     }
   }
+}
+
+template <class F>
+void float_loop(const Dest& dest, const Source* sources, Extent extent) {
+  run_on_floats(F(), dest, sources, extent);
 }
 
 // A chunk fills whole cache lines on both sides.

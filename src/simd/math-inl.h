@@ -10,6 +10,7 @@
 #include <cmath>
 #include <complex>
 #include <concepts>
+#include <numeric>
 #include <utility>
 
 #include "simd/floats-inl.h"
@@ -58,6 +59,29 @@ HWY_INLINE T divide(T a, T b) {
   return a / b;
 }
 
+HWY_INLINE double neg_mul_add(double a, double b, double c) { return c - a * b; }
+HWY_INLINE Floats neg_mul_add(Floats a, Floats b, Floats c) { return hn::NegMulAdd(a, b, c); }
+
+template <std::integral T>
+HWY_INLINE T modulo(T a, T b) {
+  return static_cast<T>(a - divide(a, b) * b);
+}
+
+// Whether truncation rounded the quotient up.
+template <std::integral T>
+HWY_INLINE bool rounds_up(T a, T b) {
+  return b != 0 && modulo(a, b) != 0 && std::cmp_less(a, 0) != std::cmp_less(b, 0);
+}
+
+template <class T>
+HWY_INLINE T floor_divide(T a, T b) {
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<T>(divide(a, b) - (rounds_up(a, b) ? 1 : 0));
+  } else {
+    return floor(a / b);
+  }
+}
+
 template <class T>
 HWY_INLINE T magnitude(T x) {
   if constexpr (std::is_integral_v<T>) {
@@ -67,6 +91,22 @@ HWY_INLINE T magnitude(T x) {
   }
 }
 HWY_INLINE Floats magnitude(Floats x) { return hn::Abs(x); }
+
+template <std::integral T>
+HWY_INLINE T common_divisor(T a, T b) {
+  using Unsigned = std::make_unsigned_t<T>;
+  return static_cast<T>(std::gcd(static_cast<Unsigned>(magnitude(a)), static_cast<Unsigned>(magnitude(b))));
+}
+
+HWY_INLINE double copy_sign(double size, double sign) { return std::copysign(size, sign); }
+HWY_INLINE Floats copy_sign(Floats size, Floats sign) { return hn::CopySign(size, sign); }
+
+// `value` in the type of the first argument.
+template <class T>
+HWY_INLINE T like(T /*model*/, float value) {
+  return static_cast<T>(value);
+}
+HWY_INLINE Floats like(Floats /*model*/, float value) { return splat(value); }
 
 template <class T>
 HWY_INLINE T maximum(T a, T b) {
@@ -106,6 +146,12 @@ HWY_INLINE T select(T condition, T yes, T no) {
 HWY_INLINE Floats select(Floats condition, Floats yes, Floats no) {
   return hn::IfThenElse(condition == hn::Zero(kFloats), no, yes);
 }
+
+template <class T>
+HWY_INLINE T zero_if(bool holds, T value) {
+  return holds ? T{} : value;
+}
+HWY_INLINE Floats zero_if(FloatMask holds, Floats value) { return hn::IfThenZeroElse(holds, value); }
 
 // x > limit ? yes : no
 HWY_INLINE double if_above(double x, float limit, double yes, double no) { return x > limit ? yes : no; }

@@ -25,6 +25,11 @@ std::complex<T> log1p(std::complex<T> z) {
   return std::abs(z) < T{0.5} ? std::log(sum) * (z / (sum - T{1})) : std::log(sum);
 }
 
+template <class T>
+std::complex<T> log_to_base(std::complex<T> z, double log_of_base) {
+  return std::log(z) / static_cast<T>(log_of_base);
+}
+
 inline double sigmoid(double x) {
   const double decay = std::exp(-std::abs(x));
   return (x < 0 ? decay : 1) / (1 + decay);

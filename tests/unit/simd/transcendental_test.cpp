@@ -1,3 +1,4 @@
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <bit>
@@ -77,6 +78,22 @@ constexpr Function kFunctions[] = {
     {"Cos", Op::kCos, 2.5, [](Wide x, Wide) { return std::cos(x); }},
     {"Tanh", Op::kTanh, 3, [](Wide x, Wide) { return std::tanh(x); }},
     {"Erf", Op::kErf, 2.5, [](Wide x, Wide) { return std::erf(x); }},
+    {"Exp2", Op::kExp2, 4, [](Wide x, Wide) { return std::exp2(x); }},
+    {"Log2", Op::kLog2, 4, [](Wide x, Wide) { return std::log2(x); }},
+    {"Log10", Op::kLog10, 4, [](Wide x, Wide) { return std::log10(x); }},
+    {"Tan", Op::kTan, 4, [](Wide x, Wide) { return std::tan(x); }},
+    {"Asin", Op::kAsin, 4, [](Wide x, Wide) { return std::asin(x); }},
+    {"Acos", Op::kAcos, 4, [](Wide x, Wide) { return std::acos(x); }},
+    {"Atan", Op::kAtan, 4, [](Wide x, Wide) { return std::atan(x); }},
+    {"Sinh", Op::kSinh, 4, [](Wide x, Wide) { return std::sinh(x); }},
+    {"Cosh", Op::kCosh, 4, [](Wide x, Wide) { return std::cosh(x); }},
+    {"Asinh", Op::kAsinh, 4, [](Wide x, Wide) { return std::asinh(x); }},
+    {"Acosh", Op::kAcosh, 4, [](Wide x, Wide) { return std::acosh(x); }},
+    {"Atanh", Op::kAtanh, 4, [](Wide x, Wide) { return std::atanh(x); }},
+    {"Erfc", Op::kErfc, 4, [](Wide x, Wide) { return std::erfc(x); }},
+    {"Atan2", Op::kAtan2, 4, [](Wide x, Wide y) { return std::atan2(x, y); }},
+    {"Lgamma", Op::kLgamma, 1, [](Wide x, Wide) { return std::lgamma(x); }},
+    {"Fmod", Op::kFmod, 0, [](Wide x, Wide y) { return std::fmod(x, y); }},
     {"Sigmoid", Op::kSigmoid, 3, [](Wide x, Wide) { return logistic(x); }},
     {"Silu", Op::kSilu, 4, [](Wide x, Wide) { return x * logistic(x); }},
     {"Gelu", Op::kGelu, 4, [](Wide x, Wide) { return x / 2 * std::erfc(-x / std::sqrt(2.0L)); }},
@@ -84,15 +101,53 @@ constexpr Function kFunctions[] = {
      [](Wide x, Wide) { return x * logistic(std::sqrt(8 / std::numbers::pi_v<Wide>) * (x + 0.044715L * x * x * x)); }},
 };
 
+void check_floats(const Function& function) {
+  const auto [a, b] = arguments();
+  const std::vector<float> results = run(function.op, DType::kF32, a, b);
+  for (size_t i = 0; i < a.size(); ++i) {
+    ASSERT_LE(ulps_apart(results[i], function.exact(a[i], b[i])), function.ulps)
+        << function.name << " gave " << results[i] << " for " << a[i] << ", " << b[i];
+  }
+}
+
 class Transcendental : public testing::TestWithParam<Function> {};
 
-TEST_P(Transcendental, FloatsAreWithinAFewUlps) {
-  const auto [a, b] = arguments();
-  const std::vector<float> results = run(GetParam().op, DType::kF32, a, b);
-  for (size_t i = 0; i < a.size(); ++i) {
-    ASSERT_LE(ulps_apart(results[i], GetParam().exact(a[i], b[i])), GetParam().ulps)
-        << "got " << results[i] << " for " << a[i] << ", " << b[i];
+TEST_P(Transcendental, FloatsAreWithinAFewUlps) { check_floats(GetParam()); }
+
+// Newton's method on erfc, which keeps its precision in the tails.
+Wide inverse_erf(Wide x, Wide /*unused*/) {
+  if (!(std::abs(x) < 1)) return std::abs(x) == 1 ? x * kInfinity : std::numeric_limits<Wide>::quiet_NaN();
+  Wide y = 0;
+  for (Wide step = 1; std::abs(step) > y * 1e-10L; y += step) {
+    const Wide excess = std::abs(x) < 0.5L ? std::abs(x) - std::erf(y) : std::erfc(y) - (1 - std::abs(x));
+    step = excess * std::exp(y * y) / (2 * std::numbers::inv_sqrtpi_v<Wide>);
   }
+  return std::copysign(y, x);
+}
+
+Wide softplus(Wide x, Wide /*unused*/) { return std::max(x, 0.0L) + std::log1p(std::exp(-std::abs(x))); }
+
+TEST(FunctionsOfFloatsOnly, AreWithinAFewUlps) {
+  check_floats({"Erfinv", Op::kErfinv, 4, inverse_erf});
+  check_floats({"Softplus", Op::kSoftplus, 4, softplus});
+  check_floats({"Mish", Op::kMish, 4, [](Wide x, Wide) { return x * std::tanh(softplus(x, 0)); }});
+}
+
+TEST(Logarithms, OfPowersOfTheirBaseAreExact) {
+  const std::vector<float> tens{1, 10, 100, 1e3F, 1e4F, 1e5F, 1e6F, 1e7F, 1e8F, 1e9F, 1e10F};
+  const std::vector<float> twos{1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024};
+  const std::vector<float> exponents{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10};
+  EXPECT_EQ(run(Op::kLog10, DType::kF32, tens, tens), exponents);
+  EXPECT_EQ(run(Op::kLog2, DType::kF32, twos, twos), exponents);
+  EXPECT_EQ(run(Op::kExp2, DType::kF32, exponents, exponents), twos);
+}
+
+TEST(IntegerDivision, ByZeroOrMinusOneRaisesNoSignal) {
+  const std::vector<int32_t> a{7, -7, INT32_MIN, -7, 7};
+  const std::vector<int32_t> b{0, 0, -1, 2, -2};
+  EXPECT_EQ(run(Op::kFloorDiv, DType::kI32, a, b), (std::vector<int32_t>{-1, -1, INT32_MIN, -4, -4}));
+  EXPECT_EQ(run(Op::kFmod, DType::kI32, a, b), (std::vector<int32_t>{7, -7, 0, -1, 1}));
+  EXPECT_EQ(run(Op::kRemainder, DType::kI32, a, b), (std::vector<int32_t>{7, -7, 0, 1, -1}));
 }
 
 TEST_P(Transcendental, DoublesKeepTheirPrecision) {
@@ -100,7 +155,8 @@ TEST_P(Transcendental, DoublesKeepTheirPrecision) {
   const std::vector<double> b{-0.5, 2.2, 9, -3};
   const std::vector<double> results = run(GetParam().op, DType::kF64, a, b);
   for (size_t i = 0; i < a.size(); ++i) {
-    EXPECT_DOUBLE_EQ(results[i], static_cast<double>(GetParam().exact(a[i], b[i]))) << a[i];
+    const auto exact = static_cast<double>(GetParam().exact(a[i], b[i]));
+    EXPECT_THAT(results[i], testing::NanSensitiveDoubleEq(exact)) << a[i];
   }
 }
 

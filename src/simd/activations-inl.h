@@ -1,0 +1,76 @@
+// The activations that only floats have, the derivatives of the gated ones, and the inverse error function.
+#if defined(OPAPI_SIMD_ACTIVATIONS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPAPI_SIMD_ACTIVATIONS_INL_H
+#undef OPAPI_SIMD_ACTIVATIONS_INL_H
+#else
+#define OPAPI_SIMD_ACTIVATIONS_INL_H
+#endif
+
+#include "simd/transcendental-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opapi::simd::HWY_NAMESPACE {
+
+HWY_INLINE Floats minus_size(Floats x) { return hn::Or(x, hn::SignBit(kFloats)); }
+
+// max(x, 0) + log1p(exp(-|x|))
+HWY_INLINE Floats softplus(Floats x) {
+  const Floats decay = exp(minus_size(x));
+  const Floats tail = polynomial(decay, -0.499998897F, 0.333296657F, -0.249511674F, 0.196610183F, -0.152632743F,
+                                 0.105329506F, -0.0562695265F, 0.0194876865F, -0.00316399941F);
+  return hn::IfThenElseZero(x > splat(0), x) + hn::MulAdd(decay * tail, decay, decay);
+}
+
+// x tanh(softplus(x)) is a leading term, x or x exp(x), less a share of it that is rational in exp(-|x|).
+HWY_INLINE Floats mish(Floats x) {
+  const auto is_negative = x < splat(0);
+  const auto is_far = x < splat(-64);  // Where exp(x) would turn subnormal before the result does.
+  const Floats decay = exp(minus_size(x) + hn::IfThenElseZero(is_far, splat(30)));
+  const Floats lead = hn::IfThenElse(is_negative, x * decay, x);
+  const Floats both = hn::MulAdd(decay, decay, decay);
+  const Floats share = hn::IfThenElse(is_negative, both, decay * decay) /
+                       (both + hn::IfThenElse(is_negative, decay + splat(2), splat(0.5F)));
+  const Floats result = hn::NegMulAdd(at_most(lead, 100), share, lead);
+  return hn::CopySign(hn::IfThenElse(is_far, result * splat(9.35762297e-14F), result), x);
+}
+
+// The derivative of x sigmoid(z(x)), given z and its own derivative.
+HWY_INLINE Floats gated_slope(Floats x, Floats z, Floats z_slope) {
+  const Floats decay = exp(minus_size(z));
+  const Floats larger = splat(1) / (splat(1) + decay);
+  const Floats smaller = decay * larger;
+  return hn::MulAdd(x * smaller, larger * z_slope, hn::IfThenElse(z < splat(0), smaller, larger));
+}
+
+HWY_INLINE Floats silu_slope(Floats x) { return gated_slope(x, x, splat(1)); }
+
+HWY_INLINE Floats gelu_tanh_slope(Floats x) {
+  const Floats square = at_most(x * x, 1e4F);
+  return gated_slope(x, x * polynomial(square, 1.59576912F, 0.0713548163F),
+                     polynomial(square, 1.59576912F, 0.214064449F));
+}
+
+HWY_INLINE Floats gelu_slope(Floats x) {
+  const Floats gate = hn::MulAdd(erf(x * splat(0.707106781F)), splat(0.5F), splat(0.5F));
+  return hn::MulAdd(x * splat(0.398942280F), exp(x * x * splat(-0.5F)), gate);
+}
+
+// erfinv(x) / x is nearly linear in w = -log(1 - x^2) around the middle, and in its root in the tails.
+HWY_INLINE Floats erfinv(Floats x) {
+  const Floats rest = HWY_NATIVE_FMA ? hn::NegMulAdd(x, x, splat(1)) : (splat(1) - x) * (splat(1) + x);
+  const Floats w = hn::Neg(log(rest));
+  Floats ratio = polynomial(w, 0.886226952F, 0.232013613F, 0.0115499124F, -0.00233719009F, -0.000124150523F,
+                            4.24177488e-05F, 4.79309756e-06F, -2.15361297e-06F, 2.41817844e-07F, -9.80155601e-09F);
+  if (const auto is_tail = w > splat(4); !hn::AllFalse(kFloats, is_tail)) {
+    const Floats tail =
+        polynomial(hn::Sqrt(w) - splat(3), 2.83297682F, 1.00167489F, 0.00944544468F, -0.00763636502F, 0.00568390545F,
+                   -0.00359849376F, 0.00149682641F, -6.23039523e-05F, -0.000321543892F, 0.000124646118F);
+    ratio = hn::IfThenElse(is_tail, tail, ratio);
+  }
+  return x * ratio;
+}
+
+}  // namespace opapi::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
