@@ -62,6 +62,7 @@ class Operator:
     forward: str | None  # A call that implements the row, in place of a function of its own.
     exported: bool
     c_declaration: str = ""  # For a plain C function that shares the header, and is written by hand.
+    include: str = ""  # The header of the functions, other than operators, to which it may forward.
 
 
 def parse_chips(text: str) -> tuple[str, ...]:
@@ -113,21 +114,27 @@ def statements(path: Path) -> Iterator[tuple[int, str]]:
 def parse_file(path: Path, sets: dict[str, DTypesByChip]) -> list[Operator]:
     """Adds the file's dtype sets to `sets`."""
     operators = []
-    header = ""
+    header = include = ""
     for number, statement in statements(path):
         try:
             if match := re.fullmatch(r"dtypes (\w+) = (.*)", statement):
                 sets[match[1]] = parse_dtypes(match[2].split(), sets)
             elif match := re.fullmatch(r"header (\w+\.h)", statement):
                 header = match[1]
+            elif match := re.fullmatch(r"include (\S+\.h)", statement):
+                include = match[1]
             elif match := re.fullmatch(r"function (.*\baclnn(\w+)\(.*\))", statement):
                 operators.append(Operator(match[2], header, path, (), CHIPS, None, False, match[1]))
             elif match := re.fullmatch(r"(declare )?(\w+)\((.*?)\)(?: @(\S+))?(?: = (\w+\(.*\)))?", statement):
                 parameters = tuple(parse_parameter(text, sets) for text in match[3].split(","))
                 chips = parse_chips(match[4])
-                operators.append(Operator(match[2], header, path, parameters, chips, match[5], not match[1]))
+                operators.append(
+                    Operator(match[2], header, path, parameters, chips, match[5], not match[1], "", include)
+                )
             else:
-                raise CatalogueError(f"expected 'dtypes', 'header', 'function' or an operator, got '{statement}'")
+                raise CatalogueError(
+                    f"expected 'dtypes', 'header', 'include', 'function' or an operator, got '{statement}'"
+                )
         except CatalogueError as error:
             raise CatalogueError(f"{path}:{number}: {error}") from None
     return operators

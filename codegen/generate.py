@@ -94,6 +94,8 @@ def wrapper(op: Operator) -> str:
             read = "read_optional" if p.optional else "read"
             body.append(f"[[maybe_unused]] const auto {p.name} = {read}(plan, {p.name}_given, k_{p.name});")
     target = op.forward or f"{op.name}({', '.join(p.name for p in op.parameters)})"
+    if op.include:
+        body.append("using namespace ops;")
     body.append("ops::" + target.replace("(", "(plan, ", 1) + ";")
     given = ", ".join(p.name + "_given" * (p.kind != "value") for p in op.parameters)
     statements = "\n    ".join(body)
@@ -117,8 +119,10 @@ def declarations_path(source: Path) -> str:
 
 
 def wrappers(operators: list[Operator], homes: dict[str, Path]) -> str:
-    targets = {homes[(op.forward or op.name).partition("(")[0]] for op in operators}
-    includes = {f"aclnnop/{op.header}" for op in operators} | {declarations_path(home) for home in targets}
+    includes = {f"aclnnop/{op.header}" for op in operators}
+    for op in operators:
+        callee = (op.forward or op.name).partition("(")[0]
+        includes.add(op.include if op.include and callee not in homes else declarations_path(homes[callee]))
     lines = [f"// {NOTICE}", *(f'#include "{name}"' for name in sorted(includes | {"executor/call.h"}))]
     return "\n".join([*lines, "", "using namespace opapi;", "", *map(wrapper, operators)])
 

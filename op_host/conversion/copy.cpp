@@ -79,4 +79,9 @@ void InplaceZero(Plan& plan, const Tensor& selfRef) {
 
 void InplaceFillScalar(Plan& plan, const Tensor& selfRef, const Scalar& value) { fill(plan, selfRef, value); }
 
+void InplaceFillTensor(Plan& plan, const Tensor& selfRef, const Tensor& value) {
+  require(value.rank() <= 1 && value.numel() == 1, value, " must have shape [] or [1], got ", value.shape);
+  copy(plan, selfRef, value.reshape({}));
+}
+
 }  // namespace opapi::ops

@@ -35,6 +35,11 @@ Value Formula::round_to(DType dtype, Value value, bool ties_away) {
   return add({Node::kStep, dtype, 0, {ties_away ? Step::kConvertTiesAway : Step::kConvert, {}, 0, {from, from, from}}});
 }
 
+const Scalar* Formula::constant_of(Value value) const {
+  const Node& node = nodes_[value.node];
+  return node.kind == Node::kConstant ? &constants_[node.index] : nullptr;
+}
+
 Value Formula::in_lane(Value value) {
   const DType lane = simd::lane_of(dtype_);
   return lane == DType::kF32 && is_half(nodes_[value.node].dtype) ? value : round_to(lane, value);
@@ -43,6 +48,7 @@ Value Formula::in_lane(Value value) {
 Value Formula::apply(Op op, Value a, Value b, Value c) {
   const DType lane = simd::lane_of(dtype_);
   require(simd::has_instruction(op, lane), "the operator is not defined for ", dtype_);
+  if (op == Op::kSelect && constant_of(a) != nullptr) return in_lane(constant_of(a)->equals(0) ? c : b);
   const uint8_t first = in_lane(a).node;
   const auto other = [&](Value value) { return value.node == a.node ? first : in_lane(value).node; };
   const Step step{Step::kApply, op, 0, {first, other(b), other(c)}};

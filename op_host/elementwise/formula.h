@@ -51,9 +51,13 @@ class Formula {
 
   DType dtype() const { return dtype_; }
 
+  // Null unless the value is known in phase one.
+  const Scalar* constant_of(Value value) const;
+
  private:
   friend class Program;
   friend class Reduction;
+  friend class TiledFormula;
 
   static constexpr int kMaxNodes = 128;
   static constexpr int kMaxOutputs = 8;

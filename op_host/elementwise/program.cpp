@@ -34,7 +34,7 @@ Program::Program(const Formula& formula, const Walk& walk, bool may_stream_outpu
       walk_(walk),
       input_count_(formula.operands_.size() - formula.results_.size()),
       whole_(walk.whole()) {
-  int64_t footprint = 0;
+  int64_t footprint = walk.bytes_beside;
   for (const Tensor& operand : operands())
     footprint += std::min(operand.numel(), operand.span()) * size_of(operand.dtype);
   streaming_ = simd::outgrows_caches(footprint);
@@ -58,7 +58,8 @@ int64_t Program::largest_tile() const {
 
 int64_t Program::cost() const {
   int64_t cost = 0;
-  for (const Step& step : steps_) cost += cost_of(step, slots_[step.dest].dtype);
+  for (const Step& step : std::span(steps_).subspan(uniform_step_count_))
+    cost += cost_of(step, slots_[step.dest].dtype);
   return cost;
 }
 
@@ -74,6 +75,7 @@ void Program::emit(void* space, simd::Extent tile, const Dims& tiles) const {
                                               .operand_count = formula_.operands_.size(),
                                               .slot_count = slots_.size(),
                                               .step_count = steps_.size(),
+                                              .uniform_step_count = uniform_step_count_,
                                               .scratch_bytes = scratch_count_ * buffer_bytes,
                                               .whole = whole_,
                                               .tile = tile,
@@ -100,6 +102,11 @@ bool Program::is_direct(int operand) const {
     return (steps.col == 1 && steps.row == whole_.cols) || (steps.col == 0 && steps.row == 0);
   }
   return steps.col == 1 || steps.col == 0;
+}
+
+bool Program::is_uniform(uint8_t slot) const {
+  if (slots_[slot].place != Slot::kOperand) return slots_[slot].place != Slot::kScratch;
+  return std::ranges::all_of(walk_.strides_of(slot), [](int64_t stride) { return stride == 0; });
 }
 
 uint8_t Program::add_slot(const Slot& slot) {
@@ -135,9 +142,15 @@ uint8_t Program::slot_for(const Node& node, const uint8_t* slot_of) {
     std::memcpy(slots_[slot].constant, formula_.constants_[node.index].data(), sizeof(Slot::constant));
     return slot;
   }
-  Step& step = steps_.emplace_back(node.step);
+  Step step = node.step;
   for (uint8_t& source : step.sources) source = slot_of[source];
-  step.dest = writes_output(node) ? input_count_ : take_scratch(node.dtype);
+  if (std::ranges::all_of(step.sources, [&](uint8_t source) { return is_uniform(source); })) {
+    step.dest = add_slot({Slot::kUniform, node.dtype, false, 0, {}, {}});
+    steps_.insert(uniform_step_count_++, step);
+  } else {
+    step.dest = writes_output(node) ? input_count_ : take_scratch(node.dtype);
+    steps_.push_back(step);
+  }
   return step.dest;
 }
 
@@ -178,7 +191,7 @@ void Program::translate(std::span<const Value> terms) {
   for (const Value term : terms) {
     uint8_t& at = slot_of[term.node];
     const Slot slot = slots_[at];
-    if (slot.place == Slot::kConstant || (slot.place == Slot::kOperand && slot.steps.col == 0)) {
+    if (is_uniform(at) || (slot.place == Slot::kOperand && slot.steps.col == 0)) {
       at = add_step(Step::kConvert, take_scratch(slot.dtype), at);
     }
     terms_.push_back(at);

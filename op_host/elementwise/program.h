@@ -14,6 +14,7 @@ struct Walk {
   Axes axes;
   int row_axis;
   int col_axis;
+  int64_t bytes_beside = 0;  // What else the launch touches.
 
   const Dims& strides_of(int operand) const {
     return axes.strides[operand + 1 == axes.strides.size() ? 0 : operand + 1];
@@ -45,6 +46,7 @@ class Program {
   using Node = Formula::Node;
 
   bool is_direct(int operand) const;
+  bool is_uniform(uint8_t slot) const;
   uint8_t add_slot(const kernels::Slot& slot);
   uint8_t take_scratch(DType dtype);
   void release(uint8_t slot);
@@ -62,6 +64,7 @@ class Program {
   bool streaming_ = false;
   InlineVector<kernels::Slot, kernels::kMaxElementwiseSlots> slots_;
   InlineVector<kernels::Step, kernels::kMaxElementwiseSlots> steps_;
+  int uniform_step_count_ = 0;
   uint64_t busy_ = 0;  // A bit per scratch buffer.
   int scratch_count_ = 0;
   int64_t scratch_width_ = 0;

@@ -1,12 +1,14 @@
-// Cuts a formula's operands into the elementwise kernel's tiles.
+#include "op_host/elementwise/tiling.h"
+
 #include <cstdlib>
 
 #include "executor/executor.h"
 #include "op_host/elementwise/copy.h"
-#include "op_host/elementwise/program.h"
 #include "op_kernel/elementwise/elementwise.h"
 
 namespace opapi::ops {
+
+using kernels::ElementwiseTiling;
 
 namespace {
 
@@ -54,42 +56,83 @@ bool keep_apart(Plan& plan, Tensor& input, const Tensor& written) {
 
 }  // namespace
 
-void Formula::launch(const char* kernel_name) {
-  const Tensor& out = operands_.back();
-  const int input_count = operands_.size() - results_.size();
-  bool in_place = false;
+Walk TiledFormula::arrange(Formula& formula, int64_t bytes_beside) {
+  auto& operands = formula.operands_;
+  const Tensor& out = operands.back();
+  const int input_count = operands.size() - formula.results_.size();
   Walk walk;
+  walk.bytes_beside = bytes_beside;
   walk.axes.shape = out.shape;
   walk.axes.strides.push_back(out.strides);
-  for (int i = 0; i < operands_.size() - 1; ++i) {
-    Tensor& operand = operands_[i];
+  for (int i = 0; i < operands.size() - 1; ++i) {
+    Tensor& operand = operands[i];
     if (i < input_count) {
-      plan_.executor().observe_elementwise_read(operand);
-      for (const Tensor& written : std::span(operands_).subspan(input_count)) {
-        in_place |= keep_apart(plan_, operand, written);
+      formula.plan_.executor().observe_elementwise_read(operand);
+      for (const Tensor& written : std::span(operands).subspan(input_count)) {
+        in_place_ |= keep_apart(formula.plan_, operand, written);
       }
     }
     walk.axes.strides.push_back(operand.shape == out.shape ? operand.strides : operand.broadcast_to(out.shape).strides);
   }
-  if (out.empty()) return;
   walk.axes.simplify(2);
   const RowAxis row = choose_row_axis(walk.axes);
   walk.row_axis = row.axis;
   walk.col_axis = walk.axes.shape.size() - 1;
+  transposes_ = row.transposes;
+  return walk;
+}
 
-  Program program(*this, walk, !in_place);
-  const int64_t staged = row.transposes ? kTransposedTile : program.streams() ? kStreamedTile : kStagedTile;
-  const int64_t elements = program.is_staged() ? std::min(staged, program.largest_tile()) : kDirectTile;
-  const simd::Extent tile = choose_tile(walk.whole(), elements, row.transposes);
+TiledFormula::TiledFormula(Formula& formula, int64_t bytes_beside)
+    : walk_(arrange(formula, bytes_beside)), program_(formula, walk_, !in_place_), tiles_{0} {
+  const Tensor& out = formula.operands_.back();
+  engine_ = formula.forced_engine_.value_or(engine_for(out.dtype) == Engine::kAiCpu ? Engine::kAiCpu : formula.engine_);
+  if (out.empty()) return;
+  const int64_t staged = transposes_ ? kTransposedTile : program_.streams() ? kStreamedTile : kStagedTile;
+  const int64_t elements = program_.is_staged() ? std::min(staged, program_.largest_tile()) : kDirectTile;
+  tile_ = choose_tile(walk_.whole(), elements, transposes_);
+  tiles_ = walk_.tiles(tile_);
+}
 
-  const Engine engine = engine_for(out.dtype) == Engine::kAiCpu ? Engine::kAiCpu : engine_;
-  const Kernel kernel = forced_engine_.value_or(engine) == Engine::kAiCpu
-                            ? aicpu_kernel<kernels::elementwise_aicpu>(kernel_name)
-                            : core_kernel<kernels::elementwise>(kernel_name);
-  const Dims tiles = walk.tiles(tile);
-  const Tiling tiling{blocks_for(product(tiles), product(walk.axes.shape) * program.cost()),
+void Formula::launch(const char* kernel_name) {
+  const TiledFormula tiled(*this);
+  if (tiled.tile_count() == 0) return;
+  const Program& program = tiled.program();
+  const Kernel kernel = tiled.engine() == Engine::kAiCpu ? aicpu_kernel<kernels::elementwise_aicpu>(kernel_name)
+                                                         : core_kernel<kernels::elementwise>(kernel_name);
+  const Tiling tiling{blocks_for(tiled.tile_count(), tiled.work()),
                       program.is_staged() ? kernels::kElementwiseStaged : kernels::kElementwiseDirect};
-  program.emit(plan_.launch_with_space(kernel, tiling, {program.operands()}, program.bytes()), tile, tiles);
+  tiled.emit(plan_.launch_with_space(kernel, tiling, {program.operands()}, program.bytes()));
+}
+
+void Batch::add(Formula& formula) {
+  constexpr int64_t kWorkToStartTile = 256;
+  const TiledFormula tiled(formula, bytes_);
+  const int64_t tiles = tiled.tile_count();
+  if (tiles == 0) return;
+  const int64_t offset = std::ssize(programs_);
+  programs_.resize(offset + round_up(static_cast<int64_t>(tiled.program().bytes()), alignof(ElementwiseTiling)));
+  tiled.emit(programs_.data() + offset);
+  const auto& program = *reinterpret_cast<const ElementwiseTiling*>(programs_.data() + offset);
+
+  members_.push_back({header_.work, tiled.work() / tiles + kWorkToStartTile, offset, std::ssize(operands_)});
+  operands_.insert(operands_.end(), tiled.program().operands().begin(), tiled.program().operands().end());
+  ++header_.member_count;
+  header_.work += tiles * members_.back().tile_work;
+  header_.scratch_bytes = std::max(header_.scratch_bytes, program.scratch_bytes);
+  tile_count_ += tiles;
+  if (tiled.engine() == Engine::kAiCpu) engine_ = Engine::kAiCpu;
+}
+
+void Batch::launch(const char* kernel_name) {
+  if (members_.empty()) return;
+  const Kernel kernel = engine_ == Engine::kAiCpu ? aicpu_kernel<kernels::elementwise_batch_aicpu>(kernel_name)
+                                                  : core_kernel<kernels::elementwise_batch>(kernel_name);
+  const Tiling tiling{blocks_for(tile_count_, header_.work),
+                      header_.scratch_bytes > 0 ? kernels::kElementwiseStaged : kernels::kElementwiseDirect};
+  const size_t bytes = sizeof(header_) + std::span(members_).size_bytes() + programs_.size();
+  auto& data = *new (plan_.launch_with_space(kernel, tiling, {operands_}, bytes)) kernels::BatchTiling(header_);
+  std::ranges::copy(members_, data.members().begin());
+  std::ranges::copy(programs_, data.programs());
 }
 
 }  // namespace opapi::ops

@@ -1,59 +1,85 @@
-#include "op_host/elementwise/formula.h"
+#include <numeric>
+
+#include "op_host/elementwise/functions.h"
 #include "op_host/math/arithmetic.ops.h"
 
 namespace opapi::ops {
 namespace {
 
-template <class Other>
-void add_scaled(Plan& plan, DType dtype, Op op, const Tensor& self, const Other& other, const Scalar& alpha,
-                const Tensor& out) {
+template <class A, class B>
+void with_alpha(Plan& plan, DType dtype, Value (*formula)(Value, Value, Value), const A& a, const B& b,
+                const Scalar& alpha, const Tensor& out) {
   require_castable(alpha, dtype == DType::kBool ? DType::kI64 : dtype);
   Formula f(plan, dtype);
-  const Value a = f(self);
-  const Value b = f(other);
-  if (alpha.equals(1)) return f.write(out, f.apply(op, a, b));
-  f.write(out, f.apply(Op::kMulAdd, b, op == Op::kAdd ? f(alpha) : -f(alpha), a));
+  const Value first = f(a);
+  const Value second = f(b);
+  f.write(out, formula(first, second, f(alpha)));
 }
 
-template <class Other>
-void combine(Plan& plan, DType dtype, Op op, const Tensor& self, const Other& other, const Tensor& out) {
-  Formula f(plan, dtype);
-  const Value a = f(self);
-  f.write(out, f.apply(op, a, f(other)));
+void with_value(Plan& plan, Value (*formula)(Value, Value, Value, Value), const Tensor& self, const Tensor& tensor1,
+                const Tensor& tensor2, const Scalar& value, const Tensor& out) {
+  Formula f(plan, promote_types(promote(self, tensor1), tensor2.dtype));
+  require_castable(value, f.dtype());
+  const Value operands[] = {f(self), f(tensor1), f(tensor2)};
+  f.write(out, formula(operands[0], operands[1], operands[2], f(value)));
+}
+
+// A long list takes several launches, each of which starts from the unrounded result of the one before.
+void fold_list(Plan& plan, Op op, const TensorList& tensors, const Tensor& out) {
+  constexpr size_t kMostPerLaunch = 32;
+  require(!tensors.empty(), "tensors must not be an empty list");
+  Dims shape;
+  for (const Tensor& tensor : tensors) {
+    require_same_dtype(tensor, out);
+    shape = broadcast_shape(shape, tensor);
+  }
+  require_shape(out, shape);
+  const Tensor partial = tensors.size() > kMostPerLaunch ? plan.temporary(shape, widened(out.dtype)) : out;
+  for (size_t first = 0; first < tensors.size(); first += kMostPerLaunch) {
+    const size_t end = std::min(first + kMostPerLaunch, tensors.size());
+    Formula f(plan, widened(out.dtype));
+    InlineVector<Value, kMostPerLaunch + 1> terms;
+    if (first > 0) terms.push_back(f(partial));
+    for (size_t i = first; i < end; ++i) terms.push_back(f(tensors[i]));
+    const Value result = op == Op::kAdd ? sum_of(terms)
+                                        : std::accumulate(terms.begin() + 1, terms.end(), terms[0],
+                                                          [op](Value a, Value b) { return call(op, a, b); });
+    write_cast(end == tensors.size() ? out : partial, shape, result);
+  }
 }
 
 }  // namespace
 
 void Add(Plan& plan, const Tensor& self, const Tensor& other, const Scalar& alpha, const Tensor& out) {
-  add_scaled(plan, promote(self, other), Op::kAdd, self, other, alpha, out);
+  with_alpha(plan, promote(self, other), add_scaled, self, other, alpha, out);
 }
 
 void Adds(Plan& plan, const Tensor& self, const Scalar& other, const Scalar& alpha, const Tensor& out) {
-  add_scaled(plan, promote(self, other, out), Op::kAdd, self, other, alpha, out);
+  with_alpha(plan, promote(self, other, out), add_scaled, self, other, alpha, out);
 }
 
 void Sub(Plan& plan, const Tensor& self, const Tensor& other, const Scalar& alpha, const Tensor& out) {
-  add_scaled(plan, promote(self, other), Op::kSub, self, other, alpha, out);
+  with_alpha(plan, promote(self, other), subtract_scaled, self, other, alpha, out);
 }
 
 void Subs(Plan& plan, const Tensor& self, const Scalar& other, const Scalar& alpha, const Tensor& out) {
-  add_scaled(plan, promote(self, other, out), Op::kSub, self, other, alpha, out);
+  with_alpha(plan, promote(self, other, out), subtract_scaled, self, other, alpha, out);
 }
 
 void Mul(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
-  combine(plan, promote(self, other), Op::kMul, self, other, out);
+  apply_binary(plan, promote(self, other), Op::kMul, self, other, out);
 }
 
 void Muls(Plan& plan, const Tensor& self, const Scalar& other, const Tensor& out) {
-  combine(plan, promote(self, other, out), Op::kMul, self, other, out);
+  apply_binary(plan, promote(self, other, out), Op::kMul, self, other, out);
 }
 
 void Div(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
-  combine(plan, at_least_float(promote(self, other)), Op::kDiv, self, other, out);
+  apply_binary(plan, at_least_float(promote(self, other)), Op::kDiv, self, other, out);
 }
 
 void Divs(Plan& plan, const Tensor& self, const Scalar& other, const Tensor& out) {
-  combine(plan, at_least_float(promote(self, other, out)), Op::kDiv, self, other, out);
+  apply_binary(plan, at_least_float(promote(self, other, out)), Op::kDiv, self, other, out);
 }
 
 // The chip computes in float, rounds each product and each sum, and at the end breaks ties away from zero. It also
@@ -75,18 +101,67 @@ void Eltwise(Plan& plan, const TensorList& inputs, int64_t mode, std::optional<F
 
   Formula f(plan, out.dtype);
   const bool is_wide = out.dtype == DType::kF32;
-  Value result = f(mode == kSum && !is_wide ? -0.0F : 0.0F);
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const Value x = f(inputs[i]);
-    if (mode == kSum || i == 0) {
-      result = coeff.empty() ? result + x : call(Op::kAddScaled, result, x, coeff[i]);
-    } else {
-      result = mode == kProduct ? result * x : maximum(result, x);
-    }
+  InlineVector<Value, kMaxOperands> terms{f(mode == kSum && !is_wide ? -0.0F : 0.0F)};
+  for (const Tensor& input : inputs) terms.push_back(f(input));
+  Value result = terms[0];
+  if (mode != kSum) {
+    result = result + terms[1];
+    for (int i = 2; i < terms.size(); ++i) result = call(mode == kProduct ? Op::kMul : Op::kMax, result, terms[i]);
+  } else if (coeff.empty()) {
+    result = sum_of(terms);
+  } else {
+    for (int i = 1; i < terms.size(); ++i) result = call(Op::kAddScaled, result, terms[i], coeff[i - 1]);
   }
   if (is_wide && mode != kSum) result = result + 0.0F;
   f.store(out, f.round_to(out.dtype, result, true));
   f.launch("Eltwise");
 }
+
+void AddV3(Plan& plan, const Scalar& self, const Tensor& other, const Scalar& alpha, const Tensor& out) {
+  with_alpha(plan, promote(other, self, out), add_scaled, self, other, alpha, out);
+}
+
+void Rsub(Plan& plan, const Tensor& self, const Tensor& other, const Scalar& alpha, const Tensor& out) {
+  with_alpha(plan, promote(self, other), subtract_scaled, other, self, alpha, out);
+}
+
+void Rsubs(Plan& plan, const Tensor& self, const Scalar& other, const Scalar& alpha, const Tensor& out) {
+  with_alpha(plan, promote(self, other, out), subtract_scaled, other, self, alpha, out);
+}
+
+void Addcmul(Plan& plan, const Tensor& self, const Tensor& tensor1, const Tensor& tensor2, const Scalar& value,
+             const Tensor& out) {
+  with_value(plan, add_product, self, tensor1, tensor2, value, out);
+}
+
+void Addcdiv(Plan& plan, const Tensor& self, const Tensor& tensor1, const Tensor& tensor2, const Scalar& value,
+             const Tensor& out) {
+  with_value(plan, add_quotient, self, tensor1, tensor2, value, out);
+}
+
+void Lerp(Plan& plan, const Tensor& self, const Tensor& end, const Tensor& weight, const Tensor& out) {
+  for (const Tensor* other : {&end, &weight, &out}) require_same_dtype(*other, self);
+  Formula f(plan, self.dtype);
+  f.write(out, call(Op::kLerp, f(self), end, weight));
+}
+
+void Lerps(Plan& plan, const Tensor& self, const Tensor& end, const Scalar& weight, const Tensor& out) {
+  require_same_dtype(end, self);
+  require_castable(weight, self.dtype);
+  Formula f(plan, self.dtype);
+  f.write(out, call(Op::kLerp, f(self), end, weight));
+}
+
+void AddN(Plan& plan, const TensorList& tensors, const Tensor& out) {
+  if (tensors.empty() && out.empty()) return;
+  for (const Tensor& tensor : tensors) require_shape(tensor, tensors[0].shape);
+  fold_list(plan, Op::kAdd, tensors, out);
+}
+
+void Sum(Plan& plan, const TensorList& tensors, const Tensor& out) { fold_list(plan, Op::kAdd, tensors, out); }
+
+void MaxN(Plan& plan, const TensorList& tensors, const Tensor& out) { fold_list(plan, Op::kMax, tensors, out); }
+
+void MinN(Plan& plan, const TensorList& tensors, const Tensor& out) { fold_list(plan, Op::kMin, tensors, out); }
 
 }  // namespace opapi::ops

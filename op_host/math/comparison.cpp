@@ -1,22 +1,50 @@
-#include "op_host/elementwise/formula.h"
+#include <cmath>
+
+#include "op_host/elementwise/functions.h"
 #include "op_host/math/comparison.ops.h"
 
 namespace opapi::ops {
 namespace {
 
-// A truth value may be stored in any dtype.
-void write_truth(Formula& f, const Tensor& out, const Dims& shape, Value truth) {
-  require_shape(out, shape);
-  f.store(out, truth);
-  f.launch();
-}
-
 // The 950 rounds a scalar to the tensor's dtype. The older chips widen a half or an integer that cannot hold it.
 DType comparison_dtype(const Tensor& self, const Scalar& other, const Tensor& out) {
-  require_castable(other, DType::kF64);
+  if (is_complex(self.dtype) || is_complex(other.dtype)) return promote(self, other, out);
   const DType dtype = is_float(self.dtype) ? self.dtype : promote(self, other, out);
   if (chip().arch == Arch::k950 || other.to(dtype).equals(other.as<double>())) return dtype;
   return is_half(dtype) ? DType::kF32 : is_integer(dtype) && dtype != DType::kU64 ? DType::kI64 : dtype;
+}
+
+struct Relation {
+  Op op;
+  bool is_reversed = false;
+
+  Value operator()(Value a, Value b) const { return is_reversed ? call(op, b, a) : call(op, a, b); }
+};
+
+constexpr Relation kGreater{Op::kLess, true};
+constexpr Relation kGreaterEqual{Op::kLessEqual, true};
+
+void compare(Plan& plan, Relation holds, const Tensor& self, const Tensor& other, const Tensor& out) {
+  Formula f(plan, promote(self, other));
+  write_cast(out, broadcast_shape(self, other), holds(f(self), f(other)));
+}
+
+void compare(Plan& plan, Relation holds, const Tensor& self, const Scalar& other, const Tensor& out) {
+  if (holds.op != Op::kEqual && holds.op != Op::kNotEqual) require_castable(other, DType::kF64);
+  Formula f(plan, comparison_dtype(self, other, out));
+  write_cast(out, self.shape, holds(f(self), f.round_to(f.dtype(), f(other))));
+}
+
+// Of the elements' sizes with infinity.
+void compare_size(Plan& plan, Op op, const Tensor& self, const Tensor& out) {
+  Formula f(plan, at_least_float(self.dtype));
+  write_cast(out, self.shape, call(op, absolute(f(self)), HUGE_VAL));
+}
+
+// An integer type as wide as `dtype`, in which its bits can be moved as they are.
+DType bits_like(DType dtype) {
+  const int64_t width = size_of(dtype);
+  return width == 1 ? DType::kU8 : width == 2 ? DType::kI16 : width == 4 ? DType::kI32 : dtype;
 }
 
 void require_a_bound(bool has_one) {
@@ -37,13 +65,96 @@ void clamp(Plan& plan, DType dtype, const Tensor& self, const std::optional<Boun
 }  // namespace
 
 void EqTensor(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
-  Formula f(plan, promote(self, other));
-  write_truth(f, out, broadcast_shape(self, other), equal(f(self), other));
+  compare(plan, {Op::kEqual}, self, other, out);
+}
+
+void EqScalar(Plan& plan, const Tensor& self, const Scalar& other, const Tensor& out) {
+  compare(plan, {Op::kEqual}, self, other, out);
+}
+
+void NeTensor(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
+  compare(plan, {Op::kNotEqual}, self, other, out);
+}
+
+void NeScalar(Plan& plan, const Tensor& self, const Scalar& other, const Tensor& out) {
+  compare(plan, {Op::kNotEqual}, self, other, out);
+}
+
+void LtTensor(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
+  compare(plan, {Op::kLess}, self, other, out);
+}
+
+void LtScalar(Plan& plan, const Tensor& self, const Scalar& other, const Tensor& out) {
+  compare(plan, {Op::kLess}, self, other, out);
+}
+
+void LeTensor(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
+  compare(plan, {Op::kLessEqual}, self, other, out);
+}
+
+void LeScalar(Plan& plan, const Tensor& self, const Scalar& other, const Tensor& out) {
+  compare(plan, {Op::kLessEqual}, self, other, out);
+}
+
+void GtTensor(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
+  compare(plan, kGreater, self, other, out);
 }
 
 void GtScalar(Plan& plan, const Tensor& self, const Scalar& other, const Tensor& out) {
-  Formula f(plan, comparison_dtype(self, other, out));
-  write_truth(f, out, self.shape, f(self) > f.round_to(f.dtype(), f(other)));
+  compare(plan, kGreater, self, other, out);
+}
+
+void GeTensor(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
+  compare(plan, kGreaterEqual, self, other, out);
+}
+
+void GeScalar(Plan& plan, const Tensor& self, const Scalar& other, const Tensor& out) {
+  compare(plan, kGreaterEqual, self, other, out);
+}
+
+void IsFinite(Plan& plan, const Tensor& self, const Tensor& out) { compare_size(plan, Op::kLess, self, out); }
+
+void IsInf(Plan& plan, const Tensor& x, const Tensor& out) { compare_size(plan, Op::kEqual, x, out); }
+
+void IsPosInf(Plan& plan, const Tensor& self, const Tensor& out) { EqScalar(plan, self, HUGE_VAL, out); }
+
+void IsNegInf(Plan& plan, const Tensor& self, const Tensor& out) { EqScalar(plan, self, -HUGE_VAL, out); }
+
+void Signbit(Plan& plan, const Tensor& self, const Tensor& out) {
+  Formula f(plan, self.dtype);
+  const Value x = f(self);
+  write_cast(out, self.shape, (is_float(self.dtype) ? call(Op::kCopySign, 1, x) : x) < 0);
+}
+
+void IsClose(Plan& plan, const Tensor& self, const Tensor& other, double rtol, double atol, bool equalNan,
+             const Tensor& out) {
+  const DType dtype = promote(self, other);
+  Formula f(plan, is_float(dtype) ? dtype : size_of(dtype) < 4 ? DType::kF32 : DType::kF64);
+  const Value a = f(self);
+  const Value b = f(other);
+  const Value distance = absolute(a - b);
+  const Value is_near = distance <= call(Op::kAddScaled, atol, absolute(b), rtol);
+  Value is_close = where(distance < HUGE_VAL, is_near, equal(a, b));
+  if (equalNan) is_close = where(equal(a, a), is_close, not_equal(b, b));
+  write_cast(out, broadcast_shape(self, other), is_close);
+}
+
+void Maximum(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
+  apply_binary(plan, promote(self, other), Op::kMax, self, other, out);
+}
+
+void Minimum(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
+  apply_binary(plan, promote(self, other), Op::kMin, self, other, out);
+}
+
+void SWhere(Plan& plan, const Tensor& condition, const Tensor& self, const Tensor& other, const Tensor& out) {
+  const DType promoted = promote(self, other);
+  const bool converts = self.dtype != other.dtype || out.dtype != promoted;
+  const auto view = [&](const Tensor& tensor) { return converts ? tensor : tensor.reinterpret(bits_like(promoted)); };
+  Formula f(plan, converts ? promoted : bits_like(promoted));
+  const Value flag = f(condition.reinterpret(DType::kBool));
+  const Value yes = f(view(self));
+  write_cast(view(out), broadcast_shape(broadcast_shape(condition, self), other), where(flag, yes, view(other)));
 }
 
 // The older chips clamp in the dtype of `out`, whatever the others are.
@@ -73,6 +184,18 @@ void ClampMinTensor(Plan& plan, const Tensor& self, const Tensor& clipValueMin, 
 
 void ClampMaxTensor(Plan& plan, const Tensor& self, const Tensor& max, const Tensor& out) {
   ClampTensor(plan, self, std::nullopt, max, out);
+}
+
+void Hardtanh(Plan& plan, const Tensor& self, const Scalar& clipValueMin, const Scalar& clipValueMax,
+              const Tensor& out) {
+  require_same_dtype(out, self);
+  for (const Scalar* bound : {&clipValueMin, &clipValueMax}) require_castable(*bound, DType::kF64);
+  const auto lowest = clipValueMin.as<double>();
+  const auto highest = clipValueMax.as<double>();
+  require(!(lowest > highest), "clipValueMin must not exceed clipValueMax, got ", lowest, " and ", highest);
+  // A bound that an integer dtype cannot hold must not wrap around.
+  const bool fits = clipValueMin.to(self.dtype).equals(lowest) && clipValueMax.to(self.dtype).equals(highest);
+  clamp<Scalar>(plan, fits || is_float(self.dtype) ? self.dtype : DType::kI64, self, clipValueMin, clipValueMax, out);
 }
 
 }  // namespace opapi::ops

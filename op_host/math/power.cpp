@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "op_host/elementwise/formula.h"
+#include "op_host/elementwise/functions.h"
 #include "op_host/math/power.ops.h"
 
 namespace opapi::ops {
@@ -9,16 +9,6 @@ namespace {
 DType not_bool(DType promoted) {
   require(promoted != DType::kBool, "self and exponent must not both be ", promoted);
   return promoted;
-}
-
-// The common exponents have cheaper forms.
-Value power(Value x, const Scalar& exponent) {
-  if (exponent.equals(2)) return x * x;
-  if (exponent.equals(3)) return x * x * x;
-  if (exponent.equals(0.5)) return call(Op::kSqrt, x);
-  if (exponent.equals(-0.5)) return 1 / call(Op::kSqrt, x);
-  if (exponent.equals(-1)) return 1 / x;
-  return call(Op::kPow, x, exponent);
 }
 
 }  // namespace
@@ -35,7 +25,7 @@ void PowTensorScalar(Plan& plan, const Tensor& self, const Scalar& exponent, con
   const bool fits = is_integer(f.dtype()) ? held == given : std::isfinite(held) == std::isfinite(given);
   require(fits, "exponent must be in the range of ", f.dtype(), ", got ", given);
   require(!is_integer(f.dtype()) || given >= 0, "exponent must not be negative for integers, got ", given);
-  f.write(out, power(f(self), exponent));
+  f.write(out, power(f(self), f(exponent)));
 }
 
 void PowTensorTensor(Plan& plan, const Tensor& self, const Tensor& exponent, const Tensor& out) {

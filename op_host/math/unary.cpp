@@ -1,4 +1,6 @@
-#include "op_host/elementwise/unary.h"
+#include <cmath>
+
+#include "op_host/elementwise/functions.h"
 #include "op_host/math/unary.ops.h"
 
 namespace opapi::ops {
@@ -28,7 +30,73 @@ void Sign(Plan& plan, const Tensor& self, const Tensor& result) {
   require_same_dtype(result, self);
   Formula f(plan, self.dtype);
   const Value x = f(self);
-  f.write(result, is_complex(self.dtype) ? where(x, x / call(Op::kAbs, x), 0) : (x > 0) - (x < 0));
+  f.write(result, is_complex(self.dtype) ? where(x, x / call(Op::kAbs, x), 0) : call(Op::kSign, x));
+}
+
+void Acos(Plan& plan, const Tensor& input, const Tensor& out) { apply_inexact(plan, Op::kAcos, input, out); }
+
+void Acosh(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kAcosh, self, out); }
+
+void Asin(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kAsin, self, out); }
+
+void Asinh(Plan& plan, const Tensor& input, const Tensor& out) { apply_inexact(plan, Op::kAsinh, input, out); }
+
+void Atan(Plan& plan, const Tensor& input, const Tensor& out) { apply_inexact(plan, Op::kAtan, input, out); }
+
+void Atanh(Plan& plan, const Tensor& input, const Tensor& out) { apply_inexact(plan, Op::kAtanh, input, out); }
+
+void Cosh(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kCosh, self, out); }
+
+void Digamma(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kDigamma, self, out); }
+
+void Erf(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kErf, self, out); }
+
+void Erfc(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kErfc, self, out); }
+
+void Exp2(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kExp2, self, out); }
+
+void Expm1(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kExpm1, self, out); }
+
+void Log10(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kLog10, self, out); }
+
+void Log1p(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kLog1p, self, out); }
+
+void Log2(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kLog2, self, out); }
+
+void Rsqrt(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kRsqrt, self, out); }
+
+void Sinc(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kSinc, self, out); }
+
+void Sinh(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kSinh, self, out); }
+
+void Tan(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kTan, self, out); }
+
+void Erfinv(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kErfinv, self, out); }
+
+void Lgamma(Plan& plan, const Tensor& self, const Tensor& out) {
+  require_same_dtype(out, self);
+  apply_unary(plan, Op::kLgamma, self, out);
+}
+
+void Reciprocal(Plan& plan, const Tensor& self, const Tensor& out) {
+  Formula f(plan, inexact_dtype(self, out));
+  f.write(out, reciprocal(f(self)));
+}
+
+void Square(Plan& plan, const Tensor& self, const Tensor& out) {
+  require_same_dtype(out, self);
+  Formula f(plan, self.dtype);
+  const Value x = f(self);
+  f.write(out, x * x);
+}
+
+void NanToNum(Plan& plan, const Tensor& self, float nan, float posinf, float neginf, const Tensor& out) {
+  require_same_dtype(out, self);
+  Formula f(plan, self.dtype);
+  const Value x = f(self);
+  if (!is_float(self.dtype)) return f.write(out, x);
+  const Value bounded = where(equal(x, HUGE_VAL), posinf, where(equal(x, -HUGE_VAL), neginf, x));
+  f.write(out, where(equal(x, x), bounded, nan));
 }
 
 }  // namespace opapi::ops

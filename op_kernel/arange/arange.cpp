@@ -19,7 +19,7 @@ void write_tiles(GM_ADDR out, const ArangeTiling& tiling, Progression<T> progres
   std::iota(ramp, ramp + std::min(kArangeTile, tiling.count), T{0});
   for (int64_t first = tiles.begin * kArangeTile; first < tiles.end * kArangeTile; first += kArangeTile) {
     const simd::Extent extent{std::min(kArangeTile, tiling.count - first)};
-    const auto base = static_cast<T>(first);
+    const auto base = static_cast<T>(tiling.origin + first);
     const simd::Source indices[] = {{ramp, kLane}, {&base, kLane, true}};
     const simd::Source terms[] = {{values, kLane}, {&progression.step, kLane, true}, {&progression.start, kLane, true}};
     simd::apply(simd::Op::kAdd, {values, kLane}, indices, extent);
@@ -31,7 +31,7 @@ void write_tiles(GM_ADDR out, const ArangeTiling& tiling, Progression<T> progres
 void run_share(GM_ADDR out, GM_ADDR tiling_data, int64_t index, int64_t count) {
   GET_TILING_DATA_WITH_STRUCT(ArangeTiling, tiling, tiling_data);
   const Range tiles = share_of(ceil_div(tiling.count, kArangeTile), index, count);
-  if (is_integer(tiling.dtype)) {
+  if (tiling.is_integral) {
     write_tiles(out, tiling, tiling.integers, tiles);
   } else {
     write_tiles(out, tiling, tiling.reals, tiles);

@@ -1,4 +1,4 @@
-// out[i] = start + i * step, in int64 or double, so that no error builds up along the way.
+// out[i] = start + (origin + i) * step, in int64 or double, so that no error builds up along the way.
 #pragma once
 
 #include <cstdint>
@@ -20,6 +20,8 @@ struct ArangeTiling {
   int64_t count;
   DType dtype;
   bool streaming;
+  bool is_integral;  // Which of the progressions holds.
+  int64_t origin = 0;
   Progression<int64_t> integers{};
   Progression<double> reals{};
 };

@@ -9,7 +9,9 @@ namespace opapi::kernels {
 
 class TileProgram {
  public:
-  TileProgram(ElementwiseTiling& tiling, uint8_t* scratch) : tiling_(tiling), slots_(tiling.slots()) {
+  // Its operands start at `first_operand` of the kernel's list.
+  TileProgram(ElementwiseTiling& tiling, uint8_t* scratch, int64_t first_operand = 0)
+      : tiling_(tiling), slots_(tiling.slots()), first_operand_(first_operand), pending_(tiling.steps()) {
     for (int i = 0; i < tiling.slot_count; ++i) {
       const Slot& slot = slots_[i];
       const int64_t width = size_of(slot.dtype);
@@ -19,6 +21,7 @@ class TileProgram {
                        slot.streaming ? simd::kPrefetchBytes : 0};
           break;
         case Slot::kConstant: views_[i] = {slot.constant, slot.dtype, true}; break;
+        case Slot::kUniform: views_[i] = {uniforms_[i], slot.dtype, true}; break;
         default: views_[i] = {scratch + slot.scratch_offset, slot.dtype, false, tiling.tile.cols * width};
       }
     }
@@ -27,12 +30,16 @@ class TileProgram {
   // Returns the size of the tile at `position`.
   simd::Extent run(const AscendC::ListTensorDesc& operands, const Odometer& position) {
     for (int i = 0; i < tiling_.operand_count; ++i) {
-      views_[i].data = operands.GetDataPtr<uint8_t>(i) + position.offset(tiling_.tile_strides(i));
+      views_[i].data = operands.GetDataPtr<uint8_t>(first_operand_ + i) + position.offset(tiling_.tile_strides(i));
     }
     const simd::Extent tile = tiling_.tile;
     const simd::Extent extent{std::min(tile.cols, tiling_.whole.cols - position[tiling_.col_axis] * tile.cols),
                               std::min(tile.rows, tiling_.whole.rows - position[tiling_.row_axis] * tile.rows)};
-    for (const Step& step : tiling_.steps()) execute(step, extent);
+    if (std::ssize(pending_) > tiling_.step_count - tiling_.uniform_step_count) {
+      for (const Step& step : pending_.first(tiling_.uniform_step_count)) execute(step, {1});
+      pending_ = pending_.subspan(tiling_.uniform_step_count);
+    }
+    for (const Step& step : pending_) execute(step, extent);
     return extent;
   }
 
@@ -61,6 +68,9 @@ class TileProgram {
 
   ElementwiseTiling& tiling_;
   const Slot* slots_;
+  int64_t first_operand_;
+  std::span<const Step> pending_;  // The steps that the next tile needs.
+  alignas(8) std::byte uniforms_[kMaxElementwiseSlots][sizeof(Slot::constant)];
   union {  // Left unset, since a program uses few of them.
     simd::Source views_[kMaxElementwiseSlots];
   };

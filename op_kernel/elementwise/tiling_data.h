@@ -18,7 +18,8 @@ inline constexpr int64_t kMaxElementwiseScratch = int64_t{128} << 10;
 
 // Where one value of the program lives during a tile.
 struct Slot {
-  enum Place : uint8_t { kOperand, kScratch, kConstant };
+  // A uniform value is computed, but the same for all elements.
+  enum Place : uint8_t { kOperand, kScratch, kConstant, kUniform };
 
   Place place;
   DType dtype;
@@ -46,6 +47,7 @@ struct ElementwiseTiling {
   int32_t operand_count;
   int32_t slot_count;
   int32_t step_count;
+  int32_t uniform_step_count;  // These come first, and run once.
   int32_t scratch_bytes;
   simd::Extent whole;  // The sizes of the two axes.
   simd::Extent tile;

@@ -85,3 +85,27 @@ def binary(
             yield {**sample(_small(draw, (3, 37), None, low, high), _small(draw, (37,), other, low, high)), out: ANY}
 
     return samples
+
+
+def several(*names, out="out", broadcast=False, low=None, high=None, special=True, mixed=(), **further):
+    """Tensors of one shape, or with `broadcast` of shapes that broadcast to the last one's, which gets the edge values.
+
+    `mixed` names the parameters, `out` among them, whose dtypes may differ from the first's.
+    """
+
+    def samples(draw: Draw):
+        def sample(last):
+            shapes = (_broadcast_from(draw, last.shape) if broadcast else last.shape for _ in names[:-1])
+            tensors = (*(draw.tensor(shape, low=low, high=high) for shape in shapes), last)
+            return {**dict(zip(names, tensors, strict=True)), **_further(draw, further)}
+
+        for shape in draw.shapes():
+            yield sample(draw.tensor(shape, low=low, high=high))
+        if special:
+            yield sample(draw.specials())
+        if mixed:
+            dtypes = {name: draw.choose(name) if name in mixed else None for name in names}
+            tensors = {name: _small(draw, (3, 37), dtype, low, high) for name, dtype in dtypes.items()}
+            yield {**tensors, **_further(draw, further), **({out: ANY} if out in mixed else {})}
+
+    return samples

@@ -3,7 +3,8 @@ import math
 import torch
 import torch.nn.functional as F
 
-from tests.conformance import Draw, refusal, row, unary
+from tests.conformance import ANY, Draw, binary, refusal, row, unary
+from tests.conformance.rows.arithmetic import ERRORS, add, terms
 
 WRONG_SHAPE = refusal("out", self=torch.ones(2, 3), out=torch.ones(3, 2))
 WRONG_DTYPE = refusal("out", self=torch.ones(3), out=torch.ones(3).half())
@@ -130,3 +131,133 @@ row(
     magnitude=geglu_v3,
     errors=[*gate_errors("self"), refusal("approximate", approximate=-1)],
 )
+
+
+def glu(self, dim):
+    linear, gate = halves(self, dim)
+    return linear * gate.sigmoid()
+
+
+def glu_samples(draw: Draw):
+    yield from gated("self")(draw)
+    yield {"self": draw.tensor((3, 10)), "dim": 1, "out": ANY}
+
+
+def gelu_mul_samples(draw: Draw):
+    for *rows, columns in draw.shapes(min_rank=2):
+        approximate = draw.random.choice((None, "none", "tanh"))
+        yield {"input": draw.tensor((*rows, 2 * min(columns, 512))), "approximateOptional": approximate}
+
+
+def gelu_mul(input, approximateOptional):
+    return geglu(input, -1, approximateOptional == "tanh", True)[0]
+
+
+row("Glu", samples=glu_samples, reference=glu, magnitude=glu, errors=gate_errors("self")[:-1])
+row(
+    "GeluMul",
+    samples=gelu_mul_samples,
+    reference=gelu_mul,
+    magnitude=gelu_mul,
+    errors=[
+        refusal("approximateOptional", approximateOptional="fast"),
+        refusal("rank", input=torch.ones(4)),
+        refusal("1024", input=torch.ones(1, 1026), out=torch.ones(1, 513)),
+    ],
+)
+
+
+def swish(self, betaOptional):
+    return self * torch.sigmoid(self * (1 if betaOptional is None else betaOptional))
+
+
+def swish_terms(self, betaOptional):
+    """The rounding of beta * self passes through the exponential. Below 2^-126, the gate has few digits left."""
+    return swish(self, betaOptional).abs() * (1 + (self * (betaOptional or 1)).abs()) + self.abs() * 2**-126
+
+
+def selu(self):
+    return F.selu(self) if self.is_floating_point() else F.selu(self.float()).to(self.dtype)
+
+
+def shrink(self, lambd, bias):
+    return torch.where(self.abs() <= lambd, 0, self - bias * self.sign())
+
+
+def prelu_samples(draw: Draw):
+    for shape in draw.shapes():
+        channels = shape[1] if len(shape) > 1 and draw.random.random() < 0.8 else 1
+        yield {"self": draw.tensor(shape), "weight": draw.tensor((channels,))}
+    yield {"self": draw.specials(), "weight": draw.tensor((1,)), "out": draw.dtype}
+    yield {"self": draw.tensor((2, 3, 20)), "weight": draw.tensor((3,), draw.choose("weight")), "out": ANY}
+
+
+def not_negative(draw: Draw):
+    return draw.scalar(low=0, high=2)
+
+
+def log_sigmoid_forward_samples(draw: Draw):
+    return ({**sample, "buffer": torch.ones(0)} for sample in unary(**WIDE)(draw))
+
+
+SAME_DTYPE = [WRONG_SHAPE, WRONG_DTYPE]
+
+row(
+    "AddRelu",
+    samples=binary(alpha=True),
+    reference=lambda self, other, alpha: add(self, other, alpha).relu(),
+    magnitude=terms,
+    errors=ERRORS,
+)
+row(
+    "Celu",
+    samples=unary(mixed=True, alpha=one_or_positive),
+    reference=lambda self, alpha: F.celu(self, alpha),
+    magnitude=lambda self, alpha: F.celu(self, alpha),
+    errors=[WRONG_SHAPE, refusal("alpha", alpha=0)],
+)
+row("Selu", samples=unary(special=False), reference=selu, magnitude=selu, errors=SAME_DTYPE)
+row(
+    "Swish",
+    samples=unary(betaOptional=lambda draw: draw.random.choice((None, draw.scalar())), **WIDE),
+    reference=swish,
+    magnitude=swish_terms,
+    errors=[*SAME_DTYPE, refusal("betaOptional", betaOptional=1j)],
+)
+row("FastGelu", samples=unary(**WIDE), reference=lambda x: swish(x, 1.702), magnitude=lambda x: swish_terms(x, 1.702))
+row("Mish", samples=unary(**WIDE), reference=lambda x: F.mish(x), errors=SAME_DTYPE)
+row("LogSigmoid", samples=unary(**WIDE), reference=F.logsigmoid, errors=SAME_DTYPE)
+row("LogSigmoidForward", samples=log_sigmoid_forward_samples, reference=lambda self: F.logsigmoid(self))
+row(
+    "Logit",
+    samples=unary("input", low=-0.1, high=1.1, eps=lambda draw: draw.random.choice((-1.0, 0.0, 0.125))),
+    reference=lambda input, eps: torch.logit(input, None if eps < 0 else eps),
+    magnitude=lambda: 1,  # The odds are rounded, and near 1 their logarithm is near 0.
+)
+row(
+    "Hardshrink",
+    samples=unary(mixed=True, lambd=not_negative),
+    reference=lambda self, lambd: shrink(self, lambd, 0),
+    exact=True,
+    errors=[WRONG_SHAPE],
+)
+row(
+    "Softshrink",
+    samples=unary(mixed=True, lambd=not_negative),
+    reference=lambda self, lambd: shrink(self, lambd, lambd),
+    errors=[WRONG_SHAPE, refusal("lambd", lambd=-1)],
+)
+row(
+    "Shrink",
+    samples=unary(mixed=True, lambd=not_negative, bias=Draw.scalar),
+    reference=shrink,
+    errors=[WRONG_SHAPE, refusal("lambd", lambd=-1)],
+)
+row("Heaviside", samples=binary("input", "values", mixed=False), reference=torch.heaviside, exact=True)
+row(
+    "Prelu",
+    samples=prelu_samples,
+    reference=torch.prelu,
+    errors=[refusal("weight", self=torch.ones(2, 3), weight=torch.ones(2), out=torch.ones(2, 3))],
+)
+row("SquaredRelu", samples=unary("input"), reference=lambda x: x.relu().square())

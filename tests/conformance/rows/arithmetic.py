@@ -1,6 +1,9 @@
+import functools
+import math
+
 import torch
 
-from tests.conformance import Draw, binary, refusal, row, with_scalar
+from tests.conformance import OF_ABSOLUTES, Draw, binary, refusal, row, several, with_scalar
 
 ERRORS = [
     refusal("broadcast", self=torch.ones(2, 3), other=torch.ones(2, 4), out=torch.ones(2, 4)),
@@ -92,3 +95,105 @@ row(
         eltwise_refusal("coeff", [torch.ones(3)] * 2, coefficients=[1.0, 2.0, 3.0]),
     ],
 )
+
+
+def reverse_subtract(self, other, alpha):
+    self, other = promoted(self, other)
+    return torch.sub(other, self, alpha=alpha)
+
+
+def reverse_terms(self, other, alpha):
+    return terms(other, self, alpha)
+
+
+def add_to_scalar(self, other, alpha):
+    return self + other * alpha
+
+
+row("AddV3", samples=with_scalar("other", "self", alpha=True), reference=add_to_scalar, magnitude=terms)
+row("Rsub", samples=binary(alpha=True), reference=reverse_subtract, magnitude=reverse_terms, errors=ERRORS)
+row("Rsubs", samples=with_scalar(alpha=True), reference=reverse_subtract, magnitude=reverse_terms)
+
+
+def add_product(self, tensor1, tensor2, value):
+    return torch.addcmul(self, tensor1, tensor2, value=value)
+
+
+def add_quotient(self, tensor1, tensor2, value):
+    """PyTorch refuses integers, whose quotient truncates."""
+    is_float = any(tensor.is_floating_point() for tensor in (self, tensor1, tensor2))
+    return self + value * torch.div(tensor1, tensor2, rounding_mode=None if is_float else "trunc")
+
+
+def lerp(self, end, weight):
+    """PyTorch's own starts from the nearer end, which shows at infinities."""
+    return self + weight * (end - self)
+
+
+def lerp_terms(self, end, weight):
+    return self.abs() + abs(weight) * (end.abs() + self.abs())
+
+
+TRIPLE = ("self", "tensor1", "tensor2")
+WITH_VALUE = {"broadcast": True, "special": False, "mixed": (*TRIPLE[1:], "out"), "value": Draw.scalar}
+TRIPLE_ERRORS = [refusal("broadcast", self=torch.ones(2), tensor1=torch.ones(3)), refusal("value", value=1j)]
+
+row(
+    "Addcmul",
+    samples=several(*TRIPLE, **WITH_VALUE),
+    reference=add_product,
+    magnitude=OF_ABSOLUTES,
+    errors=TRIPLE_ERRORS,
+)
+row(
+    "Addcdiv",
+    samples=several(*TRIPLE, low=0.25, **WITH_VALUE),
+    reference=add_quotient,
+    magnitude=OF_ABSOLUTES,
+    errors=TRIPLE_ERRORS,
+)
+row(
+    "Lerp",
+    samples=several("weight", "end", "self", broadcast=True, special=False),
+    reference=lerp,
+    magnitude=lerp_terms,
+    errors=[refusal("weight", weight=torch.ones(1).half())],
+)
+row(
+    "Lerps",
+    samples=several("end", "self", broadcast=True, special=False, mixed=("out",), weight=Draw.scalar),
+    reference=lerp,
+    magnitude=lerp_terms,
+    errors=[refusal("end", end=torch.ones(1).half())],
+)
+
+
+def list_samples(broadcast: bool):
+    def samples(draw: Draw):
+        for shape, count in zip(draw.shapes(), (4, 1, 70, 2, 3, 2, 5), strict=False):
+            shapes = [shape[draw.random.randint(0, len(shape)) :] if broadcast else shape for _ in range(count - 1)]
+            yield {"tensors": [draw.tensor(each) for each in (*shapes, shape)]}
+        yield {"tensors": [draw.specials(), draw.specials().roll(3)]}
+
+    return samples
+
+
+def folded(function):
+    return lambda tensors: functools.reduce(function, tensors)
+
+
+def list_terms(tensors):
+    """Each addition rounds."""
+    return sum(tensor.abs() for tensor in tensors) * math.sqrt(len(tensors))
+
+
+LIST_ERRORS = [
+    refusal("tensors[1]", tensors=[torch.ones(3), torch.ones(3).half()], out=torch.ones(3)),
+    refusal("tensors[1]", tensors=[torch.ones(3), torch.ones(4)], out=torch.ones(3)),
+    refusal("out", tensors=[torch.ones(3)], out=torch.ones(2, 3)),
+]
+
+for name, broadcast in (("AddN", False), ("Sum", True)):
+    row(name, samples=list_samples(broadcast), reference=folded(torch.add), magnitude=list_terms, errors=LIST_ERRORS)
+row("MaxN", samples=list_samples(True), reference=folded(torch.maximum), exact=True, errors=LIST_ERRORS)
+row("MinN", samples=list_samples(True), reference=folded(torch.minimum), exact=True, errors=LIST_ERRORS)

@@ -128,3 +128,21 @@ row(
 )
 row("InplaceZero", samples=zero_samples, reference=lambda: 0, exact=True, signed_zeros=True)
 row("InplaceFillScalar", samples=fill_samples, reference=lambda value: value, exact=True)
+
+
+def fill_tensor_samples(draw: Draw):
+    for shape in draw.shapes():
+        value = draw.tensor(draw.random.choice(((), (1,))), draw.choose("value") if shape == () else None, 0, 3)
+        yield {"selfRef": draw.tensor(shape), "value": value}
+
+
+row(
+    "InplaceOne", samples=lambda draw: ({"selfRef": draw.tensor(shape)} for shape in draw.shapes()), reference=lambda: 1
+)
+row(
+    "InplaceFillTensor",
+    samples=fill_tensor_samples,
+    reference=lambda value: value.reshape(()),
+    exact=True,
+    errors=[refusal("value", value=torch.ones(2)), refusal("value", value=torch.ones(1, 1))],
+)

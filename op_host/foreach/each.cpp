@@ -1,0 +1,134 @@
+#include "op_host/foreach/each.h"
+
+#include "op_host/elementwise/tiling.h"
+
+namespace opapi::ops {
+namespace {
+
+constexpr int kMaxEachArguments = 4;
+
+// The chip keeps a factor in a type that its vector unit computes in.
+void require_factor_dtype(const Tensor& factor, const Tensor& member) {
+  const DType wanted = is_integer(member.dtype) ? DType::kI32 : member.dtype == DType::kF16 ? DType::kF16 : DType::kF32;
+  const bool is_widened = chip().arch == Arch::k950 && factor.dtype == widened(wanted);
+  require(factor.dtype == wanted || is_widened, factor, " must have dtype ", wanted, " for members of ", member.dtype,
+          ", got ", factor.dtype);
+}
+
+void check_argument(const EachArgument& argument, const TensorList& model, const EachRules& rules) {
+  const Tensor& first = model[0];
+  if (argument.tensors != nullptr) {
+    require_list_like(*argument.tensors, model, rules);
+    for (size_t i = 0; i < model.size(); ++i) {
+      const Tensor& member = (*argument.tensors)[i];
+      check(member.shape == model[i].shape, rules.status, member, " must have the shape of ", model[i], ", ",
+            model[i].shape, ", got ", member.shape);
+    }
+  } else if (argument.scalars != nullptr) {
+    check(argument.scalars->size() == model.size(), rules.status, "scalars must have a value for each of the ",
+          model.size(), " members, got ", argument.scalars->size());
+    for (const Scalar& scalar : *argument.scalars) require_castable(scalar, first.dtype);
+  } else if (argument.scalar != nullptr) {
+    require_castable(*argument.scalar, first.dtype);
+  } else if (const Tensor& tensor = *argument.tensor; argument.is_per_member) {
+    require_same_dtype(tensor, first);
+    check(tensor.numel() == std::ssize(model) && tensor.can_reshape({tensor.numel()}), rules.status, tensor,
+          " must be a vector with a value for each of the ", model.size(), " members, got shape ", tensor.shape);
+  } else {
+    if (!rules.computes_in_float) require_factor_dtype(tensor, first);
+    only_element(tensor, rules.status);
+  }
+}
+
+Value value_for(Formula& f, const EachArgument& argument, int64_t member) {
+  if (argument.tensors != nullptr) return f((*argument.tensors)[member]);
+  if (argument.scalars != nullptr) return f((*argument.scalars)[member]);
+  if (argument.scalar != nullptr) return f(*argument.scalar);
+  return f(argument.tensor->reshape({argument.tensor->numel()}).select(0, argument.is_per_member ? member : 0));
+}
+
+// An output may have another shape, and more elements, of which the first are written.
+Tensor leading_part(const Tensor& out, const Tensor& input, aclnnStatus status) {
+  check(out.numel() >= input.numel() && out.is_contiguous(), status, out, " must have the shape of ", input, ", ",
+        input.shape, ", or be contiguous and no smaller, got ", out.shape);
+  return out.reshape({out.numel()}).narrow(0, 0, input.numel()).reshape(input.shape);
+}
+
+}  // namespace
+
+Value EachFormula::operator()(std::span<const Value> values) const {
+  if (unary_ != nullptr) return unary_(values[0]);
+  if (binary_ != nullptr) return binary_(values[0], values[1]);
+  if (ternary_ != nullptr) return ternary_(values[0], values[1], values[2]);
+  if (quaternary_ != nullptr) return quaternary_(values[0], values[1], values[2], values[3]);
+  return call(op_, values[0], values[values.size() / 2], values.back());
+}
+
+EachRules EachRules::at_most(size_t count) const { return {status, count, computes_in_float, converts}; }
+EachRules EachRules::in_float() const { return {status, most_members, true, converts}; }
+EachRules EachRules::converting() const { return {status, most_members, computes_in_float, true}; }
+
+void require_list_like(const TensorList& list, const TensorList& model, const EachRules& rules) {
+  const auto name_of_list = [&] { return list.empty() ? "each list" : list[0].name.parameter; };
+  check(list.size() == model.size(), rules.status, name_of_list(), " must have ", model.size(), " members, got ",
+        list.size());
+  check(list.size() <= rules.most_members, rules.status, name_of_list(), " must have ", rules.most_members,
+        " members at most on ", chip().name, ", got ", list.size());
+  if (list.empty()) return;
+  const DType dtype = list[0].dtype;
+  const bool converts = rules.converts && (widened(dtype) == model[0].dtype || dtype == widened(model[0].dtype));
+  if (!converts) require_same_dtype(list[0], model[0]);
+  for (const Tensor& member : list) {
+    check(member.dtype == dtype, rules.status, member, " must have the dtype of ", list[0], ", ", dtype, ", got ",
+          member.dtype);
+  }
+}
+
+int64_t bytes_of(const TensorList& list) {
+  int64_t bytes = 0;
+  for (const Tensor& member : list) bytes += member.bytes();
+  return bytes;
+}
+
+void for_each(Plan& plan, const EachFormula& formula, std::initializer_list<EachArgument> arguments,
+              const TensorList& out, const EachRules& rules) {
+  const auto is_list = [](const EachArgument& argument) { return argument.tensors != nullptr; };
+  const TensorList& model = *std::ranges::find_if(arguments, is_list)->tensors;
+  require_list_like(model, model, rules);
+  require_list_like(out, model, rules);
+  if (model.empty()) return;
+  for (const EachArgument& argument : arguments) check_argument(argument, model, rules);
+
+  const DType dtype = model[0].dtype;
+  const bool rounds = rules.computes_in_float && is_integer(dtype);
+  Batch batch(plan, bytes_of(model) * (1 + std::ranges::count_if(arguments, is_list)));
+  for (int64_t i = 0; i < std::ssize(model); ++i) {
+    Formula f(plan, rounds ? DType::kF32 : widened(dtype));
+    InlineVector<Value, kMaxEachArguments> values;
+    for (const EachArgument& argument : arguments) values.push_back(value_for(f, argument, i));
+    const Value result = rounds ? f.round_to(dtype, formula(values), true) : formula(values);
+    if (out[i].shape == model[i].shape) {
+      f.store(out[i], result);
+    } else {
+      f.store(leading_part(out[i], model[i], rules.status), result);
+    }
+    batch.add(f);
+  }
+  batch.launch("Foreach");
+}
+
+Value round_off(Value x, Value mode) {
+  constexpr float kJustUnderHalf = 0.49999997F;
+  const Value floor = call(Op::kFloor, x);
+  const Value by_mode[] = {
+      call(Op::kRint, x),  floor,
+      call(Op::kCeil, x),  call(Op::kTrunc, x + call(Op::kCopySign, kJustUnderHalf, x)),
+      call(Op::kTrunc, x), where(equal(floor, x), x, call(Op::kMulAdd, call(Op::kFloor, floor * 0.5F), 2, 1)),
+      fraction_of(x),
+  };
+  Value result = x;
+  for (int i = 0; i < std::ssize(by_mode); ++i) result = where(equal(mode, i + 1), by_mode[i], result);
+  return result;
+}
+
+}  // namespace opapi::ops

@@ -1,0 +1,69 @@
+// Complex numbers and angles, through real views of the two parts.
+#include <numbers>
+
+#include "op_host/elementwise/copy.h"
+#include "op_host/elementwise/functions.h"
+#include "op_host/math/complex.ops.h"
+
+namespace opapi::ops {
+namespace {
+
+// A real tensor is its own real part.
+Tensor real_part(Tensor z) {
+  if (!is_complex(z.dtype)) return z;
+  z.dtype = z.dtype == DType::kC32 ? DType::kF16 : z.dtype == DType::kC64 ? DType::kF32 : DType::kF64;
+  z.offset *= 2;
+  for (int64_t& stride : z.strides) stride *= 2;
+  return z;
+}
+
+Tensor imaginary_part(const Tensor& z) {
+  Tensor part = real_part(z);
+  ++part.offset;
+  return part;
+}
+
+void write_parts(const Tensor& out, const Dims& shape, Value real, Value imaginary) {
+  require_shape(out, shape);
+  Formula& f = *real.formula;
+  f.store(real_part(out), real);
+  f.store(imaginary_part(out), imaginary);
+  f.launch();
+}
+
+}  // namespace
+
+void Complex(Plan& plan, const Tensor& real, const Tensor& imag, const Tensor& out) {
+  require_same_dtype(imag, real);
+  require(real_part(out).dtype == real.dtype, out, " must have parts of ", real.dtype, ", got ", out.dtype);
+  Formula f(plan, real.dtype);
+  write_parts(out, broadcast_shape(real, imag), f(real), f(imag));
+}
+
+void Polar(Plan& plan, const Tensor& input, const Tensor& angle, const Tensor& out) {
+  Formula f(plan, input.dtype);
+  const Value radius = f(input);
+  const Value phase = f(angle);
+  write_parts(out, broadcast_shape(input, angle), radius * call(Op::kCos, phase), radius * call(Op::kSin, phase));
+}
+
+void Real(Plan& plan, const Tensor& self, const Tensor& out) {
+  const Tensor part = real_part(self);
+  require(out.dtype == part.dtype, out, " must have dtype ", part.dtype, " for a self of ", self.dtype, ", got ",
+          out.dtype);
+  require_shape(out, self.shape);
+  copy(plan, out, part);
+}
+
+void AngleV2(Plan& plan, const Tensor& x, const Tensor& out) {
+  Formula f(plan, DType::kF32);
+  const Value real = f(real_part(x));
+  if (is_complex(x.dtype)) return f.write(out, call(Op::kAtan2, imaginary_part(x), real));
+  f.write(out, where(equal(real, real), (real < 0) * std::numbers::pi, real));
+}
+
+void Atan2(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
+  apply_binary(plan, at_least_float(promote(self, other)), Op::kAtan2, self, other, out);
+}
+
+}  // namespace opapi::ops
