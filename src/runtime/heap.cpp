@@ -15,7 +15,7 @@
 namespace opapi::runtime {
 namespace {
 
-constexpr uint64_t kAlignment = 64;
+constexpr uint64_t kAlignment = 128;  // CANN promises 64, but ggml counts on 128.
 constexpr uint64_t kLargestHostPage = 64 << 10;
 
 // Large blocks start at different offsets in their first huge page, so that tensors of one size use different cache

@@ -113,6 +113,15 @@ TEST_P(Ggml, CallsShareOneWorkspaceAndLoseTheirHandlesAtOnce) {
   EXPECT_THAT(result(x), ElementsAre(-1, -2));
 }
 
+TEST_P(Ggml, BuffersHaveNoRoomToBeAlignedTo128Bytes) {
+  std::vector<void*> buffers;
+  for (size_t size = 128; size < 4 * kPage; size += size / 4) {
+    ASSERT_EQ(aclrtMalloc(&buffers.emplace_back(), size, ACL_MEM_MALLOC_HUGE_FIRST), 0);
+    EXPECT_EQ(reinterpret_cast<uintptr_t>(buffers.back()) % 128, 0) << size;
+  }
+  for (void* buffer : buffers) aclrtFree(buffer);
+}
+
 TEST_P(Ggml, TensorsStraddleThePagesOfThePool) {
   const DeviceTensor x(ACL_FLOAT, {4}, {1, 2, 3, 4});
   const OwnedTensor pooled = view(pool.at(kPage - 8), ACL_FLOAT, {4}, {{1}});

@@ -24,7 +24,7 @@ TEST_F(Memory, IsAlignedAndPaddedAsOnTheChip) {
     std::memset(memory, 1, usable);
     const runtime::Allocation found = find_allocation(memory + usable - 1);
     EXPECT_EQ(found.begin, reinterpret_cast<uintptr_t>(memory));
-    EXPECT_EQ(found.begin % 64, 0);
+    EXPECT_EQ(found.begin % 128, 0);
     EXPECT_EQ(found.requested, size);
     EXPECT_EQ(found.usable, usable);
     EXPECT_EQ(found.kind, MemoryKind::kDevice);
