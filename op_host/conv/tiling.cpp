@@ -72,6 +72,28 @@ double load_cost(const Patch& patch) {
   return static_cast<double>(kWordCost * patch.channel_words() + kRowCost * patch.rows());
 }
 
+// Rows that lie a multiple of a large power of two apart compete for the same sets of the host's caches.
+int64_t aligned_bytes(int64_t floats) { return (floats & -floats) * 4; }
+
+void choose_copies(ConvTiling& tiling) {
+  const bool is_exact = tiling.precision == simd::Precision::kFloat;
+  tiling.reads_weights_in_place = is_exact && tiling.weight_dtype == DType::kF32 &&
+                                  aligned_bytes(tiling.depth()) * tiling.tile_filters <= 280 << 10;
+  const kernels::PlanesLayout& input = tiling.input;
+  tiling.reads_input_in_place = is_exact && input.dtype == DType::kF32 && input.strides.back() == 1 &&
+                                std::ranges::all_of(tiling.window.axes, &WindowAxis::is_pointwise) &&
+                                simd::volume_of(tiling.box) == tiling.box.back() && input.channel_stride < 1 << 20 &&
+                                aligned_bytes(input.channel_stride) * tiling.stage_depth <= 32 << 10;
+}
+
+Tiling tile_depthwise_gradient(ConvTiling& tiling) {
+  constexpr int64_t kTileWords = 6144;
+  set_box(tiling, std::min<int64_t>(1024, 2 * kTileWords / tiling.depth()), INT32_MAX / 256);
+  const int64_t words = tiling.largest_patch().channel_words() + simd::volume_of(tiling.box) + tiling.depth();
+  tiling.tile_filters = std::clamp<int64_t>(kTileWords / words, 1, tiling.groups);
+  return {blocks_of(tiling.groups, threads_for(tiling)), kernels::kConvDepthwiseGradient};
+}
+
 Tiling tile_small_groups(ConvTiling& tiling) {
   constexpr int64_t kTileWords = 6144;  // Of the patch and the sums, which should stay in the host's first cache.
   tiling.stage_depth = tiling.depth();
@@ -118,9 +140,12 @@ Tiling tile_convolution(ConvTiling& tiling) {
           BlockMmad::kStages * stage_words > kL1Words) {
         continue;
       }
-      const auto products = static_cast<double>(rows * (round_up(patch.positions(), 8) + kWeightCost));
+      choose_copies(tiling);
+      const int64_t weight_cost = tiling.reads_weights_in_place ? kWeightCost / 3 : kWeightCost;
+      const auto products = static_cast<double>(rows * (round_up(patch.positions(), 8) + weight_cost));
+      const double loading = load_cost(patch) / (tiling.reads_input_in_place ? 3 : 1);
       cheapest.offer(tiling, tiling.scheduler().tile_count(),
-                     static_cast<double>(depth) * products + static_cast<double>(tiling.channels) * load_cost(patch));
+                     static_cast<double>(depth) * products + static_cast<double>(tiling.channels) * loading);
     }
   }
   tiling = cheapest.best;
@@ -128,6 +153,7 @@ Tiling tile_convolution(ConvTiling& tiling) {
 }
 
 Tiling tile_weight_gradient(ConvTiling& tiling) {
+  if (tiling.channels == 1 && tiling.filters == 1 && tiling.stages_channels()) return tile_depthwise_gradient(tiling);
   constexpr int64_t kSide = 128;
   const int64_t threads = threads_for(tiling);
   const bool streams = tiling.filters <= kernels::kFewFilters;

@@ -3,6 +3,7 @@
 #include "op_host/common/tiling.h"
 #include "op_host/elementwise/copy.h"
 #include "op_host/pooling/tiling.h"
+#include "op_host/reduce/reduction.h"
 
 namespace opapi::ops {
 namespace {
@@ -66,6 +67,14 @@ bool suits_patches(const PoolWindow& window, int64_t most_taps) {
   double taps = 1;
   for (const WindowAxis& axis : window.axes) taps *= static_cast<double>(axis.kernel);
   return !window.adaptive && taps <= static_cast<double>(most_taps) && window.axes.back().out >= kFewestPatchCols;
+}
+
+bool covers_planes(const PoolWindow& window, const Tensor& out) {
+  const auto is_whole = [](const WindowAxis& axis) {
+    return axis.is_pointwise() || (axis.pad == 0 && axis.kernel == axis.in);
+  };
+  return out.size(2) * out.size(3) * out.size(4) == 1 && window.fixed_divisor == 0 &&
+         std::ranges::all_of(window.axes, is_whole);
 }
 
 void launch_patches(Plan& plan, uint64_t key, PoolTiling tiling, const Tensor& out,
@@ -165,6 +174,10 @@ void pool_means(Plan& plan, const Tensor& out, const Tensor& self, const PoolWin
   if (out.empty()) return;
   const Tensor source = apart_from(plan, self, out);
   const PoolTiling tiling = arrange(window, source, out);
+  if (covers_planes(tiling.window, out)) {
+    const int64_t space[] = {2, 3, 4};
+    return Reduction(plan, source.shape, space).mean(Term(plan, source), out);
+  }
   const WindowAxis& cols = tiling.window.axes.back();
   // Longer strides would have to be gathered, and rows of channels need no patch.
   if (suits_patches(tiling.window, kMostPatchTerms) && cols.stride <= 2 && !has_channels_last(source)) {

@@ -81,7 +81,7 @@ PoolSchedule schedule_rows(const kernels::PoolWindow& window, int64_t channels, 
   const int64_t longest = std::max(width, std::min(reach_of(width), kernels::kPoolSegment));
   const int64_t fitting = kernels::kPoolRowWords / round_up(longest + kernels::kPoolRowSlack, 16);
   kernels::PoolTile tile{{1, 1, 1, width}};
-  tile.channels = std::min({channels, fitting, std::max<int64_t>(kCachedElements / elements_of(window, 1), 4)});
+  tile.channels = std::min({channels, fitting, std::max<int64_t>(kCachedElements / elements_of(window, 1), 8)});
   const int64_t tiles = kernels::BoxGrid(targets, tile.size).count() * ceil_div(channels, tile.channels);
   return {tile, tiles, pool_blocks(tiles, elements_of(window, channels))};
 }

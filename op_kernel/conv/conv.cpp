@@ -6,7 +6,6 @@
 #include "op_kernel/common/iteration.h"
 #include "op_kernel/conv/feature_map.h"
 #include "op_kernel/matmul/block_mmad.h"
-#include "op_kernel/window/buffers.h"
 
 namespace opapi::kernels {
 namespace {
@@ -18,10 +17,21 @@ struct PatchLoader : MatrixLoader {
   const ConvTiling* tiling = nullptr;
   const int32_t* offsets = nullptr;
   simd::Planes input;  // From the group's first channel.
+  simd::Planes out;    // From the tile's first filter.
   Patch patch;
   int64_t first_filter = 0;
 
+  cube::Left load_left(aicore::Local stage, Slice slice) const {
+    if (!tiling->reads_weights_in_place) return MatrixLoader::load_left(stage, slice);
+    return {static_cast<const float*>(left_part(slice).data), left.rows.stride};
+  }
+
   cube::Right load_right(aicore::Local stage, Slice slice) const {
+    if (tiling->reads_input_in_place) {
+      const auto* const first = reinterpret_cast<const float*>(input.at(slice.begin, patch.box().begin).data);
+      const int64_t reach = (slice.size - 1) * input.channel_stride + round_up(patch.positions(), kFractalSide);
+      if (reinterpret_cast<const float*>(input.end) - first >= reach) return {first, input.channel_stride};
+    }
     auto* const words = reinterpret_cast<float*>(aicore::locate("LoadData", stage, 0, stage.bytes));
     if (tiling->stages_channels()) {
       const int64_t taps = tiling->window.taps();
@@ -38,6 +48,7 @@ struct PatchLoader : MatrixLoader {
     const int64_t taps = tiling->window.taps();
     lookahead.add(left_part(slice));
     look_ahead_to(lookahead, input.at(slice.begin / taps), patch.reach(), slice.size / taps);
+    if (slice.begin + slice.size == left.cols.size) look_ahead_to(lookahead, out, patch.box(), left.rows.size);
   }
 };
 
@@ -109,13 +120,15 @@ class ConvKernel {
   }
 
  private:
-  PatchLoader loader(int64_t group, int64_t filter, int64_t filters, int64_t box) const {
-    const Patch patch(tiling_.window, grid_.box(box), tiling_.unrolled);
+  PatchLoader loader(int64_t group, int64_t filter, int64_t filters, int64_t box) {
+    if (std::exchange(box_, box) != box) patch_ = Patch(tiling_.window, grid_.box(box), tiling_.unrolled);
+    const Patch& patch = patch_;
     const int64_t first = group * tiling_.filters + filter;
     return {{weights_.tile(first, 0, filters, weights_.cols.size), {.cols = {patch.positions()}}, tiling_.precision},
             &tiling_,
             offsets_,
             input_.at(group * tiling_.channels),
+            out_.at(first),
             patch,
             first};
   }
@@ -133,8 +146,8 @@ class ConvKernel {
 
   void store(const PatchLoader& work, const cube::Accumulator& sums) const {
     const Box& box = work.patch.box();
-    cube::Fixpipe(out_.at(work.first_filter, box.begin), {sums.data, sums.row_stride, work.patch.pitches()},
-                  work.left.rows.size, box.size, bias_ != nullptr ? bias_ + work.first_filter : nullptr);
+    cube::Fixpipe(work.out.at(0, box.begin), {sums.data, sums.row_stride, work.patch.pitches()}, work.left.rows.size,
+                  box.size, bias_ != nullptr ? bias_ + work.first_filter : nullptr);
   }
 
   const ConvTiling& tiling_;
@@ -145,6 +158,8 @@ class ConvKernel {
   Matrix weights_;
   const float* bias_;
   AscendC::TPipe pipe_;
+  int64_t box_ = -1;
+  Patch patch_;  // Of that box.
   BoxSizes listed_size_{};
   int32_t offsets_[kMostStageTaps];
 };
@@ -157,49 +172,6 @@ void convolution(GM_ADDR out, GM_ADDR input, GM_ADDR weight, GM_ADDR bias, GM_AD
   ConvKernel kernel(*data, out, input, weight, bias);
   if (TILING_KEY_IS(kConvSmallGroups)) return kernel.multiply_small_groups();
   kernel.multiply_tiles();
-}
-
-void weight_gradient(GM_ADDR grad_weight, GM_ADDR input, GM_ADDR grad_output, GM_ADDR tiling_data) {
-  GET_TILING_DATA_PTR_WITH_STRUCT(ConvTiling, data, tiling_data);
-  const ConvTiling& tiling = *data;
-  const TileShape shape{tiling.tile_filters, tiling.stage_depth, simd::volume_of(tiling.box)};
-  const bool streams = shape.rows <= kFewFilters;
-  AscendC::TPipe pipe;
-  AscendC::TBuf<TPosition::A1> left_stage;
-  AscendC::TBuf<TPosition::B1> right_stage;
-  AscendC::TBuf<TPosition::CO1> l0c;
-  float* const columns = claim<float, TPosition::B1>(pipe, shape.cols * tiling.largest_patch().phase_words());
-  pipe.InitBuffer(left_stage, BlockMmad::stage_bytes(shape.rows, shape.depth, tiling.precision));
-  if (!streams) pipe.InitBuffer(right_stage, BlockMmad::stage_bytes(shape.cols, shape.depth, tiling.precision));
-  pipe.InitBuffer(l0c, BlockMmad::l0c_bytes(shape));
-
-  const BoxGrid grid = tiling.grid();
-  const Matrix results = Matrix::strided(grad_weight, tiling.weight_dtype, 0, 0, tiling.depth());
-  const BlockScheduler scheduler(tiling.groups, tiling.filters, tiling.depth(), shape);
-  const Range tiles = share_of(scheduler.tile_count(), AscendC::GetBlockIdx(), AscendC::GetBlockNum());
-  for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-    const Tile tile = scheduler.tile(index);
-    const int64_t filter = tile.batch * tiling.filters + tile.row;
-    const cube::Accumulator sums = cube::PlaceSums(l0c.Get<float>(), tile.rows, tile.cols);
-    for (int64_t box = 0; box < grid.count(); ++box) {
-      const Patch patch(tiling.window, grid.box(box), kUnrollAll);
-      const int64_t depth = patch.positions();
-      patch.load_rows(columns, tiling.input.at(input).at(tile.batch * tiling.channels), tile.col, tile.cols);
-      const simd::Planes gradient = tiling.out.at(grad_output).at(filter, patch.box().begin);
-      const MatrixLoader loader{
-          Matrix::strided(gradient.data, gradient.dtype, tile.rows, depth, gradient.channel_stride),
-          Matrix::strided(columns, DType::kF32, depth, tile.cols, 1, patch.phase_words()), tiling.precision};
-      const cube::Product product{tile.rows, tile.cols, depth, box > 0, tiling.precision};
-      if (streams) {
-        cube::Mmad(sums, cube::LoadRows(left_stage.Get<float>(), loader.left, tiling.precision, 32), loader.right,
-                   product);
-      } else {
-        cube::Mmad(sums, loader.load_left(left_stage.Get<float>(), {0, depth}),
-                   loader.load_right(right_stage.Get<float>(), {0, depth}), product);
-      }
-    }
-    cube::Fixpipe(results.tile(filter, tile.col, tile.rows, tile.cols), sums);
-  }
 }
 
 }  // namespace opapi::kernels

@@ -14,6 +14,7 @@ inline constexpr uint64_t kConvSmallGroups = 1;  // A tile has several groups, a
 inline constexpr uint64_t kConvWinograd = 2;
 inline constexpr uint64_t kConvWinogradFilters = 3;  // The pass before it.
 inline constexpr uint64_t kConvWeightGradient = 4;
+inline constexpr uint64_t kConvDepthwiseGradient = 5;
 
 // A stage of more taps holds rows of img2col instead of whole channels.
 inline constexpr int64_t kMostStageTaps = 256;
@@ -32,6 +33,10 @@ struct ConvTiling {
   unsigned unrolled = 0;
   int64_t tile_filters = 1;
   int64_t stage_depth = 1;
+
+  // Floats that already lie as a stage would need no copy.
+  bool reads_weights_in_place = false;
+  bool reads_input_in_place = false;
 
   int64_t depth() const { return channels * window.taps(); }
   bool stages_channels() const { return window.taps() <= kMostStageTaps; }

@@ -1,6 +1,8 @@
 // Maxima over windows of any size and dtype, and the way of a gradient back to them.
+#include <bit>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "op_kernel/index/fault.h"
 #include "op_kernel/pooling/pooling.h"
@@ -38,26 +40,98 @@ struct Maximum {
   }
 };
 
+constexpr int64_t kScanChannels = 8;
+
+// For each column, the maximum of the rows under a row of windows. That leaves a window only its columns to scan.
+class ColumnMaxima {
+ public:
+  ColumnMaxima(const ScanTiling& tiling, const uint8_t* source)
+      : tiling_(tiling),
+        source_(reinterpret_cast<const float*>(source)),
+        values_(claim<float>(pipe_, kScanChannels * kMostCols)),
+        indices_(claim<int32_t>(pipe_, kScanChannels * kMostCols)),
+        columns_(claim<int32_t>(pipe_, kMostCols)),
+        fallbacks_(claim<int32_t>(pipe_, kMostCols)) {
+    std::iota(columns_, columns_ + std::min(kMostCols, round_up(tiling.window.axes[3].in, 16)), 0);
+  }
+
+  // False if these rows must be scanned one element at a time.
+  bool load(int64_t channel, int64_t channels, Range slices, Range rows) {
+    const PoolWindow& window = tiling_.window;
+    const int64_t width = window.axes[3].in;
+    const int64_t plane = simd::volume_of(window.inputs());
+    const int64_t most = (slices.end - slices.begin) * (rows.end - rows.begin);
+    if (width > kMostCols || plane > INT32_MAX || most < 2 || most > kMostRows) return false;
+    int32_t offsets[kMostRows];
+    int64_t count = 0;
+    for (int64_t slice = slices.begin; slice < slices.end; slice += window.axes[1].dilation) {
+      for (int64_t row = rows.begin; row < rows.end; row += window.axes[2].dilation) {
+        offsets[count++] = static_cast<int32_t>((slice * window.axes[2].in + row) * width);
+      }
+    }
+    const int64_t cols = round_up(width, 16);
+    if (offsets[count - 1] + cols > (tiling_.channels - channel - channels + 1) * plane) return false;
+    for (int64_t col = 0; col < width; ++col) fallbacks_[col] = offsets[0] + columns_[col];
+    pitch_ = cols;
+    simd::argmax_of_taps({values_, pitch_, source_ + channel * plane, plane, offsets, count, channels, width},
+                         {indices_, columns_, offsets, fallbacks_});
+    return true;
+  }
+
+  // Ranks each column by one integer: its value, then its index.
+  int64_t index_among(int64_t channel, Range cols, int64_t step) const {
+    int64_t best = INT64_MIN;
+    for (int64_t at = channel * pitch_ + cols.begin; at < channel * pitch_ + cols.end; at += step) {
+      const auto bits = std::bit_cast<int32_t>(values_[at] + 0.0F);
+      const int64_t rank = int64_t{bits ^ (bits >> 31 & INT32_MAX)} << 32 | (INT32_MAX - indices_[at]);
+      best = std::max(best, std::isnan(values_[at]) ? kNanRank | indices_[at] : rank);
+    }
+    return best >= kNanRank ? best & INT32_MAX : INT32_MAX - (best & INT32_MAX);
+  }
+
+ private:
+  static constexpr int64_t kMostCols = 1024;
+  static constexpr int64_t kMostRows = 256;
+  static constexpr int64_t kNanRank = int64_t{INT32_MAX} << 32;
+
+  const ScanTiling& tiling_;
+  const float* source_;
+  AscendC::TPipe pipe_;
+  float* values_;
+  int32_t* indices_;
+  int32_t* columns_;
+  int32_t* fallbacks_;
+  int64_t pitch_ = 0;
+};
+
 // The channels of a result follow each other, a few at a time, since they share its window.
 template <class T>
 void scan_windows(const ScanTiling& tiling, int64_t part, int64_t parts, uint8_t* target, uint8_t* indices,
-                  const uint8_t* source, T lowest) {
-  constexpr int64_t kChannels = 8;
+                  const uint8_t* source, T lowest, ColumnMaxima* columns = nullptr) {
   const PoolWindow& window = tiling.window;
   const BoxSizes pitches = dense_pitches(window.inputs());
   const int64_t inputs = simd::volume_of(window.inputs());
   const int64_t outputs = simd::volume_of(window.outputs());
-  const Range items = share_of(ceil_div(tiling.channels, kChannels) * outputs, part, parts);
+  const Range items = share_of(ceil_div(tiling.channels, kScanChannels) * outputs, part, parts);
   BoxSizes result = position_of(items.begin % outputs, window.outputs());
+  bool has_columns = false;
   for (int64_t item = items.begin; item < items.end; ++item, advance(result, window.outputs())) {
     const Range slices = window.inputs_of(1, result[1]);
     const Range rows = window.inputs_of(2, result[2]);
     const Range cols = window.inputs_of(3, result[3]);
-    const int64_t first = item / outputs * kChannels;
-    for (int64_t channel = first; channel < std::min(first + kChannels, tiling.channels); ++channel) {
+    const int64_t first = item / outputs * kScanChannels;
+    const int64_t count = std::min(kScanChannels, tiling.channels - first);
+    if (columns != nullptr && (item == items.begin || result[3] == 0)) {
+      has_columns = columns->load(first, count, slices, rows);
+    }
+    for (int64_t channel = first; channel < first + count; ++channel) {
       const T* const plane = reinterpret_cast<const T*>(source) + channel * inputs;
       Maximum<T> best{lowest, simd::offset_of({0, slices.begin, rows.begin, cols.begin}, pitches)};
-      for (int64_t slice = slices.begin; slice < slices.end; slice += window.axes[1].dilation) {
+      if (has_columns && cols.begin < cols.end) {
+        best.index = columns->index_among(channel - first, cols, window.axes[3].dilation);
+        best.value = plane[best.index];
+      }
+      for (int64_t slice = slices.begin; !has_columns && slice < slices.end; slice += window.axes[1].dilation) {
         for (int64_t row = rows.begin; row < rows.end; row += window.axes[2].dilation) {
           const int64_t start = slice * pitches[1] + row * pitches[2];
           best.scan(plane, start + cols.begin, start + cols.end, window.axes[3].dilation);
@@ -109,7 +183,9 @@ void scatter_planes(const UnpoolTiling& tiling, uint8_t* target, const uint8_t* 
 
 void scan_maxima(GM_ADDR target, GM_ADDR indices, GM_ADDR source, GM_ADDR tiling) {
   GET_TILING_DATA_PTR_WITH_STRUCT(ScanTiling, data, tiling);
-  scan_windows<float>(*data, AscendC::GetBlockIdx(), AscendC::GetBlockNum(), target, indices, source, -INFINITY);
+  ColumnMaxima columns(*data, source);
+  scan_windows<float>(*data, AscendC::GetBlockIdx(), AscendC::GetBlockNum(), target, indices, source, -INFINITY,
+                      &columns);
 }
 
 void scan_wide_maxima(aicpu::Shard shard, uint8_t* target, uint8_t* indices, uint8_t* source, uint8_t* tiling) {

@@ -114,6 +114,38 @@ void fold_weighted(const Taps& taps, const float* weights, int64_t pitch) {
   fold_taps<8>(taps, WeightedFold{weights, pitch});
 }
 
+template <int kTaps>
+void correlate_some(float* results, const float* patch, const int32_t* offsets, const float* factors,
+                    int64_t positions) {
+  Floats sums[kTaps];
+  const float* values[kTaps];
+  const int64_t last = round_down(positions - 1, kLanes);
+  const FloatMask inside = hn::FirstN(kFloats, positions - last);
+  HWY_UNROLL(9)
+  for (int tap = 0; tap < kTaps; ++tap) {
+    values[tap] = patch + offsets[tap];
+    sums[tap] = hn::IfThenElseZero(inside, load(values[tap] + last) * load(factors + last));
+  }
+  for (int64_t at = 0; at < last; at += kLanes) {
+    HWY_UNROLL(9)
+    for (int tap = 0; tap < kTaps; ++tap) sums[tap] = hn::MulAdd(load(values[tap] + at), load(factors + at), sums[tap]);
+  }
+  HWY_UNROLL(9)
+  for (int tap = 0; tap < kTaps; ++tap) results[tap] += hn::GetLane(hn::SumOfLanes(kFloats, sums[tap]));
+}
+
+void correlate_all(const Taps& taps, const float* factors, int64_t factor_pitch) {
+  for (int64_t channel = 0; channel < taps.channels; ++channel, factors += factor_pitch) {
+    float* const results = taps.results + channel * taps.result_pitch;
+    const float* const patch = taps.patch + channel * taps.patch_pitch;
+    for (int64_t tap = 0, step = 0; tap < taps.count; tap += step) {
+      step = taps.count - tap >= 9 ? 9 : taps.count - tap >= 3 ? 3 : 1;
+      const auto correlate = step == 9 ? correlate_some<9> : step == 3 ? correlate_some<3> : correlate_some<1>;
+      correlate(results + tap, patch, taps.offsets + tap, factors, taps.positions);
+    }
+  }
+}
+
 template <class T>
 void sum_rows_of(const FloatPlanes to, const Planes from, const WeightedRows& rows, int64_t channels, int64_t cols,
                  const float* divisors, bool accumulate) {
@@ -123,15 +155,30 @@ void sum_rows_of(const FloatPlanes to, const Planes from, const WeightedRows& ro
     const T* const plane = reinterpret_cast<const T*>(from.data) + channel * from.channel_stride;
     const int64_t readable = reinterpret_cast<const T*>(from.end) - plane - furthest;
     float* const sums = to.data + channel * to.channel_pitch;
-    for (int64_t col = 0; col < cols; col += kLanes) {
+    const auto finish = [&](Floats sum, int64_t col) HWY_ATTR {
+      if (divisors != nullptr) sum = sum / load(divisors + col);
+      store(accumulate ? sum + load(sums + col) : sum, sums + col);
+    };
+    int64_t col = 0;
+    for (; col + 3 * kLanes < cols && col + 4 * kLanes <= readable; col += 4 * kLanes) {
+      Floats group[4] = {splat(0), splat(0), splat(0), splat(0)};
+      for (int64_t row = 0; row < count; ++row) {
+        const T* const values = plane + rows.offsets[row] + col;
+        HWY_UNROLL(4)
+        for (int i = 0; i < 4; ++i)
+          group[i] = hn::MulAdd(load(values + i * kLanes), splat(rows.weights[row]), group[i]);
+      }
+      HWY_UNROLL(4)
+      for (int i = 0; i < 4; ++i) finish(group[i], col + i * kLanes);
+    }
+    for (; col < cols; col += kLanes) {
       const bool is_whole = kLanes == 1 || col + kLanes <= readable;
       Floats sum = splat(0);
       for (int64_t row = 0; row < count; ++row) {
         const T* const values = plane + rows.offsets[row] + col;
         sum = hn::MulAdd(HWY_LIKELY(is_whole) ? load(values) : load(values, cols - col), splat(rows.weights[row]), sum);
       }
-      if (divisors != nullptr) sum = sum / load(divisors + col);
-      store(accumulate ? sum + load(sums + col) : sum, sums + col);
+      finish(sum, col);
     }
   }
 }
@@ -173,7 +220,7 @@ HWY_INLINE Floats sum_short_stretches(const float* row, const int32_t* begins, I
 
 void sum_any_stretches(const FloatPlanes& to, const FloatPlanes& from, int64_t channels, const Stretches& given,
                        bool accumulate) {
-  constexpr int32_t kShort = 6;
+  constexpr int32_t kShort = 4;
   const Stretches stretches = given;
   for (int64_t at = 0; at < stretches.count; at += kLanes) {
     const int32_t* const begins = stretches.begins + at;
@@ -215,6 +262,7 @@ HWY_EXPORT(fold_max);
 HWY_EXPORT(fold_argmax);
 HWY_EXPORT(fold_mean);
 HWY_EXPORT(fold_weighted);
+HWY_EXPORT(correlate_all);
 HWY_EXPORT(sum_any_rows);
 HWY_EXPORT(sum_any_stretches);
 HWY_EXPORT(fold_run);
@@ -227,6 +275,10 @@ void mean_of_taps(const Taps& taps, const float* divisors) { HWY_DYNAMIC_DISPATC
 
 void weighted_sum_of_taps(const Taps& taps, const float* weights, int64_t weight_pitch) {
   HWY_DYNAMIC_DISPATCH(fold_weighted)(taps, weights, weight_pitch);
+}
+
+void correlate_taps(const Taps& taps, const float* factors, int64_t factor_pitch) {
+  HWY_DYNAMIC_DISPATCH(correlate_all)(taps, factors, factor_pitch);
 }
 
 void sum_rows(const FloatPlanes& to, const Planes& from, const WeightedRows& rows, int64_t channels, int64_t cols,

@@ -34,6 +34,9 @@ void argmax_of_taps(const Taps& taps, const TapIndices& indices);
 void mean_of_taps(const Taps& taps, const float* divisors);
 void weighted_sum_of_taps(const Taps& taps, const float* weights, int64_t weight_pitch);
 
+// Here a channel has a result for each tap, to which it adds the sum over the positions of that tap times a factor.
+void correlate_taps(const Taps& taps, const float* factors, int64_t factor_pitch);
+
 // Rows of a feature map, each with a weight. Their elements are adjacent.
 struct WeightedRows {
   static constexpr int64_t kLimit = 32;
