@@ -85,9 +85,65 @@ void launch_convolution(Plan& plan, const Tensor& out, const Tensor& input, cons
               {out, input, weight, bias, spoilt}, direct);
 }
 
+// A strided 1x1 layer with many filters would pick out the same pixels again for each tile of them.
+Tensor without_skipped_pixels(Plan& plan, const Tensor& input, const Tensor& weight, ConvProblem& problem) {
+  constexpr int64_t kManyFilters = 768;
+  const auto only_skips = [](const WindowAxis& axis) {
+    return axis.kernel == 1 && axis.pad == 0 && axis.origin(axis.out - 1) < axis.in;
+  };
+  auto& axes = problem.window.axes;
+  if (weight.size(0) / problem.groups < kManyFilters || axes.back().stride == 1 ||
+      !std::ranges::all_of(axes, only_skips)) {
+    return input;
+  }
+  Tensor pixels = input;
+  for (int axis = 1; axis < kBoxAxes; ++axis) {
+    pixels = pixels.narrow(axis + 1, 0, axes[axis].out, axes[axis].stride);
+    axes[axis] = {axes[axis].out, axes[axis].out};
+  }
+  return clone(plan, pixels);
+}
+
 std::optional<Tensor> bias_of_floats(Plan& plan, const std::optional<Tensor>& bias, const Tensor& out) {
   if (!bias) return {};
   return apart_from(plan, contiguous(plan, *bias, DType::kF32), out);
+}
+
+// If all the phases of a transposed convolution have the same window, they can be more filters of one plain
+// convolution, whose results are then interleaved. That reads the input once. `filters` is [groups, out, in, taps...].
+void convolve_phases_together(Plan& plan, const Tensor& fine, const Tensor& coarse, Tensor filters,
+                              std::optional<Tensor> bias, ConvProblem problem) {
+  Dims phases{fine.size(0), fine.size(1)};
+  Dims whole = phases;
+  Dims results = phases;
+  Dims weights{fine.size(1), filters.size(2)};
+  BoxSizes skipped{};
+  for (int index = 1; index < kBoxAxes; ++index) {
+    WindowAxis& axis = problem.window.axes[index];
+    const int64_t stride = axis.stride;
+    const int64_t taps = axis.kernel / stride;
+    skipped[index] = axis.pad % stride;
+    axis = {axis.out, ceil_div(axis.in + skipped[index], stride), taps, 1, 1, taps - 1 - axis.pad / stride};
+    const int dim = 2 * index + 1;
+    filters = filters.split_dim(dim, stride).narrow(dim, taps - 1, taps, -1).move_dim(dim + 1, index + 1);
+    phases.insert(index + 1, stride);
+    phases.push_back(axis.out);
+    whole.push_back(axis.out * stride);
+    results.push_back(axis.out);
+    weights.push_back(taps);
+    weights[0] = results[1] *= stride;
+  }
+  if (bias) bias = clone(plan, bias->unsqueeze(1).broadcast_to({fine.size(1), results[1] / fine.size(1)}));
+  const Tensor by_phase = plan.temporary(results, fine.dtype);
+  launch_convolution(plan, by_phase, coarse, contiguous(plan, filters).reshape(weights), bias, problem);
+
+  Tensor target = whole == fine.shape ? fine : plan.temporary(whole, fine.dtype);
+  constexpr int64_t kInterleaved[] = {0, 1, 5, 2, 6, 3, 7, 4};
+  copy(plan, target.split_dim(4, phases[4]).split_dim(3, phases[3]).split_dim(2, phases[2]),
+       by_phase.reshape(phases).permute(kInterleaved));
+  if (whole == fine.shape) return;
+  for (int axis = 1; axis < kBoxAxes; ++axis) target = target.narrow(axis + 1, skipped[axis], fine.size(axis + 1));
+  copy(plan, fine, target);
 }
 
 }  // namespace
@@ -96,8 +152,10 @@ void convolve(Plan& plan, const Tensor& coarse, const Tensor& fine, const Tensor
               const std::optional<Tensor>& bias, const ConvProblem& problem) {
   if (coarse.empty()) return;
   if (fine.empty() || weight.empty()) return fill_with_bias(plan, coarse, bias);
-  launch_convolution(plan, coarse, apart_from(plan, fine, coarse), apart_from(plan, contiguous(plan, weight), coarse),
-                     bias_of_floats(plan, bias, coarse), problem);
+  ConvProblem dense = problem;
+  const Tensor input = apart_from(plan, without_skipped_pixels(plan, fine, weight, dense), coarse);
+  launch_convolution(plan, coarse, input, apart_from(plan, contiguous(plan, weight), coarse),
+                     bias_of_floats(plan, bias, coarse), dense);
 }
 
 // Each phase of the taps is a plain convolution into a strided view, so no product is spent on inserted zeros.
@@ -111,9 +169,17 @@ void convolve_transposed(Plan& plan, const Tensor& fine, const Tensor& coarse, c
 
   BoxSizes phases{};
   bool leaves_gaps = false;
+  bool are_alike = true;
   for (int axis = 0; axis < kBoxAxes; ++axis) {
-    phases[axis] = kernels::phases_of(problem.window.axes[axis], false).count;
-    leaves_gaps |= phases[axis] < problem.window.axes[axis].stride;
+    const WindowAxis& along = problem.window.axes[axis];
+    phases[axis] = kernels::phases_of(along, false).count;
+    leaves_gaps |= phases[axis] < along.stride;
+    are_alike &= along.dilation == 1 && along.kernel % along.stride == 0;
+  }
+  constexpr int64_t kManyFilters = 128;  // So many pay for reading the input once for each phase.
+  if (const int64_t count = simd::volume_of(phases);
+      are_alike && count > 1 && (filters.size(1) < kManyFilters || count > 8)) {
+    return convolve_phases_together(plan, fine, input, filters, bias, problem);
   }
   if (leaves_gaps) fill_with_bias(plan, fine, bias);
   BoxSizes phase{};

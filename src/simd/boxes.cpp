@@ -122,6 +122,17 @@ HWY_INLINE void put_vector(const float* from, Floats bias, T* to) {
   }
 }
 
+// Fewer than kLimit bytes, as two moves that may overlap: a call of memcpy would cost more than the row.
+template <size_t kLimit>
+HWY_INLINE void copy_short(uint8_t* to, const uint8_t* from, size_t bytes) {
+  constexpr size_t kHalf = kLimit / 2;
+  if constexpr (kHalf >= 2) {
+    if (bytes < kHalf) return copy_short<kHalf>(to, from, bytes);
+    std::memcpy(to, from, kHalf);
+    std::memcpy(to + bytes - kHalf, from + bytes - kHalf, kHalf);
+  }
+}
+
 template <class T>
 HWY_INLINE void store_rows(T* to, int64_t stride, const float* from, int64_t pitch, Extent extent, Floats bias) {
   const int64_t last = extent.cols - kLanes;
@@ -134,7 +145,7 @@ HWY_INLINE void store_rows(T* to, int64_t stride, const float* from, int64_t pit
     } else {
       HWY_ALIGN uint8_t bytes[kLanes * sizeof(T)];
       put_vector(from, bias, reinterpret_cast<T*>(bytes));
-      std::memcpy(static_cast<void*>(to), bytes, extent.cols * sizeof(T));
+      copy_short<kLanes * sizeof(T)>(reinterpret_cast<uint8_t*>(to), bytes, extent.cols * sizeof(T));
     }
   }
 }

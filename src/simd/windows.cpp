@@ -203,44 +203,58 @@ HWY_INLINE float sum_of_run(const float* values, int64_t count) {
   return hn::GetLane(hn::SumOfLanes(kFloats, (sums[0] + sums[1]) + (sums[2] + sums[3])));
 }
 
-// A vector of short stretches. If they begin within one vector of the row, a shuffle does for a gather.
-HWY_INLINE Floats sum_short_stretches(const float* row, const int32_t* begins, Ints lengths, int32_t longest) {
-  const bool are_close = begins[kLanes - 1] - begins[0] < kLanes;
-  const Ints firsts = hn::LoadU(kInts, begins);
-  Floats sum = splat(0);
-  for (int32_t step = 0; step < longest; ++step) {
-    const Floats values = are_close
-                              ? hn::TableLookupLanes(load(row + begins[0] + step),
-                                                     hn::IndicesFromVec(kFloats, firsts - hn::Set(kInts, begins[0])))
-                              : hn::GatherIndex(kFloats, row + step, firsts);
-    sum = sum + hn::IfThenElseZero(hn::RebindMask(kFloats, lengths > hn::Set(kInts, step)), values);
+// One vector of short stretches in every channel. If they begin within one vector of the row, a shuffle does for a
+// gather.
+template <bool kAreClose>
+HWY_INLINE void sum_short_stretches(const FloatPlanes to, const FloatPlanes from, int64_t channels,
+                                    const Stretches stretches, int32_t longest, bool accumulate) {
+  const int32_t first = stretches.begins[0];
+  const Ints distances = hn::LoadU(kInts, stretches.begins) - hn::Set(kInts, first);
+  const Ints lengths = hn::LoadU(kInts, stretches.lengths);
+  const bool divides = stretches.divisors != nullptr;
+  const Floats divisors = divides ? load(stretches.divisors) * splat(stretches.divisor) : splat(1);
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const float* const row = from.data + channel * from.channel_pitch + first;
+    const auto term = [&](int32_t step) HWY_ATTR {
+      const Floats values = kAreClose ? hn::TableLookupLanes(load(row + step), hn::IndicesFromVec(kFloats, distances))
+                                      : hn::GatherIndex(kFloats, row + step, distances);
+      return hn::IfThenElseZero(hn::RebindMask(kFloats, lengths > hn::Set(kInts, step)), values);
+    };
+    Floats sum = term(0);
+    for (int32_t step = 1; step < longest; ++step) sum = sum + term(step);
+    if (divides) sum = sum / divisors;
+    float* const sums = to.data + channel * to.channel_pitch;
+    store(accumulate ? sum + load(sums) : sum, sums);
   }
-  return sum;
 }
 
-void sum_any_stretches(const FloatPlanes& to, const FloatPlanes& from, int64_t channels, const Stretches& given,
+void sum_long_stretches(const FloatPlanes to, const FloatPlanes from, int64_t channels, const Stretches stretches,
+                        bool accumulate) {
+  for (int64_t i = 0; i < stretches.count; ++i) {
+    const float* const run = from.data + stretches.begins[i];
+    const int32_t length = stretches.lengths[i];
+    const float divisor = stretches.divisors != nullptr ? stretches.divisors[i] * stretches.divisor : 1;
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      float& result = to.data[channel * to.channel_pitch + i];
+      result = (accumulate ? result : 0) + sum_of_run(run + channel * from.channel_pitch, length) / divisor;
+    }
+  }
+}
+
+void sum_any_stretches(const FloatPlanes& to, const FloatPlanes& from, int64_t channels, const Stretches& stretches,
                        bool accumulate) {
   constexpr int32_t kShort = 4;
-  const Stretches stretches = given;
   for (int64_t at = 0; at < stretches.count; at += kLanes) {
-    const int32_t* const begins = stretches.begins + at;
-    const Ints lengths = hn::LoadU(kInts, stretches.lengths + at);
-    const int32_t longest = hn::GetLane(hn::MaxOfLanes(kInts, lengths));
-    const int64_t count = std::min(kLanes, stretches.count - at);
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      const float* const row = from.data + channel * from.channel_pitch;
-      float* const sums = to.data + channel * to.channel_pitch + at;
-      if (longest > kShort) {
-        for (int64_t i = 0; i < count; ++i) {
-          float sum = sum_of_run(row + begins[i], stretches.lengths[at + i]);
-          if (stretches.divisors != nullptr) sum /= stretches.divisors[at + i] * stretches.divisor;
-          sums[i] = accumulate ? sums[i] + sum : sum;
-        }
-        continue;
-      }
-      Floats sum = sum_short_stretches(row, begins, lengths, longest);
-      if (stretches.divisors != nullptr) sum = sum / (load(stretches.divisors + at) * splat(stretches.divisor));
-      store(accumulate ? sum + load(sums) : sum, sums);
+    const FloatPlanes sums{to.data + at, to.channel_pitch};
+    const Stretches part{stretches.begins + at, stretches.lengths + at, std::min(kLanes, stretches.count - at),
+                         stretches.divisors != nullptr ? stretches.divisors + at : nullptr, stretches.divisor};
+    const int32_t longest = hn::GetLane(hn::MaxOfLanes(kInts, hn::LoadU(kInts, part.lengths)));
+    if (longest > kShort) {
+      sum_long_stretches(sums, from, channels, part, accumulate);
+    } else if (part.begins[kLanes - 1] - part.begins[0] < kLanes) {
+      sum_short_stretches<true>(sums, from, channels, part, longest, accumulate);
+    } else {
+      sum_short_stretches<false>(sums, from, channels, part, longest, accumulate);
     }
   }
 }

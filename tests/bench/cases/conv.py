@@ -63,6 +63,8 @@ forward("MobileNet depthwise 144@56", 4, 144, 144, (56, 56), 3, groups=144, dtyp
 forward("MobileNet depthwise 960@7", 4, 960, 960, (7, 7), 3, groups=960)
 forward("ResNeXt groups 256@28", 4, 256, 256, (28, 28), 3, groups=32)
 forward("Whisper 384>384", 1, 384, 384, (3000,), 3, 2)
+forward("HiFi-GAN up 256>128", 1, 256, 128, (256,), 16, 8, transposed=True)
+forward("DCGAN up 64>3", 16, 64, 3, (32, 32), 4, 2, transposed=True)
 forward("tiny", 1, 4, 4, (8, 8), 3)
 
 

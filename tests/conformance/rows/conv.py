@@ -71,11 +71,14 @@ def layers(draw: Draw):
         lambda: layer(draw, 2, 1, 3, 4, (9, 1), (3, 1), padding=[0, 2, 0, 0]),
         lambda: layer(draw, 2, 1, 3, 4, (6, 7), (2, 3), padding=[0, 2, 3, 1]),
         lambda: layer(draw, 0, 1, 3, 4, (5,), (2,)),
+        lambda: layer(draw, 2, 2, 3, 2, (4, 5), (4, 6), True, stride=[2, 3], padding=[pick(0, 3), pick(0, 4)]),
+        lambda: layer(draw, 1, 1, 2, 770, (3, 5), (1, 1), stride=[2, 2]),
     ]
     yield from (make() for make in draw.random.sample(others, 3))
     if draw.large:
         sizes = draw.random.choice([(pick(15, 25), pick(15, 40)), (3, pick(9, 14), pick(13, 20))])
-        yield layer(draw, 1, 1, pick(16, 40), pick(17, 40), sizes, [3] * len(sizes))
+        channels = draw.random.choice([pick(16, 40), pick(201, 220) // (len(sizes) * 2 - 3)])  # One stage, or several.
+        yield layer(draw, 1, 1, channels, pick(17, 40), sizes, [3] * len(sizes))
 
 
 def convolution(input, weight, bias, stride, padding, dilation, transposed, outputPadding, groups, **_):

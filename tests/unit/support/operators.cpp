@@ -45,12 +45,12 @@ Layout with_strides(Layout layout, const Sizes& shape) {
 
 }  // namespace
 
-Npu::Npu(const std::string& soc)
+Npu::Npu(const std::string& soc, const char* config_path)
     : log_folder_(testing::TempDir() + "opapi-log-" + std::to_string(getpid())),
       soc_("OPAPI_SOC", soc),
       log_level_("ASCEND_GLOBAL_LOG_LEVEL", "0"),
       log_path_("ASCEND_PROCESS_LOG_PATH", log_folder_) {
-  EXPECT_EQ(aclInit(nullptr), ACL_SUCCESS);
+  EXPECT_EQ(aclInit(config_path), ACL_SUCCESS);
   EXPECT_EQ(aclrtSetDevice(0), ACL_SUCCESS);
   EXPECT_EQ(aclrtCreateStream(&stream), ACL_SUCCESS);
 }

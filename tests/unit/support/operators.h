@@ -32,7 +32,7 @@ class Npu {
   using PhaseOne = std::function<aclnnStatus(uint64_t*, aclOpExecutor**)>;
   using PhaseTwo = aclnnStatus (*)(void*, uint64_t, aclOpExecutor*, aclrtStream);
 
-  explicit Npu(const std::string& soc = "Ascend910B3");
+  explicit Npu(const std::string& soc = "Ascend910B3", const char* config_path = nullptr);
   ~Npu();
 
   Outcome call(const PhaseOne& phase_one, PhaseTwo phase_two);

@@ -1,0 +1,209 @@
+// Which kernel a product takes, that it runs on the cube unit, and convolution in the cube's own formats.
+#include "aclnnop/aclnn_convolution.h"
+#include "aclnnop/aclnn_mm.h"
+#include "aclnnop/aclnn_npu_format_cast.h"
+#include "aclnnop/aclnn_trans_convolution_weight.h"
+#include "conv/support.h"
+#include "op_kernel/conv/conv.h"
+#include "op_kernel/matmul/matmul.h"
+
+namespace opapi::test {
+namespace {
+
+testing::AssertionResult ran_on_the_cube(const Outcome& outcome, uint64_t key) {
+  if (outcome.status != 0) return succeeded(outcome);
+  const auto work =
+      testing::ContainsRegex("tiling key " + std::to_string(key) + ": [1-9][0-9]* Mmad, [1-9][0-9]* Fixpipe");
+  return testing::Value(outcome.log, work) ? testing::AssertionSuccess() : testing::AssertionFailure() << outcome.log;
+}
+
+// A convolution with a stride of 1 that keeps the size, on small integers. Shapes have five axes.
+struct Layer {
+  Layer(const Sizes& input_shape, const Sizes& weight_shape)
+      : in(input_shape),
+        kernel(weight_shape),
+        out{in[0], kernel[0], in[2], in[3], in[4]},
+        input(small_integers(in, 2, 1)),
+        weight(small_integers(kernel, 1, 2)),
+        bias(small_integers({kernel[0]}, 3, 3)) {}
+
+  int64_t groups() const { return in[1] / kernel[1]; }
+
+  Values expected() const {
+    Values results;
+    for (int64_t at = 0; at < count_of(out); ++at) {
+      const Sizes o = position(at, out);
+      const int64_t depth = count_of(kernel) / kernel[0];
+      double sum = bias[o[1]];
+      for (int64_t tap = o[1] * depth; tap < (o[1] + 1) * depth; ++tap) {
+        const Sizes k = position(tap, kernel);
+        int64_t source = o[0] * in[1] + o[1] / (kernel[0] / groups()) * kernel[1] + k[1];
+        bool inside = true;
+        for (int axis = 2; axis < 5; ++axis) {
+          const int64_t element = o[axis] + k[axis] - kernel[axis] / 2;
+          inside = inside && element >= 0 && element < in[axis];
+          source = source * in[axis] + element;
+        }
+        if (inside) sum += input[source] * weight[tap];
+      }
+      results.push_back(sum);
+    }
+    return results;
+  }
+
+  Outcome run(Npu& npu, aclTensor* x, aclTensor* w, aclTensor* b, aclTensor* y) const {
+    return ACLNN(npu, Convolution, x, w, b, ints({1, 1, 1}), ints({kernel[2] / 2, kernel[3] / 2, kernel[4] / 2}),
+                 ints({1, 1, 1}), false, ints({0, 0, 0}), groups(), y, 0);
+  }
+
+  Outcome run_plain(Npu& npu) const {
+    const DeviceTensor y(ACL_FLOAT, out);
+    const Outcome outcome = run(npu, DeviceTensor(ACL_FLOAT, in, input), DeviceTensor(ACL_FLOAT, kernel, weight),
+                                DeviceTensor(ACL_FLOAT, {kernel[0]}, bias), y);
+    EXPECT_EQ(y.values(), expected());
+    return outcome;
+  }
+
+  static Sizes position(int64_t index, const Sizes& shape) {
+    Sizes result(shape.size());
+    for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) result[axis] = index % shape[axis];
+    return result;
+  }
+
+  Sizes in;
+  Sizes kernel;
+  Sizes out;
+  Values input;
+  Values weight;
+  Values bias;
+};
+
+// Memory of the storage shape, and a handle that sees it as the plain shape in a private format.
+struct FractalTensor {
+  FractalTensor(aclDataType dtype, aclFormat format, const Sizes& shape, const Sizes& stored, const Values& values = {})
+      : storage(dtype, stored, values),
+        handle(aclCreateTensor(shape.data(), shape.size(), dtype, nullptr, 0, format, stored.data(), stored.size(),
+                               storage.address())) {}
+
+  DeviceTensor storage;
+  Owned<aclTensor, aclDestroyTensor> handle;
+};
+
+// Element i of the plain shape goes to place(its position).
+template <class Place>
+Values rearranged(const Values& values, const Sizes& shape, const Sizes& stored, const Place& place) {
+  Values result(count_of(stored));
+  for (int64_t at = 0; at < count_of(shape); ++at) result[place(Layer::position(at, shape))] = values[at];
+  return result;
+}
+
+Values as_ndc1hwc0(const Values& values, const Sizes& shape, const Sizes& s) {
+  return rearranged(values, shape, s, [&](const Sizes& p) {
+    return ((((p[0] * s[1] + p[2]) * s[2] + p[1] / 16) * s[3] + p[3]) * s[4] + p[4]) * 16 + p[1] % 16;
+  });
+}
+
+TEST(CubePath, MatmulRunsMmadAndFixpipe) {
+  Npu npu;
+  for (const auto& [rows, key] : {std::pair{40, kernels::kMatmulTiled}, {1, kernels::kMatmulFewRows}}) {
+    const DeviceTensor left(ACL_FLOAT16, {rows, 50}, Values(rows * 50L, 2));
+    const DeviceTensor right(ACL_FLOAT16, {50, 30}, Values(1500, 3));
+    const DeviceTensor out(ACL_FLOAT16, {rows, 30});
+    EXPECT_TRUE(ran_on_the_cube(ACLNN(npu, Mm, left, right, out, 0), key));
+    EXPECT_THAT(out.values(), testing::Each(300));
+  }
+}
+
+TEST(CubePath, EachConvolutionKernelRunsMmadAndFixpipe) {
+  Npu npu;
+  EXPECT_TRUE(ran_on_the_cube(Layer({2, 5, 3, 6, 7}, {7, 5, 3, 3, 3}).run_plain(npu), kernels::kConvTiled));
+  EXPECT_TRUE(ran_on_the_cube(Layer({1, 6, 1, 9, 9}, {6, 1, 1, 3, 3}).run_plain(npu), kernels::kConvSmallGroups));
+  EXPECT_TRUE(ran_on_the_cube(Layer({1, 6, 1, 9, 9}, {9, 2, 1, 3, 3}).run_plain(npu), kernels::kConvSmallGroups));
+  EXPECT_TRUE(ran_on_the_cube(Layer({1, 17, 1, 15, 17}, {18, 17, 1, 3, 3}).run_plain(npu), kernels::kConvWinograd));
+}
+
+TEST(CubePath, ASettingTurnsWinogradOffAndImg2colTakesNoWorkspace) {
+  const ConfigFile file(R"("convolution": {"winograd": 0})");
+  Npu npu("Ascend910B3", file.path());
+  const Outcome outcome = Layer({1, 17, 1, 15, 17}, {18, 17, 1, 3, 3}).run_plain(npu);
+  EXPECT_TRUE(ran_on_the_cube(outcome, kernels::kConvTiled));
+  EXPECT_EQ(outcome.workspace, 0);
+}
+
+TEST(FractalConvolution, TakesNdc1hwc0WithAFractalZ3dFilter) {
+  const Layer layer({2, 19, 3, 4, 5}, {18, 19, 3, 1, 3});
+  const Sizes maps{2, 3, 2, 4, 5, 16};
+  const Sizes filters{18, 2, 16, 16};
+  const Values weights = rearranged(layer.weight, layer.kernel, filters, [](const Sizes& p) {
+    return (((p[2] * 2 + p[1] / 16) * 3 + p[4]) * 32 + p[0]) * 16 + p[1] % 16;
+  });
+  for (const auto& [dtype, bias_dtype] : {std::pair{ACL_FLOAT16, ACL_FLOAT16}, {ACL_BF16, ACL_FLOAT}}) {
+    Npu npu;
+    const FractalTensor x(dtype, ACL_FORMAT_NDC1HWC0, layer.in, maps, as_ndc1hwc0(layer.input, layer.in, maps));
+    const FractalTensor w(dtype, ACL_FRACTAL_Z_3D, layer.kernel, filters, weights);
+    const FractalTensor y(dtype, ACL_FORMAT_NDC1HWC0, layer.out, maps, Values(count_of(maps), 7));
+    const DeviceTensor bias(bias_dtype, {18}, layer.bias);
+    EXPECT_TRUE(ran_on_the_cube(layer.run(npu, x.handle, w.handle, bias, y.handle), kernels::kConvTiled));
+    EXPECT_EQ(y.storage.values(), as_ndc1hwc0(layer.expected(), layer.out, maps));
+
+    const FractalTensor wrong(dtype, ACL_FORMAT_NDC1HWC0, layer.in, {2, 2, 3, 4, 5, 16});
+    EXPECT_TRUE(refused(layer.run(npu, wrong.handle, w.handle, bias, y.handle), 161002,
+                        {"input", "storage shape [2, 3, 2, 4, 5, 16]"}));
+  }
+}
+
+TEST(FractalConvolution, ReadsWhatTransConvolutionWeightWrote) {
+  Npu npu("Ascend310P3");
+  uint64_t size = 0;
+  ASSERT_EQ(aclnnCalculateConvolutionWeightSize(ints({2, 4, 8, 8}), false, 1, ACL_FLOAT16, &size), 0);
+  EXPECT_EQ(size, 16384);
+
+  const Layer layer({1, 4, 1, 5, 6}, {2, 4, 1, 3, 3});
+  const DeviceTensor memory(ACL_FLOAT16, {9, 1, 16, 16});
+  const DeviceTensor weight(memory, {2, 4, 3, 3}, {.format = ACL_FORMAT_NCHW});
+  const DeviceTensor out(ACL_FLOAT16, {1, 2, 5, 6});
+  const DeviceTensor plain(ACL_FLOAT, {2, 4, 3, 3}, layer.weight);
+  ASSERT_TRUE(succeeded(ACLNN(npu, TransConvolutionWeight, plain, false, 1, weight)));
+  const DeviceTensor input(ACL_FLOAT16, {1, 4, 5, 6}, layer.input);
+  const DeviceTensor bias(ACL_FLOAT16, {2}, layer.bias);
+  EXPECT_TRUE(succeeded(ACLNN(npu, Convolution, input, weight, bias, ints({1, 1}), ints({1, 1}), ints({1, 1}), false,
+                              ints({0, 0}), 1, out, 0)));
+  EXPECT_EQ(out.values(), layer.expected());
+}
+
+TEST(NpuFormatCast, CalculatesSizeAndFormat) {
+  const struct {
+    const char* soc;
+    aclDataType dtype;
+    Sizes shape;
+    aclFormat from;
+    int to;
+    int additional;
+    Sizes stored;  // Empty for a refusal.
+    int actual;
+  } rows[] = {
+      {"Ascend910B3", ACL_FLOAT16, {2, 19, 3, 4, 5}, ACL_FORMAT_NCDHW, 32, -1, {2, 3, 2, 4, 5, 16}, 32},
+      {"Ascend910B3", ACL_FLOAT, {3, 1, 3, 19, 18}, static_cast<aclFormat>(31), 33, -1, {27, 2, 16, 8}, 33},
+      {"Ascend910B3", ACL_INT8, {2, 4, 5, 33}, ACL_FORMAT_NHWC, 3, ACL_INT8, {2, 2, 4, 5, 32}, 3},
+      {"Ascend910B3", ACL_FLOAT16, {2, 4, 5, 3}, ACL_FORMAT_NC1HWC0, 0, -1, {2, 4, 5, 3}, 0},
+      {"Ascend950", ACL_INT32, {64, 128}, ACL_FORMAT_ND, 29, ACL_FLOAT16, {8, 4, 16, 16}, 50},
+      {"Ascend950", ACL_FLOAT16, {2, 4, 5, 3}, ACL_FORMAT_NCHW, 3, -1, {}, 0},
+      {"Ascend910B3", ACL_FLOAT16, {4, 5}, ACL_FORMAT_ND, 3, -1, {}, 0},
+      {"Ascend910B3", ACL_FLOAT16, {4, 5}, ACL_FORMAT_ND, 29, ACL_DOUBLE, {}, 0},
+  };
+  for (const auto& row : rows) {
+    const Npu npu(row.soc);
+    const DeviceTensor source(row.dtype, row.shape, {}, {.format = row.from});
+    int64_t* shape = nullptr;
+    uint64_t rank = 0;
+    int format = 0;
+    EXPECT_EQ(aclnnNpuFormatCastCalculateSizeAndFormat(source, row.to, row.additional, &shape, &rank, &format),
+              row.stored.empty() ? 161002 : 0);
+    EXPECT_EQ(Sizes(shape, shape + rank), row.stored);
+    EXPECT_EQ(format, row.actual);
+    delete[] shape;
+  }
+}
+
+}  // namespace
+}  // namespace opapi::test
