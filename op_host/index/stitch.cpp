@@ -12,7 +12,8 @@ using kernels::StitchTiling;
 
 constexpr int64_t kMostCoreInputs = 64;
 
-// Every owner of rows reads all indices, so few cores take that part.
+// Every owner of rows reads all indices, so few cores take that part. For single words it costs all that a second
+// one would save.
 constexpr int64_t kRowsForTwoCores = 32768;
 
 // Whether the tensor is a matrix of this shape with contiguous rows.
@@ -45,7 +46,7 @@ void stitch_rows(Plan& plan, TensorList indices, TensorList x, const Tensor& out
                             .rows = out.size(0),
                             .row_bytes = row_bytes,
                             .pitch = pitch_of(out, out.shape),
-                            .owners = out.size(0) >= kRowsForTwoCores ? 2 : 1,
+                            .owners = out.size(0) >= kRowsForTwoCores && row_bytes > 8 ? 2 : 1,
                             .streaming = simd::outgrows_caches(2 * out.bytes())};
   const Tensor winners = plan.temporary({tiling.has_winners() ? tiling.rows : 0}, DType::kI64);
   const int64_t blocks = tiling.has_winners() ? blocks_for(tiling.rows * ceil_div(row_bytes, kernels::kStitchPiece),

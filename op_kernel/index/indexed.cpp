@@ -44,15 +44,15 @@ class Walk {
   bool filters() const { return tiling_.owners > 1 || tiling_.skips_outside; }
 
   bool moves_elements() const {
-    if (tiling_.skips_outside || tiling_.row.whole != tiling_.row.part) return false;
+    if (filters() || tiling_.row.whole != tiling_.row.part) return false;
     if (mode_ != kScatterCombining) return simd::is_element(tiling_.row.whole * size_of(tiling_.table_dtype));
     return tiling_.row.whole == 1 && tiling_.op == simd::Op::kAdd && tiling_.dense_dtype == DType::kF32;
   }
 
   bool move_elements(Operands operands, const simd::Indices& indices) const {
-    const simd::ElementLine line{operands.dense, tiling_.line_step.dense,          operands.table,
-                                 tiling_.stride, tiling_.line_step.table,          indices,
-                                 tiling_.range,  filters() ? &territory_ : nullptr};
+    const simd::ElementLine line{operands.dense, tiling_.line_step.dense, operands.table,
+                                 tiling_.stride, tiling_.line_step.table, indices,
+                                 tiling_.range};
     if (mode_ == kScatterCombining) return simd::scatter_add_floats(line);
     const int64_t width = tiling_.row.whole * size_of(tiling_.table_dtype);
     return mode_ == kGather ? simd::gather_elements(line, width) : simd::scatter_elements(line, width);

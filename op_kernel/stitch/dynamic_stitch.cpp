@@ -66,20 +66,14 @@ void deduplicate(const Stitch& stitch, int64_t core, bool on_core) {
   });
 }
 
-void overwrite_elements(const Stitch& stitch, Range own) {
+void overwrite_elements(const Stitch& stitch) {
   const StitchTiling& tiling = stitch.tiling;
-  const simd::Territory territory{own.begin * tiling.pitch, own.end * tiling.pitch};
   for (int32_t member = 0; member < tiling.input_count; ++member) {
     const StitchInput input = tiling.inputs()[member];
-    simd::scatter_elements({stitch.x.GetDataPtr<uint8_t>(member),
-                            input.pitch,
-                            stitch.y,
-                            tiling.pitch,
-                            0,
-                            stitch.indices_of(member, 0, input.rows),
-                            {0, tiling.rows},
-                            own.end - own.begin < tiling.rows ? &territory : nullptr},
-                           tiling.row_bytes);
+    const simd::Indices rows = stitch.indices_of(member, 0, input.rows);
+    simd::scatter_elements(
+        {stitch.x.GetDataPtr<uint8_t>(member), input.pitch, stitch.y, tiling.pitch, 0, rows, {0, tiling.rows}},
+        tiling.row_bytes);
   }
 }
 
@@ -91,7 +85,7 @@ void overwrite(const Stitch& stitch, Range own) {
   for (int64_t row = own.begin; row < own.end; row += run) {
     std::memset(stitch.y + row * tiling.pitch, 0, run * tiling.row_bytes);
   }
-  if (simd::is_element(tiling.row_bytes)) return overwrite_elements(stitch, own);
+  if (tiling.owners == 1 && simd::is_element(tiling.row_bytes)) return overwrite_elements(stitch);
   for_own_rows(stitch, own, tiling.pitch, [&](const int64_t* offsets, simd::Rows sources, int64_t count) {
     simd::move_rows({stitch.y, offsets}, sources, count, tiling.row_bytes, false);
   });

@@ -9,31 +9,25 @@ namespace {
 template <int64_t kBytes>
 struct Get {
   static constexpr int64_t kWidth = kBytes;
-  static constexpr bool kWritesTable = false;
   static void run(uint8_t* dense, const uint8_t* table) { std::memcpy(dense, table, kBytes); }
 };
 
 template <int64_t kBytes>
 struct Put {
   static constexpr int64_t kWidth = kBytes;
-  static constexpr bool kWritesTable = true;
   static void run(const uint8_t* dense, uint8_t* table) { std::memcpy(table, dense, kBytes); }
 };
 
 struct AddFloat {
   static constexpr int64_t kWidth = sizeof(float);
-  static constexpr bool kWritesTable = true;
   static void run(const uint8_t* dense, uint8_t* table) {
     *reinterpret_cast<float*>(table) += *reinterpret_cast<const float*>(dense);
   }
 };
 
 // kPacked: all three operands are contiguous along the line.
-template <class Move, class Index, bool kPacked, bool kShared>
+template <class Move, class Index, bool kPacked>
 bool walk(const ElementLine line) {
-  constexpr int64_t kSinks = 16;  // Several, so that sums into them do not wait for each other.
-  alignas(8) uint8_t sinks[kSinks * Move::kWidth] = {};
-  const Territory own = kShared ? *line.territory : Territory{};
   const auto* indices = static_cast<const Index*>(line.indices.data);
 #pragma GCC unroll 4
   for (int64_t i = 0; i < line.indices.count; ++i) {
@@ -42,15 +36,8 @@ bool walk(const ElementLine line) {
       if (!line.range.contains(index)) return false;
       index += line.range.size;
     }
-    const int64_t offset = kPacked ? index * Move::kWidth : index * line.stride + i * line.drift;
-    uint8_t* element = line.table + offset;
-    if constexpr (kShared) {  // Nothing could predict a branch here.
-      const bool is_own =
-          static_cast<uint64_t>((offset & own.mask) - own.begin) < static_cast<uint64_t>(own.end - own.begin);
-      element =
-          __builtin_expect_with_probability(is_own, true, 0.5) ? element : sinks + (i & (kSinks - 1)) * Move::kWidth;
-    }
-    Move::run(line.dense + i * (kPacked ? Move::kWidth : line.step), element);
+    Move::run(line.dense + i * (kPacked ? Move::kWidth : line.step),
+              line.table + (kPacked ? index * Move::kWidth : index * line.stride + i * line.drift));
   }
   return true;
 }
@@ -59,11 +46,7 @@ template <class Move, class Index>
 bool walk_with(const ElementLine& line) {
   const bool packed =
       line.indices.step == 1 && line.step == Move::kWidth && line.stride == Move::kWidth && line.drift == 0;
-  if constexpr (Move::kWritesTable) {
-    if (line.territory != nullptr)
-      return packed ? walk<Move, Index, true, true>(line) : walk<Move, Index, false, true>(line);
-  }
-  return packed ? walk<Move, Index, true, false>(line) : walk<Move, Index, false, false>(line);
+  return packed ? walk<Move, Index, true>(line) : walk<Move, Index, false>(line);
 }
 
 template <class Move>

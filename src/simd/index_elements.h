@@ -14,7 +14,6 @@ struct ElementLine {
   int64_t drift;
   Indices indices;
   IndexRange range;
-  const Territory* territory = nullptr;  // A scatter leaves out what falls outside it.
 };
 
 constexpr bool is_element(int64_t bytes) { return bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8; }

@@ -42,7 +42,7 @@ constexpr Route kRoutes[] = {
     {ACL_INT32, 257, 2, "AI core (vector), tiling key 200004"},
     {ACL_DOUBLE, 256, 2, "AI core (vector), tiling key 200008"},
     {ACL_FLOAT, 3, 65, "on AI CPU"},
-    {ACL_FLOAT, 1, 3, "tiling key 100004, blocks 2", 70000},
+    {ACL_FLOAT, 3, 3, "tiling key 100004, blocks 2", 70000},
     {ACL_DOUBLE, 5, 3, "tiling key 100008, blocks 8", 40000},
     {ACL_DOUBLE, 20000, 2, "tiling key 200008, blocks 2", 4},
 };
