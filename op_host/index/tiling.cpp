@@ -40,7 +40,7 @@ class Tiler {
     const int64_t work = launch_.mode == kernels::kCheckIndices ? rows : launch_.dense.bytes() / 4 + 2 * rows;
     const int64_t wanted = blocks_for(INT64_MAX, work);
     // Every owner reads all indices of its groups, which only wide rows make up for.
-    const int64_t most_owners = row_bytes <= 8 ? 1 : std::clamp<int64_t>(row_bytes / 64, 2, 16);
+    const int64_t most_owners = row_bytes <= 8 ? 1 : std::clamp<int64_t>(row_bytes / 256, 2, 16);
     if (tiling.group > 1) {
       tiling.owners = std::bit_floor<uint64_t>(std::clamp<int64_t>(tiling.groups < 8 ? wanted : 1, 1, most_owners));
     }

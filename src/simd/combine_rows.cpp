@@ -27,20 +27,22 @@ struct Terms {
   int64_t last;   // but no further than this one.
 };
 
+// GCC drops the calls of a function that only prefetches, unless it must be inlined.
+template <int kVectors, class T>
+HWY_INLINE void fetch(const T* start) {
+  HWY_UNROLL(8)
+  for (int64_t at = 0; at < kVectors * kLanes; at += kCacheLine / sizeof(T)) prefetch(start + at, 0);
+}
+
 // Adds kVectors vectors of columns in registers, or with one vector its first `count` lanes.
 template <class From, int kVectors>
 HWY_INLINE void add_columns(float* row, const float* next_row, const Terms& terms, int64_t col, int64_t count) {
-  const auto fetch = [col](const auto* start) HWY_ATTR {
-    HWY_UNROLL(8)
-    for (int64_t at = 0; at < kVectors * kLanes; at += kCacheLine / sizeof(*start))
-      __builtin_prefetch(start + col + at);
-  };
   Floats sums[kVectors];
   HWY_UNROLL(8)
   for (int v = 0; v < kVectors; ++v) sums[v] = load(row + col + v * kLanes, count);
-  fetch(next_row);
+  fetch<kVectors>(next_row + col);
   for (int64_t i = terms.first; i < terms.end; ++i) {
-    fetch(reinterpret_cast<const From*>(terms.from[std::min(i + terms.ahead, terms.last)]));
+    fetch<kVectors>(reinterpret_cast<const From*>(terms.from[std::min(i + terms.ahead, terms.last)]) + col);
     const From* values = reinterpret_cast<const From*>(terms.from[i]) + col;
     const Floats scale = splat(terms.scales != nullptr ? terms.scales[i] : 1);
     HWY_UNROLL(8)
