@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "op_host/elementwise/copy.h"
+#include "op_host/elementwise/program.h"
 #include "op_host/reduce/distances.ops.h"
 #include "op_host/reduce/statistics.h"
 
@@ -10,11 +11,16 @@ namespace {
 
 void require_order(float p) { require(p >= 0, "p must be 0 or more, got ", p); }
 
+// Points with few coordinates are compared side by side, so each coordinate gets its own row.
+Tensor laid_out(Plan& plan, const Tensor& points) {
+  return points.size(-1) < kShortRow ? contiguous(plan, points.transpose(-1, -2)).transpose(-1, -2) : points;
+}
+
 // Between the vectors along the last axis, which `out` lacks.
 void distances(Plan& plan, const Tensor& a, const Tensor& b, float p, const Tensor& out) {
   Formula f(plan, DType::kF32);
   const Value first = f(a);
-  vector_norm(plan, Reduction(plan, broadcast_shape(a, b), -1), first - f(b), p, out.unsqueeze(out.rank()));
+  vector_norm(plan, Reduction(plan, broadcast_shape(a, b), -1), first - f(b), p, out.unsqueeze(-1));
 }
 
 // The shape of the distances from each row of x1 to each row of x2.
@@ -23,7 +29,7 @@ Dims pairs_of(const Tensor& x1, const Tensor& x2) {
   require_rank(x2, 2, 8);
   require_same_dtype(x2, x1);
   require(x1.size(-1) == x2.size(-1), x2, " must have the last dim of ", x1, ", ", x1.size(-1), ", got ", x2.shape);
-  Dims shape = broadcast_shape(x1.unsqueeze(x1.rank() - 1), x2.unsqueeze(x2.rank() - 2));
+  Dims shape = broadcast_shape(x1.unsqueeze(-2), x2.unsqueeze(-3));
   shape.pop_back();
   return shape;
 }
@@ -35,7 +41,7 @@ void Cdist(Plan& plan, const Tensor& x1, const Tensor& x2, float p, int64_t comp
   require_same_dtype(out, x1);
   require_order(p);
   require(p != 2 || compute_mode == 2, "compute_mode must be 2 when p is 2, got ", compute_mode);
-  distances(plan, x1.unsqueeze(x1.rank() - 1), x2.unsqueeze(x2.rank() - 2), p, out);
+  distances(plan, x1.unsqueeze(-2), laid_out(plan, x2).unsqueeze(-3), p, out);
 }
 
 void CdistBackward(Plan& plan, const Tensor& grad, const Tensor& x1, const Tensor& x2, const Tensor& cdist, float p,
@@ -50,9 +56,8 @@ void CdistBackward(Plan& plan, const Tensor& grad, const Tensor& x1, const Tenso
   require_order(p);
   if (p == 0) return fill(plan, out, 0);
 
-  const int rank = grad.rank();
-  const Tensor a = x1.unsqueeze(rank - 1);
-  const Tensor b = x2.unsqueeze(x2.rank() - 2);
+  const Tensor a = x1.unsqueeze(-2);
+  const Tensor b = x2.unsqueeze(-3);
   Tensor weights = grad;
   if (p != 1 && !std::isinf(p)) {
     weights = plan.temporary(grad.shape, DType::kF32);
@@ -67,11 +72,11 @@ void CdistBackward(Plan& plan, const Tensor& grad, const Tensor& x1, const Tenso
   const Value size = call(Op::kAbs, gap);
   Value slope = p == 2 ? gap : sign;
   if (std::isinf(p)) {
-    slope = sign * equal(f.round_to(cdist.dtype, size), cdist.unsqueeze(rank));
+    slope = sign * equal(f.round_to(cdist.dtype, size), cdist.unsqueeze(-1));
   } else if (p != 1 && p != 2) {
     slope = where(equal(gap, 0), 0, sign * call(Op::kPow, size, p - 1));
   }
-  Reduction(plan, broadcast_shape(a, b), -2).sum(slope * weights.unsqueeze(rank), out.unsqueeze(rank - 1));
+  Reduction(plan, broadcast_shape(a, b), -2).sum(slope * weights.unsqueeze(-1), out.unsqueeze(-2));
 }
 
 void Pdist(Plan& plan, const Tensor& self, float p, const Tensor& out) {
@@ -81,7 +86,7 @@ void Pdist(Plan& plan, const Tensor& self, float p, const Tensor& out) {
   const int64_t rows = self.size(0);
   require(rows <= INT32_MAX, self, " must have at most ", INT32_MAX, " rows, got ", rows);
   require_shape(out, {rows * (rows - 1) / 2});
-  const Tensor x = apart_from(plan, self, out);
+  const Tensor x = apart_from(plan, laid_out(plan, self), out);
   for (int64_t row = 0, at = 0; row + 1 < rows; ++row) {
     const int64_t later = rows - row - 1;
     distances(plan, x.narrow(0, row + 1, later), x.narrow(0, row, 1), p, out.narrow(0, at, later));

@@ -60,6 +60,15 @@ Direction choose_tile_axes(Walk& walk) {
   return Direction::kDownColumns;
 }
 
+// The leading strides, with long ones where the leading operand of `elements` repeats.
+Dims repeats_outermost(const Axes& axes, int64_t elements) {
+  Dims strides = axes.strides[0];
+  for (int axis = strides.size() - 1; axis >= 0; --axis) {
+    if (strides[axis] == 0) strides[axis] = std::exchange(elements, elements * axes.shape[axis]);
+  }
+  return strides;
+}
+
 // Returns how many are kept.
 int put_kept_axes_first(Walk& walk) {
   int kept = 0;
@@ -172,12 +181,8 @@ void Reduction::launch(Combine combine, Value term, const std::optional<Tensor>&
     largest = input.numel();
     walk.axes.strides[0] = walk.axes.strides.back();
   }
-  // The axes along which the leading operand repeats go outermost.
-  int64_t beyond = largest;
-  for (int axis = shape_.size() - 1; axis >= 0; --axis) {
-    int64_t& stride = walk.axes.strides[0][axis];
-    if (stride == 0 && largest > 1) stride = std::exchange(beyond, beyond * shape_[axis]);
-  }
+  // The walk follows the largest operand, unless the outputs are larger still.
+  walk.axes.strides[0] = product(kept_) > largest ? row_major_strides(shape_) : repeats_outermost(walk.axes, largest);
   for (const Tensor* out : {values ? &*values : &*indices, indices ? &*indices : &*values}) {
     Dims& strides = walk.axes.strides.emplace_back(out->strides);
     for (int axis = 0; axis < kept_.size(); ++axis) strides[axis] *= kept_[axis] == 1 ? 0 : 1;

@@ -59,7 +59,7 @@ void launch_scan(Plan& plan, Scan scan, int axis, const Tensor& input, const Ten
   ScanTiling data{.combine = scan.combine, .total = simd::total_of(values.dtype)};
   if (data.total == DType::kU8 || (indices && data.total == DType::kI32))
     data.total = indices ? DType::kI64 : DType::kI32;
-  data.staged = !indices && simd::lane_of(values.dtype) == DType::kF32 ? DType::kF32 : data.total;
+  data.staged = simd::lane_of(values.dtype) == DType::kF32 ? DType::kF32 : data.total;
   data.length = input.size(axis);
   data.lanes = axes.shape.back();
   const bool along = data.lanes < kFewLanes ? data.length >= data.lanes
@@ -71,7 +71,8 @@ void launch_scan(Plan& plan, Scan scan, int axis, const Tensor& input, const Ten
   for (int i = 0; i < 3; ++i) {
     const DType dtype = views[i]->dtype;
     const auto [col, row] = data.oriented(sign * views[i]->stride(axis), axes.strides[i].back());
-    const bool direct = col == 1 && (dtype == data.staged || (is_half(dtype) && data.staged == DType::kF32));
+    const bool direct =
+        col == 1 && (dtype == data.staged || (is_half(dtype) && data.staged == DType::kF32 && !indices));
     const int64_t start = scan.reverse ? (data.length - 1) * views[i]->stride(axis) * size_of(dtype) : 0;
     *described[i] = {dtype, direct, start, {col, row}, {}};
   }
@@ -81,9 +82,8 @@ void launch_scan(Plan& plan, Scan scan, int axis, const Tensor& input, const Ten
   data.groups = outer * ceil_div(data.lanes, data.tile_lanes);
   const int64_t wanted = blocks_for(input.numel(), 2 * input.numel());
   // Sharing the scanned axis costs a second pass over the input.
-  const bool splits = data.groups == 1 && !indices && wanted >= 8;
-  if (splits) choose_scan_tile(data, kStagedScanTile, outer);
-  if (!stays || splits) {
+  const bool splits = data.groups == 1 && scan.combine == Combine::kSum && wanted >= 8;
+  if (!stays) {
     const int64_t width = std::max({size_of(data.total), size_of(input.dtype), size_of(values.dtype)});
     data.buffer_bytes = round_up(data.tile_length * data.tile_lanes * width, 64);
   }
@@ -93,7 +93,6 @@ void launch_scan(Plan& plan, Scan scan, int axis, const Tensor& input, const Ten
   std::ranges::copy(axes.shape, data.tiles);
   data.tiles[lane_axis] = ceil_div(data.lanes, data.tile_lanes);
   data.tiles[lane_axis + 1] = ceil_div(data.length, data.tile_length);
-  data.groups = outer * data.tiles[lane_axis];
   data.splits = splits ? std::min(wanted, data.tiles[lane_axis + 1]) : 1;
   for (int i = 0; i < 3; ++i) {
     const int64_t width = size_of(views[i]->dtype);

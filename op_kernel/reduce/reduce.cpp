@@ -19,7 +19,7 @@ struct Addresses {
   GM_ADDR parts;
 };
 
-// The program's scratch, a group's totals, and room to convert them.
+// The program's scratch, a group's totals, and room for their errors, which later serves to convert them.
 int64_t scratch_bytes(ReduceTiling& tiling) {
   return tiling.program().scratch_bytes + round_up(tiling.part_bytes(), 64) + tiling.group_size * 16;
 }
@@ -32,7 +32,10 @@ class Reducer {
         walk_(tiling.program()),
         scratch_(scratch),
         totals_(totals_at(scratch + walk_.scratch_bytes)),
-        spare_(scratch + walk_.scratch_bytes + round_up(tiling.part_bytes(), 64)) {}
+        spare_(scratch + walk_.scratch_bytes + round_up(tiling.part_bytes(), 64)) {
+    const DType term = walk_.slots()[tiling.term_slot].dtype;
+    if (tiling.combine == simd::Combine::kSum && (term == DType::kF64 || term == DType::kC128)) totals_.errors = spare_;
+  }
 
   void run(const aicpu::Shard& shard) {
     if (shard.tiling_key == kReduceMerge) return merge(share_of(tiling_.groups, shard.index, shard.count));
@@ -45,6 +48,11 @@ class Reducer {
   simd::Totals totals_at(uint8_t* bytes) const {
     auto* indices = reinterpret_cast<int64_t*>(bytes + tiling_.value_bytes());
     return {bytes, indices, reinterpret_cast<double*>(indices + tiling_.group_size)};
+  }
+
+  void start(int64_t count) const {
+    simd::start_totals(tiling_.combine, tiling_.total, totals_, count);
+    if (totals_.errors != nullptr) std::memset(totals_.errors, 0, count * size_of(tiling_.total));
   }
 
   int64_t outputs_at(const Odometer& position) const {
@@ -68,7 +76,7 @@ class Reducer {
     for (int64_t part = parts.begin; part < parts.end; ++part, position.advance()) {
       const int64_t count = outputs_at(position);
       const Range tiles = tiles_of(part);
-      simd::start_totals(tiling_.combine, tiling_.total, totals_, count);
+      start(count);
       for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
         if (tile != tiles.begin) position.advance();
         const simd::Extent extent = program.run(operands, position);
@@ -93,7 +101,7 @@ class Reducer {
     for (int64_t group = groups.begin; group < groups.end; ++group, position.advance()) {
       const int64_t count = outputs_at(position);
       uint8_t* parts = at_.parts + group * tiling_.splits * pitch;
-      simd::start_totals(tiling_.combine, tiling_.total, totals_, count);
+      start(count);
       if (has_moments()) {
         for (int64_t i = 0; i < tiling_.splits; ++i) simd::merge_moments(totals_, totals_at(parts + i * pitch), count);
       } else {

@@ -52,8 +52,8 @@ class Scanner {
     for (int64_t tile = tiles.begin; tile < tiles.end; ++tile, position.advance()) {
       const int64_t first = tile * tiling.tile_length;
       const simd::Extent extent = tiling.oriented(std::min(tiling.tile_length, tiling.length - first), lanes);
-      if (totals_only) {  // At the scan's own precision, so that no step shows where two pieces meet.
-        simd::fold(tiling.combine, tiling.direction, totals(), stage(position, extent, tiling.total), extent, 0);
+      if (totals_only) {
+        simd::fold(tiling.combine, tiling.direction, totals(), stage(position, extent), extent, 0);
       } else {
         scan_tile(position, extent, first);
       }
@@ -61,9 +61,10 @@ class Scanner {
     if (totals_only) std::memcpy(parts + piece * pitch, totals().values, pitch);
   }
 
-  simd::Source stage(const Odometer& position, simd::Extent extent, DType dtype) const {
+  simd::Source stage(const Odometer& position, simd::Extent extent) const {
+    const DType dtype = tiling.staged;
     const StridedTile from = tile_of(input, tiling.input, position);
-    if (tiling.input.direct && (dtype == tiling.staged || dtype == from.dtype)) {
+    if (tiling.input.direct) {
       return {from.data, from.dtype, false, from.steps.row * size_of(from.dtype), tiling.ahead};
     }
     load_tile(buffer(0), dtype, from, extent, buffer(2));
@@ -75,7 +76,7 @@ class Scanner {
     const simd::Dest dest = tiling.values.direct
                                 ? simd::Dest{to.data, to.dtype, tiling.streaming, to.steps.row * size_of(to.dtype)}
                                 : simd::Dest{buffer(0), tiling.staged, false, extent.cols * size_of(tiling.staged)};
-    simd::scan({tiling.combine, tiling.direction, totals(), stage(position, extent, tiling.staged), dest,
+    simd::scan({tiling.combine, tiling.direction, totals(), stage(position, extent), dest,
                 reinterpret_cast<int64_t*>(buffer(1)), extent, first});
     if (!tiling.values.direct) store_tile(to, buffer(0), tiling.staged, extent, buffer(2));
     if (indices == nullptr) return;

@@ -271,10 +271,31 @@ T fold_run(const T* x, int64_t count) {
     T parts[kChunk<T>];
     std::copy_n(x, kChunk<T>, parts);
     for (at = kChunk<T>; at + kChunk<T> <= count; at += kChunk<T>) merge_into<R>(parts, x + at, kChunk<T>);
-    for (const T& part : parts) total = R::merge(total, part);
+    HWY_UNROLL(6)
+    for (int64_t half = kChunk<T> / 2; half > 0; half /= 2) {
+      for (int64_t i = 0; i < half; ++i) parts[i] = R::merge(parts[i], parts[half + i]);
+    }
+    total = parts[0];
   }
-  for (; at < count; ++at) total = R::merge(total, x[at]);
-  return total;
+  T rest = R::template identity<T>();
+  for (; at < count; ++at) rest = R::merge(rest, x[at]);
+  return R::merge(total, rest);
+}
+
+// Merges into the totals from `first` on. Sums with room for errors follow Kahan.
+template <class R, class T>
+HWY_INLINE void merge_totals(const Totals& totals, int64_t first, const T* x, int64_t count) {
+  T* values = static_cast<T*>(totals.values) + first;
+  if (std::is_integral_v<T> || R::kOrders || totals.errors == nullptr) return merge_into<R>(values, x, count);
+  auto* sums = reinterpret_cast<double*>(values);
+  auto* errors = reinterpret_cast<double*>(static_cast<T*>(totals.errors) + first);
+  for (size_t i = 0; i < count * sizeof(T) / sizeof(double); ++i) {
+    const double term = reinterpret_cast<const double*>(x)[i] - errors[i];
+    const double sum = sums[i] + term;
+    const double error = (sum - sums[i]) - term;
+    errors[i] = std::isfinite(error) ? error : 0;
+    sums[i] = sum;
+  }
 }
 
 template <class R, class T>
@@ -291,7 +312,7 @@ void fold_plain_columns(const Folding& job) {
         for (int64_t row = first + 1; row < std::min(rows, first + kRun); ++row) {
           merge_into<R>(parts, job.row<T>(row) + at, count);
         }
-        merge_into<R>(totals + at, parts, count);
+        merge_totals<R>(job.totals, at, parts, count);
       }
     }
   } else {
@@ -315,14 +336,13 @@ void fold_plain(const Folding& job) {
   for (int64_t row = 0; row < job.extent.rows; ++row) {
     const T* x = job.row<T>(row);
     const T value = fold_run<R>(x, job.extent.cols);
-    T& total = static_cast<T*>(job.totals.values)[row * step];
     if constexpr (R::kIndexed) {
-      if (!R::beats(value, total)) continue;
+      if (!R::beats(value, static_cast<T*>(job.totals.values)[row * step])) continue;
       int64_t at = 0;
       while (at + 1 < job.extent.cols && R::beats(value, x[at])) ++at;
       job.totals.indices[row * step] = job.first_index + at;
     }
-    total = R::merge(total, value);
+    merge_totals<R>(job.totals, row * step, &value, 1);
   }
 }
 

@@ -23,6 +23,7 @@ struct Totals {
   void* values;
   int64_t* indices;  // For moments, the counts of elements.
   double* means = nullptr;
+  void* errors = nullptr;  // Zeroed room for what rounding adds to each sum of doubles, which is then taken back.
 };
 
 // The type of the totals of `dtype`. The loops read that type, float and the halves.

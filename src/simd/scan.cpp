@@ -14,7 +14,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace opapi::simd::HWY_NAMESPACE {
 
-inline constexpr int64_t kScanBlock = 128;
+inline constexpr int64_t kScanBlock = 256;
 
 template <Combine kCombine, class V>
 HWY_INLINE V merge_doubles(V total, V x) {
@@ -83,19 +83,19 @@ void scan_floats(const Scanning& job) {
   }
 }
 
-template <Combine kCombine, class T>
+template <Combine kCombine, class T, class Total = T>
 void scan_plain(const Scanning& job) {
   using R = Rule<kCombine>;
   const int64_t cols = job.extent.cols;
-  auto* totals = static_cast<T*>(job.totals.values);
+  auto* totals = static_cast<Total*>(job.totals.values);
   int64_t* const places = job.totals.indices;
   for (int64_t row = 0; row < job.extent.rows; ++row) {
     const auto* x = reinterpret_cast<const T*>(static_cast<const char*>(job.source.data) + row * job.source.pitch);
     auto* y = reinterpret_cast<T*>(static_cast<char*>(job.dest.data) + row * job.dest.pitch);
     int64_t* const indices = R::kIndexed ? job.indices + row * cols : nullptr;
-    const auto step = [&](int64_t at, int64_t index, T& total, int64_t& place) {
+    const auto step = [&](int64_t at, int64_t index, auto& total, int64_t& place) {
       if constexpr (R::kIndexed) {
-        if (!R::beats(total, x[at])) {
+        if (const auto best = static_cast<T>(total); !R::precedes(best, x[at]) && !R::beats(best, x[at])) [[unlikely]] {
           total = x[at];
           place = index;
         }
@@ -103,14 +103,14 @@ void scan_plain(const Scanning& job) {
       } else {
         total = R::merge(total, x[at]);
       }
-      y[at] = total;
+      y[at] = static_cast<T>(total);
     };
     const int64_t first = job.first_index;
     if (job.direction == Direction::kDownColumns) {
       for (int64_t at = 0; at < cols; ++at) step(at, first + row, totals[at], places[at]);
       continue;
     }
-    T total = totals[row];
+    auto total = static_cast<T>(totals[row]);
     int64_t place = R::kIndexed ? places[row] : 0;
     for (int64_t at = 0; at < cols; ++at) step(at, first + at, total, place);
     totals[row] = total;
@@ -123,7 +123,9 @@ void scan_by(const Scanning& job) {
   const DType dtype = job.source.dtype;
   if (dtype == DType::kI64) return scan_plain<kCombine, int64_t>(job);
   if (dtype == DType::kF64) return scan_plain<kCombine, double>(job);
-  if constexpr (!keeps_index(kCombine)) {
+  if constexpr (keeps_index(kCombine)) {
+    scan_plain<kCombine, float, double>(job);
+  } else {
     if (dtype == DType::kI32) return scan_plain<kCombine, int32_t>(job);
     if (dtype == DType::kC128) return scan_plain<kCombine, std::complex<double>>(job);
     scan_floats<kCombine>(job);

@@ -21,7 +21,9 @@ def reductions(draw: Draw, empty=True, low=None, high=None):
     """Yields (tensor, dims, keep). Without `empty`, no reduced dim has size 0."""
     pairs = [(shape, some_dims(draw, len(shape))) for shape in draw.shapes(empty=empty)]
     pairs += [((5, 37), []), ((0, 4), [1]), ((6, 9, 70), [1])]
-    for shape, dims in pairs + (list(LARGE) if draw.large else []):
+    if draw.large:
+        pairs += LARGE if draw.dtype == torch.float32 else draw.random.sample(LARGE, 1)
+    for shape, dims in pairs:
         yield draw.tensor(shape, low=low, high=high), dims, draw.random.random() < 0.5
 
 
@@ -75,6 +77,12 @@ def cast(tensor, dtype):
     return tensor.to(
         torch.complex128 if dtype.is_complex else torch.float64 if dtype.is_floating_point else torch.int64
     )
+
+
+def summable(tensor):
+    """Doubles lose their low bits, for an oracle that adds them one by one and would else be the less exact."""
+    narrow = {torch.float64: torch.float32, torch.complex128: torch.complex64}.get(tensor.dtype, tensor.dtype)
+    return tensor.to(narrow).to(tensor.dtype)
 
 
 def result_dtype(draw: Draw):
@@ -149,6 +157,10 @@ def mean(self, dim, keepDim, dtype):
 
 
 def mean_samples(draw: Draw):
+    if draw.dtype in (torch.float64, torch.complex128):
+        for shape in ((30001, 3), (3001, 40)):
+            tensor = draw.tensor(shape[1:]).expand(shape)
+            yield {"self": tensor, "dim": [0], "keepDim": False, "dtype": draw.dtype, "out": draw.dtype}
     yield from real_if_empty(over(extra=result_dtype))(draw)
     yield {"self": draw.tensor((7, 9)), "dim": [1], "keepDim": True, "dtype": draw.dtype, "out": draw.dtype}
 

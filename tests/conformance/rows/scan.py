@@ -1,7 +1,7 @@
 import torch
 
 from tests.conformance import OF_ABSOLUTES, Draw, refusal, row
-from tests.conformance.rows.reduce import ONES, cast, factors, some_dims, with_specials
+from tests.conformance.rows.reduce import ONES, cast, factors, some_dims, summable, with_specials
 
 # Each way of tiling: long rows, short rows, many columns, few columns, and blocks that share the scanned axis.
 LARGE = (((70001,), 0), ((9000, 5), 1), ((70, 1100), 0), ((25000, 3), 0), ((1200, 70), 0), ((2, 20000), 1))
@@ -20,7 +20,7 @@ def cumsum_samples(draw: Draw):
     for shape, dim in scans(draw):
         other = draw.choose("dtype", lambda dtype: torch.can_cast(draw.dtype, dtype))
         dtype = other if draw.dtype == torch.bool or draw.random.random() < 0.3 else draw.dtype
-        yield {"self": draw.tensor(shape), "dim": dim, "dtype": dtype, "out": dtype}
+        yield {"self": summable(draw.tensor(shape)), "dim": dim, "dtype": dtype, "out": dtype}
 
 
 row(
@@ -39,7 +39,7 @@ row(
 def cumsum_v2_samples(draw: Draw):
     for shape, dim in scans(draw):
         flags = {name: draw.random.random() < 0.5 for name in ("exclusive", "reverse")}
-        yield {"self": draw.tensor(shape), "dim": dim, **flags}
+        yield {"self": summable(draw.tensor(shape)), "dim": dim, **flags}
     yield {"self": draw.specials().flip(0).repeat(3), "dim": 0, "exclusive": False, "reverse": False}
 
 

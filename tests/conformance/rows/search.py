@@ -3,7 +3,7 @@ import math
 import torch
 
 from tests.conformance import OF_ABSOLUTES, Draw, refusal, row
-from tests.conformance.rows.reduce import ONES, with_specials
+from tests.conformance.rows.reduce import ONES, summable, with_specials
 
 AICPU_EXCEPTION = 507018
 
@@ -127,7 +127,7 @@ def bincount_samples(draw: Draw):
     for shape in draw.shapes(min_rank=1, max_rank=1):
         sample = {"self": draw.tensor(shape, low=0), "minlength": draw.random.choice((0, 5, 150))}
         yield sample | {"out": draw.choose("out")}
-        yield sample | {"weights": draw.tensor(shape, draw.choose("weights")), "out": torch.float64}
+        yield sample | {"weights": summable(draw.tensor(shape, draw.choose("weights"))), "out": torch.float64}
 
 
 def bincount(self, weights, minlength):
