@@ -1,5 +1,6 @@
 // Running sums, products and extremes.
 #include "op_host/elementwise/copy.h"
+#include "op_host/index/selection.h"
 #include "op_host/reduce/scans.ops.h"
 #include "op_host/reduce/statistics.h"
 #include "op_kernel/scan/scan.h"
@@ -127,8 +128,8 @@ void accumulate_along(Plan& plan, Scan scan, const Tensor& self, int64_t dim, bo
   // The input is cast to the output's dtype first. Wrapping integers need no such pass.
   const bool casts = self.dtype != out.dtype && !(is_integer(out.dtype) && can_cast(self.dtype, out.dtype)) &&
                      !(is_half(self.dtype) && out.dtype == DType::kF32);
-  const Tensor input = with_an_axis(casts ? clone(plan, self, out.dtype) : apart_from(plan, self, out, !exclusive));
-  const Tensor target = with_an_axis(out);
+  const Tensor input = at_least_vector(casts ? clone(plan, self, out.dtype) : apart_from(plan, self, out, !exclusive));
+  const Tensor target = at_least_vector(out);
   if (!exclusive) return launch_scan(plan, scan, axis, input, target);
   const int64_t rest = input.size(axis) - 1;
   const int64_t ahead = scan.reverse ? 1 : 0;
@@ -142,9 +143,9 @@ void running_extreme(Plan& plan, Scan scan, const Tensor& self, int64_t dim, con
   require_shape(values, self.shape);
   require_shape(indices, self.shape);
   const int axis = wrap_dim(dim, self.rank());
-  const Tensor input = with_an_axis(apart_from(plan, apart_from(plan, self, values, true), indices));
+  const Tensor input = at_least_vector(apart_from(plan, apart_from(plan, self, values, true), indices));
   require_room_for_index(indices, input.size(axis) - 1);
-  launch_scan(plan, scan, axis, input, with_an_axis(values), with_an_axis(indices));
+  launch_scan(plan, scan, axis, input, at_least_vector(values), at_least_vector(indices));
 }
 
 }  // namespace

@@ -14,9 +14,6 @@ inline void vector_norm(Plan& plan, const Reduction& over, const Tensor& x, doub
 // Checks the arguments of a pool whose window is all of each channel.
 Reduction over_each_channel(Plan& plan, const Tensor& self, const Tensor& out);
 
-// A 0-d tensor counts as having one dim.
-inline Tensor with_an_axis(const Tensor& tensor) { return tensor.rank() == 0 ? tensor.unsqueeze(0) : tensor; }
-
 inline void require_room_for_index(const Tensor& indices, int64_t largest) {
   require(indices.dtype == DType::kI64 || largest <= INT32_MAX, indices, " must be DT_INT64 to hold ", largest);
 }

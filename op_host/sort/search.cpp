@@ -6,6 +6,7 @@
 
 #include "op_host/elementwise/copy.h"
 #include "op_host/index/gather.ops.h"
+#include "op_host/math/comparison.ops.h"
 #include "op_host/reduce/statistics.h"
 #include "op_host/sort/search.ops.h"
 #include "op_host/sort/sorting.h"
@@ -101,11 +102,7 @@ void Bucketize(Plan& plan, const Tensor& self, const Tensor& boundaries, bool ou
 
 void IsInTensorScalar(Plan& plan, const Tensor& element, const Scalar& testElement, bool /*assumeUnique*/, bool invert,
                       const Tensor& out) {
-  require_shape(out, element.shape);
-  Formula f(plan, promote(element, testElement, element));
-  const Value x = f(element);
-  f.store(out, call(invert ? Op::kNotEqual : Op::kEqual, x, f.round_to(f.dtype(), f(testElement))));
-  f.launch();
+  (invert ? NeScalar : EqScalar)(plan, element, testElement, out);
 }
 
 // CANN's page gives `out` the shape of testElements, and its example gives it one element, as PyTorch does.

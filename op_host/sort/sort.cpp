@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "op_host/elementwise/copy.h"
+#include "op_host/index/selection.h"
 #include "op_host/reduce/statistics.h"
 #include "op_host/sort/sort.ops.h"
 #include "op_host/sort/sorting.h"
@@ -86,7 +87,7 @@ Tensor flattened(Plan& plan, const Tensor& tensor) { return contiguous(plan, ten
 void sort_along(Plan& plan, const Ordering& ordering, const Tensor& self, int axis, const std::optional<Tensor>& values,
                 const Tensor& indices) {
   if (indices.empty()) return;
-  const auto rows_of = [&](const Tensor& tensor) { return with_an_axis(tensor).move_dim(axis, -1); };
+  const auto rows_of = [&](const Tensor& tensor) { return at_least_vector(tensor).move_dim(axis, -1); };
   Tensor input = apart_from(plan, contiguous(plan, rows_of(self)), rows_of(indices));
   if (values) input = apart_from(plan, input, rows_of(*values));
   produce_contiguous(plan, rows_of(indices), DType::kI64, [&](const Tensor& places) {
@@ -116,17 +117,17 @@ void Topk(Plan& plan, const Tensor& self, int64_t k, int64_t dim, bool largest, 
           const Tensor& valuesOut, const Tensor& indicesOut) {
   require_same_dtype(valuesOut, self);
   const int axis = wrap_dim(dim, self.rank());
-  Dims shape = with_an_axis(self).shape;
+  Dims shape = at_least_vector(self).shape;
   require(k >= 0 && k <= shape[axis], "k must lie in [0, ", shape[axis], "], got ", k);
   shape[axis] = k;
-  require_shape(with_an_axis(valuesOut), shape);
-  require_shape(with_an_axis(indicesOut), shape);
+  require_shape(at_least_vector(valuesOut), shape);
+  require_shape(at_least_vector(indicesOut), shape);
   sort_along(plan, {"TopK", largest}, self, axis, valuesOut, indicesOut);
 }
 
 void Kthvalue(Plan& plan, const Tensor& self, int64_t k, int64_t dim, bool keepdim, const Tensor& valuesOut,
               const Tensor& indicesOut) {
-  const int64_t length = with_an_axis(self).size(wrap_dim(dim, self.rank()));
+  const int64_t length = at_least_vector(self).size(wrap_dim(dim, self.rank()));
   require(k >= 1 && k <= length, "k must lie in [1, ", length, "], got ", k);
   select_one(plan, {.kernel = "KthValue", .first = k - 1}, self, dim, keepdim, valuesOut, indicesOut);
 }

@@ -4,6 +4,7 @@
 #include "op_host/elementwise/copy.h"
 #include "op_host/index/compaction.h"
 #include "op_host/index/gather.ops.h"
+#include "op_host/index/selection.h"
 #include "op_host/reduce/statistics.h"
 #include "op_host/sort/sorting.h"
 #include "op_host/sort/unique.ops.h"
@@ -133,7 +134,7 @@ void UniqueConsecutive(Plan& plan, const Tensor& self, bool returnInverse, bool 
   const RunOutputs out{valueOut, wanted_if(returnInverse, inverseOut), wanted_if(returnCounts, countsOut)};
   if (dim == kNoDim) return find_runs(plan, flattened(plan, self), 0, std::nullopt, self.shape, out);
   const int axis = wrap_dim(dim, self.rank());
-  const Tensor input = with_an_axis(self);
+  const Tensor input = at_least_vector(self);
   find_runs(plan, input, axis, std::nullopt, {input.size(axis)}, out);
 }
 
