@@ -200,9 +200,8 @@ Tiling tile_winograd(WinogradTiling& tiling) {
     return {0};
   }
 
-  constexpr int64_t kPointWords = 6400;  // Of one point of a stage, so that all fit L1.
-  constexpr int64_t kVectorCost = 600;   // Of transforming the inputs of 8 blocks.
-  constexpr int64_t kStageCost = 8;      // For each sum.
+  constexpr int64_t kVectorCost = 600;  // Of transforming the inputs of 8 blocks.
+  constexpr int64_t kStageCost = 8;     // For each sum.
   for (const int64_t volume : {64, 48, 32}) {
     set_box(tiling, volume, 0);
     tiling.unrolled &= 2U;
@@ -211,16 +210,19 @@ Tiling tile_winograd(WinogradTiling& tiling) {
     const int64_t pitch = tiling.block_pitch();
     const int64_t blocks = simd::volume_of(tiling.box);
     tiling.tile_filters = even_share(tiling.filters, kL0cWords / kWinogradPoints / pitch, 2);
-    tiling.stage_depth = tiling.slices() * even_share(tiling.channels, kPointWords / pitch / tiling.slices());
+    tiling.stage_depth =
+        tiling.slices() * even_share(tiling.channels, WinogradTiling::kPointWords / pitch / tiling.slices());
     const int64_t stages = ceil_div(depth, tiling.stage_depth);
+    tiling.slides = stages == 1 && tiling.slices() > 1 && axes[1].stride == 1 && axes[1].dilation == 1 &&
+                    tiling.box[0] * tiling.box[1] == 1;
     const int64_t per_box = ceil_div(tiling.filters, tiling.tile_filters);
     const int64_t vectors = blocks / tiling.box[3] * ceil_div(tiling.box[3], 8);
     const double loading =
         static_cast<double>(depth * vectors * kVectorCost) + static_cast<double>(tiling.channels) * load_cost(patch);
     const auto products = static_cast<double>(kWinogradPoints * tiling.tile_filters * (depth + stages * kStageCost) *
                                               (round_up(blocks, 8) + 4));
-    cheapest.offer(tiling, tiling.grid().count() * per_box,
-                   products + loading / static_cast<double>(stages == 1 ? per_box : 1));
+    const int64_t uses = (stages == 1 ? per_box : 1) * (tiling.slides ? std::min(tiling.slices(), axes[1].out) : 1);
+    cheapest.offer(tiling, tiling.grid().count() * per_box, products + loading / static_cast<double>(uses));
   }
   tiling = cheapest.best;
   return {cheapest.tiles == 0 ? 0 : blocks_of(cheapest.tiles, threads), kernels::kConvWinograd};

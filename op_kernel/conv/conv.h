@@ -60,8 +60,12 @@ struct WinogradTiling : ConvTiling {
   static constexpr int64_t kPatchWords = 6144;  // At least one channel's.
   static constexpr int64_t kResultWords = 4096;
   static constexpr int64_t kMostSlices = 8;
+  static constexpr int64_t kPointWords = 6400;  // Of one point of a stage, so that all fit L1.
 
   BoxSizes results{};
+
+  // Boxes of one slice follow each other along the depth, and each keeps the points that it shares with the last.
+  bool slides = false;
 
   int64_t slices() const { return window.axes[1].kernel; }
   int64_t block_pitch() const { return round_up(simd::volume_of(box), kFractalSide); }

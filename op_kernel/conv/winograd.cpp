@@ -61,7 +61,10 @@ class WinogradKernel {
     const Range tiles = share_of(grid.count() * per_box, AscendC::GetBlockIdx(), AscendC::GetBlockNum());
     for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
       const bool is_new_box = tile == tiles.begin || tile % per_box == 0;
-      if (is_new_box) prepare(grid.box(tile / per_box));
+      if (is_new_box) {
+        const Box box = box_at(grid, tile / per_box);
+        prepare(box, tiling_.slides && tile != tiles.begin && box.begin[1] > 0);
+      }
       const int64_t filter = tile % per_box * tiling_.tile_filters;
       const int64_t count = std::min(tiling_.tile_filters, tiling_.filters - filter);
       for (int64_t begin = 0; begin < depth; begin += tiling_.stage_depth) {
@@ -75,8 +78,27 @@ class WinogradKernel {
   }
 
  private:
-  void prepare(const Box& box) {
-    patch_ = Patch(tiling_.window, box, tiling_.unrolled);
+  Box box_at(const BoxGrid& grid, int64_t index) const {
+    if (!tiling_.slides) return grid.box(index);
+    const int64_t depth = tiling_.window.axes[1].out;
+    const int64_t per_slice = grid.count() / depth / tiling_.window.axes[0].out;
+    const int64_t column = index / depth;
+    return grid.box((column / per_slice * depth + index % depth) * per_slice + column % per_slice);
+  }
+
+  // The slices of a channel take its slots in turn, so a box that `follows` the last needs only its own last slice.
+  void prepare(const Box& box, bool follows) {
+    const int64_t slices = tiling_.slices();
+    const int64_t kept = follows ? slices - 1 : 0;
+    const int64_t turn = tiling_.slides ? box.begin[1] : 0;
+    for (int64_t step = 0; step < tiling_.stage_depth; ++step) {
+      slots_[step] = static_cast<int32_t>(step < slices ? (step + turn) % slices * pitch_
+                                                        : slots_[step - slices] + slices * pitch_);
+    }
+    loaded_ = tiling_.window;
+    loaded_.axes[1].kernel -= kept;
+    loaded_.axes[1].pad -= kept;
+    patch_ = Patch(loaded_, box, tiling_.unrolled);
     patch_.list_offsets(offsets_);
     rows_ = {0, box.size[3], starts_};
     BoxSizes row{};
@@ -88,14 +110,16 @@ class WinogradKernel {
   void load_points(int64_t first, int64_t channels) {
     const int64_t words = patch_.channel_words();
     const int64_t step = WinogradTiling::kPatchWords / words;
-    simd::Points to = inputs_;
+    const int64_t slices = loaded_.axes[1].kernel;
+    const int32_t* slots = slots_ + tiling_.slices() - slices;
     for (int64_t begin = 0; begin < channels; begin += step) {
       const int64_t count = std::min(step, channels - begin);
       patch_.load(patches_, input_.at(first + begin), count, 0);
       round_words(patches_, count * words, input_.dtype, tiling_.precision);
-      for (int64_t channel = 0; channel < count; ++channel) {
-        for (int64_t slice = 0; slice < tiling_.slices(); ++slice, to.data += pitch_) {
-          simd::transform_inputs(to, patches_ + channel * words + offsets_[slice * kWinogradPoints], offsets_, rows_);
+      for (int64_t channel = 0; channel < count; ++channel, slots += tiling_.slices()) {
+        for (int64_t slice = 0; slice < slices; ++slice) {
+          simd::transform_inputs({inputs_.data + slots[slice], inputs_.point_pitch},
+                                 patches_ + channel * words + offsets_[slice * kWinogradPoints], offsets_, rows_);
         }
       }
     }
@@ -110,7 +134,7 @@ class WinogradKernel {
         lookahead.add(Matrix::strided(filters + tiling_.point_pitch(), DType::kF32, count, depth, apart));
       }
       cube::Mmad({sums_ + point * pitch_, kWinogradPoints * pitch_}, {filters, apart},
-                 cube::Right{inputs_.data + point * inputs_.point_pitch, pitch_},
+                 cube::Right{.data = inputs_.data + point * inputs_.point_pitch, .depth_offsets = slots_},
                  {count, rows_.count * rows_.length, depth, begin > 0}, &lookahead);
     }
   }
@@ -145,8 +169,10 @@ class WinogradKernel {
   float* results_;
   float* sums_;  // [filter][point][block]
   simd::Points inputs_{};
+  Window loaded_;  // The slices of the window that the box must load.
   Patch patch_;
   simd::BlockRows rows_{};
+  int32_t slots_[WinogradTiling::kPointWords / kFractalSide];  // Where each step of a stage lies in a point.
   int32_t starts_[WinogradTiling::kMostBlocks];
   int32_t offsets_[WinogradTiling::kMostSlices * kWinogradPoints];
 };

@@ -163,16 +163,23 @@ void scatter_planes(const UnpoolTiling& tiling, uint8_t* target, const uint8_t* 
     int64_t plane_end = (plane + 1) * tiling.outputs;
     for (int64_t begin = plane * tiling.outputs; begin < end; begin += kChunk) {
       const int64_t length = std::min(kChunk, end - begin);
-      simd::convert({widened, DType::kF32}, {gradient + begin * size_of(tiling.gradient_dtype), tiling.gradient_dtype},
-                    {length});
-      for (int64_t at = begin; at < begin + length; ++at) {
-        if (at == plane_end) {
-          plane_end += tiling.outputs;
-          sums += inputs;
+      const uint8_t* const given = gradient + begin * size_of(tiling.gradient_dtype);
+      const bool is_float = tiling.gradient_dtype == DType::kF32;
+      if (!is_float) simd::convert({widened, DType::kF32}, {given, tiling.gradient_dtype}, {length});
+      const float* term = is_float ? reinterpret_cast<const float*>(given) : widened;
+      for (int64_t at = begin; at < begin + length;) {
+        const int64_t stop = std::min(plane_end, begin + length);
+#pragma GCC unroll 4
+        for (; at < stop; ++at) {
+          const int64_t index = indices[at];
+          if (static_cast<uint64_t>(index) >= static_cast<uint64_t>(inputs)) {
+            fault_index(true, tiling.indices, at, index, {0, inputs});
+          }
+          sums[index] += *term++;
         }
-        const int64_t index = indices[at];
-        if (index < 0 || index >= inputs) fault_index(true, tiling.indices, at, index, {0, inputs});
-        sums[index] += widened[at - begin];
+        if (at < plane_end) continue;
+        plane_end += tiling.outputs;
+        sums += inputs;
       }
     }
     if (is_staged) simd::convert({to, tiling.target_dtype}, {staged, DType::kF32}, {count * inputs});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "opapi/arithmetic.h"
 #include "simd/winograd.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -34,9 +35,19 @@ HWY_INLINE void result_pair(Floats a, Floats b, Floats c, Floats d, Floats (&res
   results[1] = (b - c) - d;
 }
 
-HWY_INLINE void store_column(const Floats (&points)[4], float* to, int64_t point_pitch) {
+HWY_INLINE void store_column(const Floats (&points)[4], float* to, int64_t point_pitch, int64_t room = kLanes) {
+  if (HWY_LIKELY(kLanes == 1 || room >= kLanes)) {
+    HWY_UNROLL(4)
+    for (int row = 0; row < 4; ++row) store(points[row], to + 4 * row * point_pitch);
+    return;
+  }
+  // Blends with what lies beyond the room, which is another slot's.
+  const FloatMask inside = hn::FirstN(kFloats, room);
   HWY_UNROLL(4)
-  for (int row = 0; row < 4; ++row) store(points[row], to + 4 * row * point_pitch);
+  for (int row = 0; row < 4; ++row) {
+    float* const place = to + 4 * row * point_pitch;
+    store(hn::IfThenElse(inside, points[row], load(place)), place);
+  }
 }
 
 void filters_to_points(Points to, const float* taps, int64_t tap_pitch, int64_t count) {
@@ -58,6 +69,7 @@ void filters_to_points(Points to, const float* taps, int64_t tap_pitch, int64_t 
 
 void inputs_to_points(Points to, const float* patch, const int32_t* offsets, const BlockRows& given) {
   const BlockRows blocks = given;
+  const float* const end = to.data + round_up(blocks.count * blocks.length, 16);
   for (int64_t line = 0; line < blocks.count; ++line, to.data += blocks.length) {
     for (int64_t at = 0; at < blocks.length; at += kLanes) {
       const float* const first = patch + blocks.starts[line] + at;
@@ -72,7 +84,7 @@ void inputs_to_points(Points to, const float* patch, const int32_t* offsets, con
       for (int col = 0; col < 4; ++col) {
         Floats points[4];
         input_points(rows[0][col], rows[1][col], rows[2][col], rows[3][col], points);
-        store_column(points, to.data + col * to.point_pitch + at, to.point_pitch);
+        store_column(points, to.data + col * to.point_pitch + at, to.point_pitch, end - (to.data + at));
       }
     }
   }

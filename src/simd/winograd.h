@@ -24,7 +24,8 @@ struct BlockRows {
 // Tap t of filter i is at taps[t * tap_pitch + i]. `count` is a multiple of 16.
 void transform_filters(Points to, const float* taps, int64_t tap_pitch, int64_t count);
 
-// `offsets` leads to the 4x4 inputs of a block. May write kBoxSlack floats past each point's last.
+// `offsets` leads to the 4x4 inputs of a block. Each point has room for a multiple of 16 blocks, and kBoxSlack floats
+// after that can be read and written back.
 void transform_inputs(Points to, const float* patch, const int32_t* offsets, const BlockRows& rows);
 
 // Each row of blocks gives two of results, which lie `pitch` apart, a multiple of 32. The points of one channel follow

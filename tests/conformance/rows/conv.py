@@ -76,7 +76,7 @@ def layers(draw: Draw):
     ]
     yield from (make() for make in draw.random.sample(others, 3))
     if draw.large:
-        sizes = draw.random.choice([(pick(15, 25), pick(15, 40)), (3, pick(9, 14), pick(13, 20))])
+        sizes = draw.random.choice([(pick(15, 25), pick(15, 40)), (4, pick(11, 14), pick(13, 20))])
         channels = draw.random.choice([pick(16, 40), pick(201, 220) // (len(sizes) * 2 - 3)])  # One stage, or several.
         yield layer(draw, 1, 1, channels, pick(17, 40), sizes, [3] * len(sizes))
 
