@@ -21,6 +21,31 @@ opapi_header_names(lib/matmul_intf.h lib/matmul/matmul.h lib/matmul/matmul_intf.
   adv_api/matmul_intf.h adv_api/matmul/matmul.h adv_api/matmul/matmul_intf.h)
 opapi_header_names(tiling/matmul_tiling.h lib/matmul/matmul_tiling.h lib/matmul/bmm_tiling.h
   adv_api/matmul/matmul_tiling.h adv_api/matmul/bmm_tiling.h)
+set(parts atomic cache common data_copy dump_tensor fixpipe mm scalar set_atomic sys_var utils vec_binary
+  vec_binary_scalar vec_brcb vec_cmpsel vec_duplicate vec_gather vec_reduce vec_transpose vec_unary vec_vconv)
+foreach(part IN LISTS parts)
+  opapi_header_names(kernel_operator.h kernel_operator_${part}_intf.h basic_api/kernel_operator_${part}_intf.h)
+endforeach()
+opapi_header_names(kernel_operator.h kernel_event.h kernel_macros.h kernel_pop_stack_buffer.h adv_api/kernel_api.h
+  impl/dav_c220/kernel_operator_reg_others_impl.h)
+
+set(activation geglu gelu logsoftmax reglu sigmoid silu simplesoftmax softmax softmaxflashv2 softmaxflashv3 softmaxgrad
+  swiglu swish)
+set(math acos acosh asin asinh atan atanh axpy ceil clamp cos cosh cumsum digamma erf erfc exp floor fmod frac hypot
+  lgamma log power round sign sin sinh tan tanh trunc xor)
+set(normalization batchnorm deepnorm groupnorm layernorm layernormgrad layernormgradbeta normalize rmsnorm
+  welfordfinalize)
+set(pad broadcast pad)
+set(quantization ascend_antiquant ascend_dequant ascend_quant)
+set(reduce mean reduce sum)
+set(sort sort topk)
+foreach(family IN ITEMS activation math normalization pad quantization reduce sort)
+  foreach(name IN LISTS ${family})
+    opapi_header_names(kernel_operator.h adv_api/${family}/${name}.h lib/${family}/${name}.h
+      lib/${family}/kernel_operator_${name}_intf.h)
+  endforeach()
+endforeach()
+
 opapi_header_names(tiling/platform/platform_ascendc.h platform/platform_ascendc.h platform/platform_infos_def.h
   utils/tiling/platform/platform_ascendc.h)
 opapi_header_names(acl/acl_rt.h acl/acl_mdl.h)

@@ -13,6 +13,7 @@
 #include "ascendc/debug.h"
 #include "ascendc/filter.h"
 #include "ascendc/global_memory.h"
+#include "ascendc/internals.h"
 #include "ascendc/list_tensor.h"
 #include "ascendc/maths.h"
 #include "ascendc/matmul_tiling_data.h"

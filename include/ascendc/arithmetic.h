@@ -14,10 +14,11 @@ void write_sequence(const Span& span, const Operand& dst, const Operand& first_v
 
 }  // namespace opapi::aicore
 
+// Kernels pass these around as function pointers, so the parameters have the vendor's exact types.
 // Declares both forms of an instruction. The trailing arguments order its sources, from `out` and the inputs.
 #define OPAPI_UNARY_INSTRUCTION(Name, op)                                                                    \
   template <class T>                                                                                         \
-  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t count) {                           \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const int32_t& count) {                    \
     namespace ai = opapi::aicore;                                                                            \
     ai::execute(#Name, op, ai::first(count), {dst, src});                                                    \
   }                                                                                                          \
@@ -29,23 +30,28 @@ void write_sequence(const Span& span, const Operand& dst, const Operand& first_v
                 {ai::dst_of(dst, params), ai::src_of(src, params)});                                         \
   }
 
-#define OPAPI_BINARY_FORMS(Name, Types, U, op, ...)                                                                \
-  template <Types>                                                                                                 \
-  void Name(const LocalTensor<T>& out, const LocalTensor<U>& a, const LocalTensor<U>& b, int32_t count) {          \
-    namespace ai = opapi::aicore;                                                                                  \
-    ai::execute(#Name, op, ai::first(count), {out, __VA_ARGS__});                                                  \
-  }                                                                                                                \
-  template <Types, bool kSetsMask = true>                                                                          \
-  void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src0, const LocalTensor<U>& src1,                     \
-            opapi::aicore::Mask mask, uint8_t repeats, const BinaryRepeatParams& params) {                         \
+#define OPAPI_MASKED_BINARY_FORM(Name, MaskType, U, op, ...)                                                       \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src0, const LocalTensor<U>& src1, MaskType mask,      \
+            uint8_t repeats, const BinaryRepeatParams& params) {                                                   \
     namespace ai = opapi::aicore;                                                                                  \
     const ai::Operand out = ai::dst_of(dst, params), a = ai::src0_of(src0, params), b = ai::src1_of(src1, params); \
     ai::execute(#Name, op, ai::repeated<kSetsMask>(mask, repeats), {out, __VA_ARGS__});                            \
   }
 
+#define OPAPI_BINARY_FORMS(Name, Types, U, op, ...)                                                              \
+  template <Types>                                                                                               \
+  void Name(const LocalTensor<T>& out, const LocalTensor<U>& a, const LocalTensor<U>& b, const int32_t& count) { \
+    namespace ai = opapi::aicore;                                                                                \
+    ai::execute(#Name, op, ai::first(count), {out, __VA_ARGS__});                                                \
+  }                                                                                                              \
+  template <Types, bool kSetsMask = true>                                                                        \
+  OPAPI_MASKED_BINARY_FORM(Name, uint64_t, U, op, __VA_ARGS__)                                                   \
+  template <Types, bool kSetsMask = true>                                                                        \
+  OPAPI_MASKED_BINARY_FORM(Name, opapi::aicore::Mask, U, op, __VA_ARGS__)
+
 #define OPAPI_SCALAR_FORMS(Name, Types, U, op, ...)                                                                \
   template <Types, bool kSetsMask = true>                                                                          \
-  void Name(const LocalTensor<T>& out, const LocalTensor<U>& a, const PrimT<U>& value, int32_t count) {            \
+  void Name(const LocalTensor<T>& out, const LocalTensor<U>& a, const PrimT<U>& value, const int32_t& count) {     \
     namespace ai = opapi::aicore;                                                                                  \
     const ai::Operand b = ai::scalar(value);                                                                       \
     ai::execute(#Name, op, ai::first<kSetsMask>(count), {out, __VA_ARGS__});                                       \

@@ -12,6 +12,11 @@ struct SelectWithBytesMaskShapeInfo {
 };
 using DropOutShapeInfo = SelectWithBytesMaskShapeInfo;
 
+inline constexpr uint32_t DROPOUT_MODE_BYTE_MISALIGN = 1;
+inline constexpr uint32_t DROPOUT_MODE_BYTE_ALIGN = 2;
+inline constexpr uint32_t DROPOUT_MODE_BIT_ALIGN = 3;
+inline constexpr uint32_t DROPOUT_MODE_BIT_MISALIGN = 4;
+
 }  // namespace AscendC
 
 namespace opapi::aicore {

@@ -137,7 +137,7 @@ template <class T>
 T GetReduceRepeatSumSpr() {
   return opapi::aicore::from_low_bits<T>(opapi::aicore::reduced_value());
 }
-template <class T>
+template <class T = int64_t>
 T GetAccVal() {
   return GetReduceRepeatSumSpr<T>();
 }

@@ -89,6 +89,14 @@ struct AscendCUtils {
   static void SetMask(uint64_t high, uint64_t low) {
     SetVectorMask<T>(high, low);
   }
+  template <class T = void>
+  static void SetMaskCount() {
+    AscendC::SetMaskCount();
+  }
+  template <class T = void>
+  static void SetMaskNorm() {
+    AscendC::SetMaskNorm();
+  }
   static void ResetMask() { AscendC::ResetMask(); }
   static int32_t GetC0Size() { return opapi::aicore::kBlockBytes; }
   static int32_t GetC0Count(int32_t element_bytes) { return GetC0Size() / element_bytes; }

@@ -20,7 +20,13 @@
 // Within each kernel, opapi-cc replaces this symbol with that kernel's own description.
 extern "C" [[gnu::visibility("hidden")]] const opapi::aicore::CompiledKernel opapi_this_kernel;
 
-// The empty pack lets any other min or max go first.
+using float16_t = half;
+using float32_t = float;
+#if defined(__x86_64__) && __GNUC__ < 13
+using __bf16 = bfloat16_t;
+#endif
+
+// The empty pack lets any other function of the same name go first.
 template <class A, class B, class... None>
 constexpr std::common_type_t<A, B> min(A a, B b, None... /*none*/) requires(sizeof...(None) == 0) {
   return b < a ? b : a;
@@ -28,6 +34,14 @@ constexpr std::common_type_t<A, B> min(A a, B b, None... /*none*/) requires(size
 template <class A, class B, class... None>
 constexpr std::common_type_t<A, B> max(A a, B b, None... /*none*/) requires(sizeof...(None) == 0) {
   return a < b ? b : a;
+}
+template <class T, class... None>
+constexpr T abs(T value, None... /*none*/) requires(sizeof...(None) == 0 && std::is_arithmetic_v<T>) {
+  return value <= 0 ? T{0} - value : value;
+}
+template <class T, class... None>
+constexpr auto sqrt(T value, None... /*none*/) requires(sizeof...(None) == 0 && std::is_arithmetic_v<T>) {
+  return static_cast<std::conditional_t<std::is_integral_v<T>, double, T>>(__builtin_sqrt(value));
 }
 
 // Device code is parsed for the host too, and may use g_coreType as a constant.

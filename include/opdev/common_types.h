@@ -10,6 +10,8 @@
 #include "acl/acl.h"
 #include "opapi/float16.h"
 #include "opapi/level0.h"
+#include "opdev/bfloat16.h"
+#include "opdev/fp16_t.h"
 #include "opdev/op_log.h"
 
 namespace op {
@@ -114,6 +116,8 @@ struct aclScalar {
   uint16_t ToUint16() const { return as<uint16_t>(); }
   uint32_t ToUint32() const { return as<uint32_t>(); }
   uint64_t ToUint64() const { return as<uint64_t>(); }
+  op::fp16_t ToFp16() const { return ToFloat(); }
+  op::bfloat16 ToBf16() const { return ToFloat(); }
   float ToFloat() const { return as<float>(); }
   double ToDouble() const { return as<double>(); }
 

@@ -53,6 +53,15 @@ using TensorDataType = ge::DataType;
 using platform_ascendc::PlatformAscendC;
 struct TransDataConfig;
 
+enum class SortType { RADIX_SORT, MERGE_SORT };
+
+struct SortConfig {
+  SortType type = SortType::RADIX_SORT;
+  bool isDescend = false;
+  bool hasSrcIndex = false;
+  bool hasDstIndex = false;
+};
+
 // clang-format off
 OPAPI_ELEMENTWISE_SCRATCH(Acos) OPAPI_ELEMENTWISE_SCRATCH(Acosh) OPAPI_ELEMENTWISE_SCRATCH(Asin)
 OPAPI_ELEMENTWISE_SCRATCH(Asinh) OPAPI_ELEMENTWISE_SCRATCH(Atan) OPAPI_ELEMENTWISE_SCRATCH(Atanh)
@@ -93,6 +102,7 @@ OPAPI_SCRATCH_RANGE(Round, const PlatformAscendC&, const TensorShape&, uint32_t,
 OPAPI_SCRATCH_RANGE(Select, const TensorShape&, const TensorShape&, uint32_t, const TensorShape&, uint32_t, bool);
 OPAPI_SCRATCH_RANGE(SelectWithBytesMask, const TensorShape&, const TensorShape&, uint32_t, const TensorShape&, uint32_t,
                     bool);
+OPAPI_SCRATCH_RANGE(Sort, const TensorShape&, TensorDataType, TensorDataType, bool, const SortConfig&);
 OPAPI_SCRATCH_RANGE(Sum, uint32_t, uint32_t, bool);
 OPAPI_SCRATCH_RANGE(SwiGLU, const TensorShape&, uint32_t);
 OPAPI_SCRATCH_RANGE(TopK, const PlatformAscendC&, int32_t, int32_t, bool, bool, TopKMode, bool, uint32_t);

@@ -69,6 +69,8 @@ struct Closure {
   std::set<fs::path> files;
   std::string text;
 
+  bool mentions(const std::string& words) const { return text.find(words) != std::string::npos; }
+
   void add(const fs::path& path, const std::vector<fs::path>& include_folders) {
     if (!fs::is_regular_file(path) || !files.insert(fs::canonical(path)).second) return;
     const std::string own = read_file(path);
@@ -106,26 +108,28 @@ std::string row_macros(const Prototype& prototype, const Prototype::Row& row, co
   for (size_t index = 0; index < row.size(); ++index) {
     if (prototype.origin_of(index) != index) continue;
     const std::string name = upper_case(prototype.parameters[index].name);
-    if (kernel.text.find("DTYPE_" + name) != std::string::npos) {
+    if (kernel.mentions("DTYPE_" + name)) {
       text += concat("#define DTYPE_", name, " ", kernel_type(row[index].dtype), "\n#define ORIG_DTYPE_", name, " ",
                      static_cast<int>(row[index].dtype), "\n");
     }
-    if (kernel.text.find("FORMAT_" + name) != std::string::npos) {
+    if (kernel.mentions("FORMAT_" + name)) {
       text += concat("#define FORMAT_", name, " ", static_cast<int>(row[index].format), "\n");
     }
   }
   return text;
 }
 
-// Macros, because kernels compare them in #if.
-std::string constant_macros() {
+// Macros, because kernels compare them in #if. They would spoil the enums of the host's headers.
+std::string constant_macros(const Closure& kernel) {
+  if (kernel.mentions("\"register/") && !kernel.mentions("ORIG_DTYPE_")) return "";
 #define OPAPI_DTYPE_MACRO(name, number) "#define DT_" #name " " #number "\n"
 #define OPAPI_FORMAT_MACRO(name, number) "#define FORMAT_" #name " " #number "\n"
   return OPAPI_GE_DATA_TYPES(OPAPI_DTYPE_MACRO) OPAPI_GE_FORMATS(OPAPI_FORMAT_MACRO);
 }
 
 // The operator's own struct is the default. Others are registered under its type and a tiling key.
-std::string tiling_structs(const Registry& registry, const std::string& type) {
+std::string tiling_structs(const Registry& registry, const std::string& type, const Closure& kernel) {
+  if (kernel.mentions("REGISTER_TILING_DEFAULT")) return "";
   std::string text;
   std::string default_name;
   std::set<std::string> declared;
@@ -179,9 +183,9 @@ std::string write_kernels(const Request& request, const Registry& registry, cons
     const std::string declaration = concat("extern const opapi::custom::KernelEntry ", name, "[]");
     const std::string function = setting(prototype, "opInterface.value");
     const fs::path source = request.output / "kernels" / (name + ".asc");
-    write_file(source, concat(kNotice, "#include <opapi/operator_kernel.h>\n", constant_macros(), table->first,
-                              tiling_structs(registry, prototype.type), "#define ", function, " ", function, "_",
-                              tables.size(), "\n#include \"", path.string(), "\"\n", declaration, " = {\n",
+    write_file(source, concat(kNotice, "#include <opapi/operator_kernel.h>\n", constant_macros(kernel), table->first,
+                              tiling_structs(registry, prototype.type, kernel), "#define ", function, " ", function,
+                              "_", tables.size(), "\n#include \"", path.string(), "\"\n", declaration, " = {\n",
                               kernel_entries(registry, prototype, kernel), "  {}};\n"));
     sources += concat("\"", source.string(), "\"\n");
     declarations += declaration + ";\n";
