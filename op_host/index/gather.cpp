@@ -4,22 +4,31 @@
 #include "op_host/shape/views.h"
 
 namespace opapi::ops {
+namespace {
 
-void GatherV2(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& out) {
+void gather_slices(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& out,
+                   Bounds bounds = {}) {
   const Tensor table = at_least_vector(self);
   // A 0-d index may also count as a vector of one.
   const Tensor chosen = out.rank() == table.rank() ? at_least_vector(index) : index;
-  gather(plan, out, table, {table.shape, {{chosen, wrap_dim(dim, self.rank())}}});
+  gather(plan, out, table, {table.shape, {{chosen, wrap_dim(dim, self.rank()), bounds}}});
+}
+
+}  // namespace
+
+// CANN's own example passes negative indices, against its page.
+void GatherV2(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& out) {
+  gather_slices(plan, self, dim, index, out, {.wraps = true});
 }
 
 void IndexSelect(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& out) {
   require(self.rank() > 0 || index.numel() == 1, index, " must have one element for a 0-d self, got ", index.shape);
-  GatherV2(plan, self, dim, at_least_vector(index), self.rank() == 0 ? at_least_vector(out) : out);
+  gather_slices(plan, self, dim, at_least_vector(index), self.rank() == 0 ? at_least_vector(out) : out);
 }
 
 void Embedding(Plan& plan, const Tensor& weight, const Tensor& indices, const Tensor& out) {
   require_rank(weight, 2, 2);
-  GatherV2(plan, weight, 0, indices, out);
+  gather_slices(plan, weight, 0, indices, out);
 }
 
 void Gather(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& out) {
@@ -45,7 +54,7 @@ void GatherV3(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, 
   require(axis == 0 || chip().arch == Arch::k950, "dim must be 0 on ", chip().name, ", got ", dim);
   const int most = std::min(axis, index.rank());
   require(batchDims >= 0 && batchDims <= most, "batchDims must be in [0, ", most, "], got ", batchDims);
-  if (batchDims == 0) return GatherV2(plan, self, dim, index, out);
+  if (batchDims == 0) return gather_slices(plan, self, dim, index, out);
   gather(plan, out, self, Selection::of_batches(self.shape, {index, axis}, static_cast<int>(batchDims)));
 }
 

@@ -10,12 +10,12 @@ def size_at(shape, dim: int) -> int:
     return shape[dim] if shape else 1
 
 
-def slice_samples(index_shapes):
+def slice_samples(index_shapes, wraps=False):
     def samples(draw: Draw):
         for shape in shapes(draw, min_rank=1):
             dim = any_dim(draw, shape)
             chosen = draw.random.choice([it for it in index_shapes if len(shape) + len(it) <= 9])
-            index = indices(draw, chosen if shape[dim] else (0,), shape[dim])
+            index = indices(draw, chosen if shape[dim] else (0,), shape[dim], wraps)
             yield {"self": draw.tensor(shape), "dim": dim, "index": index}
 
     return samples
@@ -37,8 +37,8 @@ def outside(got: int, **arguments):
 
 moving_row(
     "GatherV2",
-    slice_samples([(1,), (9,), (3, 40), (2, 1, 3), (2, 0)]),
-    lambda self, dim, index: slices(self, dim, index.long()),
+    slice_samples([(1,), (9,), (3, 40), (2, 1, 3), (2, 0)], wraps=True),
+    lambda self, dim, index: slices(self, dim, index.long() % max(self.shape[dim], 1)),
     errors=[outside(3, self=(3, 4), dim=0, out=(2, 4)), bad("dim", dim=9)],
 )
 moving_row(
