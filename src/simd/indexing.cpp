@@ -42,6 +42,19 @@ HWY_INLINE bool scan_any(const Indices& indices, IndexRange range, const Visit& 
 }
 
 bool all_inside(const Indices& indices, IndexRange range) {
+  constexpr hn::ScalableTag<int32_t> kTag;
+  constexpr int64_t kCount = hn::MaxLanes(kTag);
+  if (indices.dtype == DType::kI32 && indices.step == 1 && indices.count >= kCount) {  // Without widening each.
+    const auto* values = static_cast<const int32_t*>(indices.data);
+    auto least = hn::LoadU(kTag, values + indices.count - kCount);
+    auto most = least;
+    for (int64_t at = 0; at + kCount < indices.count; at += kCount) {
+      least = hn::Min(least, hn::LoadU(kTag, values + at));
+      most = hn::Max(most, hn::LoadU(kTag, values + at));
+    }
+    return range.contains(hn::GetLane(hn::MinOfLanes(kTag, least))) &&
+           range.contains(hn::GetLane(hn::MaxOfLanes(kTag, most)));
+  }
   return scan_any(indices, range, [](int64_t, int64_t) HWY_ATTR {});
 }
 

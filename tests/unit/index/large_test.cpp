@@ -49,6 +49,19 @@ TEST(Indices, LargeOnesAreCheckedAsTheyAreUsed) {
   EXPECT_TRUE(refused(ACLNN(npu, ScatterAdd, table, 0, index, dense, table), 507035, words));
 }
 
+TEST(Indices, OneOutsideIsFoundAtAnyPosition) {
+  Npu npu;
+  const DeviceTensor table(ACL_FLOAT, {9});
+  const DeviceTensor out(ACL_FLOAT, {37});
+  for (int position = 0; position < 37; ++position) {
+    Values chosen = counting(37, 9);
+    chosen[position] = position % 2 == 0 ? 9 : -1;
+    const DeviceTensor index(ACL_INT32, {37}, chosen);
+    const Outcome outcome = ACLNN(npu, IndexSelect, table, 0, index, out);
+    EXPECT_TRUE(refused(outcome, 507035, {"CheckIndices", "at position " + std::to_string(position)}));
+  }
+}
+
 TEST(Permute, SplitsAndJoinsGroupsOfAFewElements) {
   Npu npu;
   for (const aclDataType dtype : {ACL_UINT8, ACL_FLOAT16, ACL_FLOAT, ACL_INT64}) {
