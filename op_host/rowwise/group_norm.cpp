@@ -1,4 +1,7 @@
 // The norms over groups of a sample's channels.
+#include "op_host/elementwise/copy.h"
+#include "op_host/reduce/reduction.h"
+#include "op_host/rowwise/checks.h"
 #include "op_host/rowwise/group_norm.ops.h"
 #include "op_host/rowwise/normalise.h"
 
@@ -10,9 +13,8 @@ void group_norm(Plan& plan, const ChannelNormCall& call) {
   require_groups(x.size(1), call.groups);
   require(call.epsilon > 0, "eps must be above 0, got ", call.epsilon);
   require_like(call.out, x);
-  for (const OptionalTensor* weight : {&call.gamma, &call.beta}) {
-    if (*weight) require_shape(**weight, {x.size(1)});
-  }
+  require_shape_if_given(call.gamma, {x.size(1)});
+  require_shape_if_given(call.beta, {x.size(1)});
   require_shape(*call.statistics.mean, {x.size(0), call.groups});
   require_shape(*call.statistics.rstd, {x.size(0), call.groups});
   launch_channel_norm(plan, call);
@@ -40,6 +42,53 @@ void GroupNormSiluV2(Plan& plan, const Tensor& self, const OptionalTensor& gamma
     require_dtype_or_float(tensor, self);
   }
   group_norm(plan, {"GroupNormSilu", self, group, eps, gamma, beta, out, {meanOut, rstdOut}, activateSilu});
+}
+
+void GroupNormBackward(Plan& plan, const Tensor& gradOut, const Tensor& input, const Tensor& mean, const Tensor& rstd,
+                       const OptionalTensor& gamma, int64_t N, int64_t C, int64_t HxW, int64_t group,
+                       BoolArray outputMask, const OptionalTensor& gradInput, const OptionalTensor& gradGammaOut,
+                       const OptionalTensor& gradBetaOut) {
+  constexpr int64_t kMostChannels = 240000;
+  constexpr int64_t kMostPerGroup = 8000;
+  require_three_flags(outputMask);
+  const OptionalTensor grad_input = output_if(outputMask[0], "outputMask[0]", gradInput, "gradInput");
+  const OptionalTensor grad_gamma = output_if(outputMask[1], "outputMask[1]", gradGammaOut, "gradGammaOut");
+  const OptionalTensor grad_beta = output_if(outputMask[2], "outputMask[2]", gradBetaOut, "gradBetaOut");
+  require_groups(C, group);
+  require(C >= 0 && C <= kMostChannels && C / group <= kMostPerGroup, "C must be at most ", kMostChannels, ", and ",
+          kMostPerGroup, " for each group, got ", C, " in ", group);
+  const auto is_product = [](int64_t count, int64_t a, int64_t b) {
+    int64_t both = 0;
+    return a >= 0 && b >= 0 && !__builtin_mul_overflow(a, b, &both) && both == count;
+  };
+  require(is_product(mean.numel(), N, group), mean, " must have N * group elements, for ", Dims{N, group},
+          ", got shape ", mean.shape);
+  require(is_product(input.numel(), N * C, HxW), "N, C and HxW must describe ", input, ", ", input.shape, ", got ",
+          Dims{N, C, HxW});
+  require_count(gradOut, input.numel());
+  require_count(rstd, mean.numel());
+  require_same_dtype(input, gradOut);
+  require_like(grad_input, input);
+  chip().arch == Arch::k950 ? require_dtype_or_float(mean, input) : require_same_dtype(mean, input);
+  require_same_dtype(rstd, mean);
+  for (const OptionalTensor* per_channel : {&gamma, &grad_gamma, &grad_beta}) {
+    require_count(*per_channel, C);
+    if (*per_channel) require_same_dtype(**per_channel, mean);
+  }
+
+  const Tensor rstds = contiguous(plan, rstd, DType::kF32);
+  const GradientSums sums = launch_channel_gradient(
+      plan,
+      {"GroupNormGrad", gradOut, contiguous(plan, input).reshape({N, C, HxW}), group, mean, rstds, gamma, grad_input});
+  const Dims grouped{N, group, C / group};
+  const Reduction over_batch(plan, grouped, 0);
+  const auto total = [&](const Tensor& out, Value term) {
+    produce_contiguous(plan, out, out.dtype,
+                       [&](const Tensor& target) { over_batch.sum(term, target.reshape(over_batch.kept_shape())); });
+  };
+  Formula f(plan, DType::kF32);
+  if (grad_gamma) total(*grad_gamma, f(sums.centred.reshape(grouped)) * rstds.reshape({N, group, 1}));
+  if (grad_beta) total(*grad_beta, Term(plan, sums.grad.reshape(grouped)));
 }
 
 void InstanceNorm(Plan& plan, const Tensor& x, const Tensor& gamma, const Tensor& beta, std::string_view dataFormat,

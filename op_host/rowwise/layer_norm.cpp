@@ -1,19 +1,11 @@
 // The norms over a tensor's last dims.
 #include "op_host/elementwise/formula.h"
+#include "op_host/rowwise/checks.h"
 #include "op_host/rowwise/layer_norm.ops.h"
 #include "op_host/rowwise/normalise.h"
 
 namespace opapi::ops {
 namespace {
-
-int64_t row_count(const Tensor& x, int rank) { return product(leading(x.shape, x.rank() - rank)); }
-
-// A gamma may have leading dims of size 1, which are not normalised.
-int gamma_rank(const Tensor& x, const Tensor& gamma) {
-  int rank = gamma.rank();
-  while (rank > 1 && gamma.size(-rank) == 1) --rank;
-  return require_trailing(x, trailing(gamma.shape, rank), gamma.name);
-}
 
 LayerNormCall rms_norm_call(const char* kernel, const Tensor& x, const Tensor& gamma, double epsilon, const Tensor& out,
                             const OptionalTensor& rstd) {
@@ -54,8 +46,8 @@ void LayerNorm(Plan& plan, const Tensor& input, IntArray normalizedShape, const 
   const int rank = require_trailing(input, normalizedShape, {"normalizedShape"});
   require_shape(out, input.shape);
   require_same_dtype(out, input);
-  if (weightOptional) require_shape(*weightOptional, normalizedShape);
-  if (biasOptional) require_shape(*biasOptional, normalizedShape);
+  require_shape_if_given(weightOptional, normalizedShape);
+  require_shape_if_given(biasOptional, normalizedShape);
   require_count(meanOutOptional, row_count(input, rank));
   require_count(rstdOutOptional, row_count(input, rank));
   launch_layer_norm(

@@ -2,6 +2,7 @@
 
 #include "op_host/elementwise/copy.h"
 #include "op_host/elementwise/formula.h"
+#include "op_kernel/rowwise/gradients.h"
 #include "op_kernel/rowwise/rowwise.h"
 
 namespace opapi::ops {
@@ -93,7 +94,9 @@ void launch_channel_norm(Plan& plan, const ChannelNormCall& call) {
   LineViews views(plan);
   NormViews it;
   it.out = arranged(views.output(call.out, shape));
-  it.statistics = statistic_views(views, call.statistics, lines);
+  it.statistics = call.reads_statistics
+                      ? Statistics{views.input(call.statistics.mean, lines), views.input(call.statistics.rstd, lines)}
+                      : statistic_views(views, call.statistics, lines);
   it.x = arranged(views.input(call.x, shape));
   const auto per_channel = [&](const OptionalTensor& weight) -> OptionalTensor {
     if (!weight) return std::nullopt;
@@ -111,22 +114,38 @@ void launch_channel_norm(Plan& plan, const ChannelNormCall& call) {
                              .weight_step = across_batch ? 0 : 1,
                              .epsilon = static_cast<float>(call.epsilon),
                              .centred = true,
+                             .reads_statistics = call.reads_statistics,
                              .silu = call.silu,
                              .streaming = views.streams(plane, 2 * call.x.bytes())};
   launch_norm(plan, call.kernel, kernels::kWeightPerSegment, lines.size(), it, tiling);
   views.finish();
 }
 
-int require_trailing(const Tensor& x, const Dims& shape, const Name& name) {
-  require(!shape.empty() && shape.size() <= x.rank() && trailing(x.shape, shape.size()) == shape, name,
-          " must give one or more of the last dims of ", x, ", ", x.shape, ", got ", shape);
-  return shape.size();
-}
-
-void require_block_on_310p(const Tensor& tensor, int64_t elements, const char* what) {
-  const int64_t bytes = elements * size_of(tensor.dtype);
-  require(chip().arch != Arch::k310P || bytes >= 32 || tensor.empty(), tensor, " needs at least 32 bytes in ", what,
-          " on ", chip().name, ", got ", bytes);
+GradientSums launch_channel_gradient(Plan& plan, const ChannelGradientCall& call) {
+  const bool across_batch = call.groups == ChannelNormCall::kAcrossBatch;
+  const int64_t batch = call.x.size(0);
+  const int64_t channels = call.x.size(1);
+  const int64_t plane = plane_size(call.x);
+  const int64_t lines = across_batch ? channels : batch * call.groups;
+  const Dims flat{call.x.numel()};
+  LineViews views(plan);
+  const OptionalTensor out = views.output(call.grad_input, flat);
+  const OptionalTensor grad = views.input(call.grad, flat);
+  const OptionalTensor x = views.input(call.x, flat);
+  const OptionalTensor mean = views.input(call.mean, {lines}, DType::kF32);
+  const OptionalTensor rstd = views.input(call.rstd, {lines}, DType::kF32);
+  const OptionalTensor gamma = views.input(call.gamma, {channels}, DType::kF32);
+  const GradientSums sums{plan.temporary({batch, channels}, DType::kF32),
+                          plan.temporary({batch, channels}, DType::kF32)};
+  const int64_t segments = across_batch ? batch : channels / call.groups;
+  plan.launch(
+      core_kernel<kernels::channel_norm_gradient>(call.kernel),
+      {segments == 0 ? 0 : blocks_for(lines, 2 * flat[0]),
+       across_batch ? kernels::kLinePerChannel : kernels::kLinePerGroup},
+      {grad, x, mean, rstd, gamma, out, sums.grad, sums.centred},
+      kernels::ChannelGradientTiling{lines, segments, channels, plane, x->dtype, views.streams(plane, 3 * x->bytes())});
+  views.finish();
+  return sums;
 }
 
 }  // namespace opapi::ops

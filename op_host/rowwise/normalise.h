@@ -1,4 +1,4 @@
-// The launches behind every norm's forward pass, and the checks that the norms share.
+// The launches behind the norms.
 #pragma once
 
 #include "op_host/rowwise/lines.h"
@@ -44,6 +44,7 @@ struct ChannelNormCall {
   OptionalTensor out;
   Statistics statistics;
   bool silu = false;
+  bool reads_statistics = false;  // The mean and rstd are inputs.
 };
 
 void launch_channel_norm(Plan& plan, const ChannelNormCall& call);
@@ -51,42 +52,25 @@ void launch_channel_norm(Plan& plan, const ChannelNormCall& call);
 // The elements of one channel of one sample.
 inline int64_t plane_size(const Tensor& x) { return product(trailing(x.shape, x.rank() - 2)); }
 
-// For the operators whose shapes CANN checks while it tiles, and so refuses with 561002.
-template <class Checks>
-auto as_tiling_checks(const Checks& checks) {
-  try {
-    return checks();
-  } catch (const Error& error) {
-    fail(ACLNN_ERR_INNER_TILING_ERROR, error.what());
-  }
-}
+// The gradients of such a norm, from the mean and rstd of each line. `grad_input` may be absent.
+struct ChannelGradientCall {
+  const char* kernel;
+  Tensor grad;
+  Tensor x;
+  int64_t groups;
+  Tensor mean;
+  Tensor rstd;
+  OptionalTensor gamma;
+  OptionalTensor grad_input;
+};
 
-// Returns how many of x's last dims `shape` covers. `name` is the argument that gives it.
-int require_trailing(const Tensor& x, const Dims& shape, const Name& name);
+// Floats: the sums of grad, and of grad * (x - mean).
+struct GradientSums {
+  Tensor grad;
+  Tensor centred;
+};
 
-// Clients differ in the shapes that they give statistics, so only the count matters.
-inline void require_count(const OptionalTensor& tensor, int64_t count) {
-  if (tensor) require(tensor->numel() == count, *tensor, " must have ", count, " elements, got shape ", tensor->shape);
-}
-
-inline void require_like(const OptionalTensor& tensor, const Tensor& like) {
-  if (!tensor) return;
-  require_same_dtype(*tensor, like);
-  require_shape(*tensor, like.shape);
-}
-
-inline void require_dtype_or_float(const OptionalTensor& tensor, const Tensor& like) {
-  if (!tensor || tensor->dtype == DType::kF32) return;
-  require(tensor->dtype == like.dtype, *tensor, " must be DT_FLOAT or have the dtype of ", like, ", ", like.dtype,
-          ", got ", tensor->dtype);
-}
-
-inline void require_groups(int64_t channels, int64_t groups) {
-  require(groups > 0 && channels % groups == 0, "group must be a positive divisor of the ", channels, " channels, got ",
-          groups);
-}
-
-// The 310P's kernels need a whole block of 32 bytes.
-void require_block_on_310p(const Tensor& tensor, int64_t elements, const char* what);
+// Returns the sums over each plane, of shape [N, C].
+GradientSums launch_channel_gradient(Plan& plan, const ChannelGradientCall& call);
 
 }  // namespace opapi::ops

@@ -10,6 +10,8 @@ namespace {
 
 using simd::SoftmaxOp;
 
+constexpr int64_t kShortestRow = 32;  // Below this, combining a row's lanes costs more than turning the rows.
+
 constexpr const char* kSoftmaxNames[] = {"SoftmaxV2", "LogSoftmaxV2", "SoftmaxCrossEntropyWithLogits", "SoftmaxGrad",
                                          "LogSoftmaxGrad"};
 
@@ -36,15 +38,21 @@ void softmax_in_steps(Plan& plan, bool takes_log, const Tensor& self, int axis, 
   const Tensor weights = plan.temporary(self.shape, DType::kF64);
   over.run(Combine::kMax, Term(plan, self, DType::kF64), max);
   Formula weigh(plan, DType::kF64);
-  const Value weight = call(Op::kExp, weigh(self) - max);
-  Formula f(plan, DType::kF64);
-  if (takes_log) {
-    over.sum(weight, sum, {{Op::kLog}});
-    return f.write(out, f(self) - max - sum);
+  weigh.write(weights, call(Op::kExp, weigh(self) - max));
+  // Double has no wider type to total in. The weights' leading bits add up exactly, and the rest is too small to
+  // matter.
+  const Tensor rest = over.temporary(DType::kF64);
+  for (const bool is_leading : {true, false}) {
+    Formula part(plan, DType::kF64);
+    const Value weight = part(weights);
+    const Value leading_bits = weight + 0x1p26 - 0x1p26;
+    over.sum(is_leading ? leading_bits : weight - leading_bits, is_leading ? sum : rest);
   }
-  weigh.write(weights, weight);
-  over.sum(Term(plan, weights), sum);
-  f.write(out, f(weights) / sum);
+  Formula total(plan, DType::kF64);
+  const Value whole = total(sum) + rest;
+  total.write(sum, takes_log ? call(Op::kLog, whole) : whole);
+  Formula f(plan, DType::kF64);
+  f.write(out, takes_log ? f(self) - max - sum : f(weights) / sum);
 }
 
 void softmax_forward(Plan& plan, SoftmaxOp op, const Tensor& self, int64_t dim, const Tensor& out) {
@@ -91,6 +99,11 @@ void launch_softmax(Plan& plan, const SoftmaxCall& call) {
   kernels::LineGrid& grid = tiling.grid;
   grid.lines_per_tile = lines_per_tile(length);
   int64_t kept = length;
+  uint64_t key = down_columns ? kernels::kSoftmaxOfColumns : kernels::kSoftmaxOfRows;
+  if (!down_columns && !other && length < kShortestRow && grid.sizes[grid.rank - 1] >= kShortestRow) {
+    key = kernels::kSoftmaxOfShortRows;
+    kept *= grid.lines_per_tile;
+  }
   if (down_columns) {
     constexpr int64_t kNarrowest = 64;
     constexpr int64_t kTileFloats = 16 << 10;
@@ -101,13 +114,11 @@ void launch_softmax(Plan& plan, const SoftmaxCall& call) {
     std::ranges::copy(Dims{out->stride(-1) * width, x->stride(-1) * width, other ? other->stride(-1) * width : 0},
                       tiling.steps);
   }
-  const bool reuses_weights = call.op == SoftmaxOp::kSoftmax || call.op == SoftmaxOp::kCrossEntropy;
-  tiling.kept_floats = reuses_weights && kept <= kernels::kMostKeptFloats ? kept : 0;
+  tiling.kept_floats = call.op == SoftmaxOp::kSoftmax && kept <= kernels::kMostKeptFloats ? kept : 0;
   tiling.op = call.op;
   tiling.streaming = views.streams(down_columns ? grid.lines : length, (other ? 3 : 2) * out->bytes());
   plan.launch(core_kernel<kernels::softmax>(kSoftmaxNames[static_cast<int>(call.op)]),
-              {blocks_for(ceil_div(grid.lines, grid.lines_per_share), 3 * out->numel()),
-               down_columns ? kernels::kSoftmaxOfColumns : kernels::kSoftmaxOfRows},
+              {blocks_for(ceil_div(grid.lines, grid.lines_per_share), 3 * out->numel()), key},
               {out, x, other, max, sum}, tiling);
   views.finish();
 }

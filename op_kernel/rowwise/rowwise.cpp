@@ -16,6 +16,20 @@ float* local_floats(AscendC::TPipe& pipe, int64_t count) {
   return reinterpret_cast<float*>(buffer.Get<float>().GetPhyAddr());
 }
 
+void softmax_turned(simd::SoftmaxTile tile, float* columns) {
+  const int64_t width = size_of(tile.x.dtype);
+  const simd::Dest out = tile.out;
+  const simd::Extent extent{tile.extent.rows, tile.extent.cols};
+  const simd::Steps packed{1, extent.cols};
+  simd::copy_strided(columns, packed, tile.x.data, {tile.x.pitch / width, 1}, extent, width);
+  tile.down_columns = true;
+  tile.extent = extent;
+  tile.x = {columns, out.dtype, false, extent.cols * width};
+  tile.out = {columns, out.dtype, false, extent.cols * width};
+  simd::softmax(tile);
+  simd::copy_strided(out.data, {out.pitch / width, 1}, columns, packed, extent, width);
+}
+
 class NormBlock {
  public:
   using enum NormTiling::Operand;
@@ -29,6 +43,7 @@ class NormBlock {
         means_(tiling.centred ? rstds_ + grid_.lines_per_tile : nullptr) {}
 
   void run(const LineTile& tile) const {
+    if (tiling_.reads_statistics) return apply_known(tile);
     const simd::Extent extent{tiling_.length, tile.count()};
     const simd::Source x = grid_.has(kAddend) ? add(tile, extent) : tile.source(kX);
     simd::row_moments(x, extent, {tiling_.segments, tiling_.x_segment_pitch}, means_, variances_);
@@ -41,6 +56,16 @@ class NormBlock {
   }
 
  private:
+  void apply_known(const LineTile& tile) const {
+    simd::convert({means_, DType::kF32}, tile.source(kMean), {tile.count()});
+    simd::convert({rstds_, DType::kF32}, tile.source(kRstd), {tile.count()});
+    simd::Source x = tile.source(kX);
+    // Nothing has read the line yet, so what comes next is its own next part.
+    const bool has_long_segments = tiling_.length * size_of(x.dtype) > 2 * simd::kPrefetchBytes;
+    x.ahead = has_long_segments ? simd::kPrefetchBytes : static_cast<int32_t>(tiling_.x_segment_pitch);
+    write_segments(tile, x);
+  }
+
   simd::Source add(const LineTile& tile, simd::Extent extent) const {
     const int64_t pitch = extent.cols * int64_t{sizeof(float)};
     const simd::Dest to{sums_, DType::kF32, false, pitch};
@@ -96,6 +121,7 @@ __global__ __aicore__ void softmax(GM_ADDR out, GM_ADDR x, GM_ADDR other, GM_ADD
   float* weights = local_floats(pipe, tiling->kept_floats);
   float* maxima = local_floats(pipe, 2 * grid.lines_per_tile);
   float* sums = maxima + grid.lines_per_tile;
+  float* turned = local_floats(pipe, TILING_KEY_IS(kSoftmaxOfShortRows) ? grid.lines_per_tile * tiling->length : 0);
   uint8_t* const operands[] = {out, x, other, max, sum};
   for_each_tile(grid, operands, AscendC::GetBlockIdx(), AscendC::GetBlockNum(), [&](const LineTile& lines) {
     simd::SoftmaxTile tile{tiling->op,
@@ -113,7 +139,7 @@ __global__ __aicore__ void softmax(GM_ADDR out, GM_ADDR x, GM_ADDR other, GM_ADD
       tile.x.pitch = tiling->steps[kX];
       tile.other.pitch = tiling->steps[kOther];
     }
-    simd::softmax(tile);
+    turned != nullptr ? softmax_turned(tile, turned) : simd::softmax(tile);
     lines.report(kMax, maxima);
     lines.report(kSum, sums);
   });

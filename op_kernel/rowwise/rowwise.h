@@ -9,6 +9,7 @@ namespace opapi::kernels {
 // The tiling keys of softmax.
 inline constexpr uint64_t kSoftmaxOfRows = 1;
 inline constexpr uint64_t kSoftmaxOfColumns = 2;
+inline constexpr uint64_t kSoftmaxOfShortRows = 3;  // They are turned into columns in the unified buffer.
 
 struct SoftmaxTiling {
   enum Operand : uint8_t { kOut, kX, kOther, kMax, kSum };
@@ -38,6 +39,7 @@ struct NormTiling {
   int64_t weight_step;  // Floats from one segment's weight to the next.
   float epsilon;
   bool centred;
+  bool reads_statistics;  // `mean` and `rstd` are inputs.
   bool silu;
   bool streaming;
 };

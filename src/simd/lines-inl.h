@@ -84,6 +84,7 @@ inline constexpr int kPartial = -1;
 // kSlot is the vector's place in an unrolled loop, or kPartial for one with `count` lanes.
 template <int kSlot>
 struct Position {
+  static constexpr bool kIsWhole = kSlot != kPartial;
   static constexpr int kAccumulator = std::max(kSlot, 0);
 
   int64_t row;
@@ -107,6 +108,8 @@ struct Position {
     streaming ? stream(value, address(to)) : store(value, address(to));
   }
 
+  HWY_INLINE Position after(int64_t vectors) const { return {row, col + vectors * kLanes}; }
+
   // `value` in the lanes that exist.
   HWY_INLINE Floats or_else(Floats value, Floats otherwise) const {
     return kSlot == kPartial ? hn::IfThenElse(hn::FirstN(kFloats, count), value, otherwise) : value;
@@ -123,6 +126,25 @@ struct Position {
     return bytes_after(operand.data, row * operand.pitch) + col;
   }
 };
+
+// Whole vectors come in fours, from `aligned` on.
+template <class F>
+HWY_INLINE void visit_row(int64_t row, int64_t col, int64_t aligned, int64_t end, const F& function) {
+  while (col < end) {
+    if (col == aligned) {
+      for (; kUnrollsLines && col + 4 * kLanes <= end; col += 4 * kLanes) {
+        function(Position<0>{row, col});
+        function(Position<1>{row, col + kLanes});
+        function(Position<2>{row, col + 2 * kLanes});
+        function(Position<3>{row, col + 3 * kLanes});
+      }
+      if (col == end) break;
+    }
+    const int64_t count = std::min(kLanes, (col < aligned ? std::min(aligned, end) : end) - col);
+    function(Position<kPartial>{row, col, count});
+    col += count;
+  }
+}
 
 struct TwoSums {
   Floats first;
@@ -145,7 +167,7 @@ class Row {
   template <class T, class F>
   HWY_INLINE void write(Strided<T> out, bool streaming, const F& value) const {
     const int64_t head = streaming ? -reinterpret_cast<uintptr_t>(out.data) % kCacheLine / sizeof(T) : 0;
-    visit(0, head, length_, [&](auto at) HWY_ATTR { at.put(value(at), out, streaming); });
+    visit_row(0, 0, head, length_, [&](auto at) HWY_ATTR { at.put(value(at), out, streaming); });
   }
 
   // It may miss a NaN.
@@ -153,7 +175,7 @@ class Row {
   HWY_INLINE Floats max(const F& term) const {
     const Floats lowest = splat(-std::numeric_limits<float>::infinity());
     Floats most[] = {lowest, lowest, lowest, lowest};
-    visit(0, 0, length_, [&](auto at) HWY_ATTR {
+    visit_row(0, 0, 0, length_, [&](auto at) HWY_ATTR {
       most[at.kAccumulator] = hn::Max(most[at.kAccumulator], at.or_else(term(at), lowest));
     });
     return hn::MaxOfLanes(kFloats, hn::Max(hn::Max(most[0], most[1]), hn::Max(most[2], most[3])));
@@ -167,7 +189,7 @@ class Row {
     for (int64_t begin = 0; begin < length_; begin += kChunk) {
       const TwoSums zeros{hn::Zero(kFloats), hn::Zero(kFloats)};
       TwoSums sums[] = {zeros, zeros, zeros, zeros};
-      visit(begin, begin, std::min(begin + kChunk, length_), [&](auto at) HWY_ATTR {
+      visit_row(0, begin, begin, std::min(begin + kChunk, length_), [&](auto at) HWY_ATTR {
         TwoSums& mine = sums[at.kAccumulator];
         const TwoSums next = add(at, mine);
         mine = {at.or_else(next.first, mine.first), at.or_else(next.second, mine.second)};
@@ -193,25 +215,6 @@ class Row {
 
  private:
   static HWY_INLINE float total_of_lanes(Floats sums) { return hn::GetLane(hn::SumOfLanes(kFloats, sums)); }
-
-  // The unrolled loop starts at `aligned`.
-  template <class F>
-  static HWY_INLINE void visit(int64_t col, int64_t aligned, int64_t end, const F& function) {
-    while (col < end) {
-      if (col == aligned) {
-        for (; kUnrollsLines && col + 4 * kLanes <= end; col += 4 * kLanes) {
-          function(Position<0>{0, col});
-          function(Position<1>{0, col + kLanes});
-          function(Position<2>{0, col + 2 * kLanes});
-          function(Position<3>{0, col + 3 * kLanes});
-        }
-        if (col == end) break;
-      }
-      const int64_t count = std::min(kLanes, (col < aligned ? std::min(aligned, end) : end) - col);
-      function(Position<kPartial>{0, col, count});
-      col += count;
-    }
-  }
 
   int64_t length_;
 };
@@ -275,13 +278,7 @@ class Columns {
 
   template <class F>
   HWY_INLINE void visit(int64_t begin, int64_t end, const F& function) const {
-    for (int64_t row = begin; row < end; ++row) {
-      int64_t col = 0;
-      for (; kUnrollsLines && col + kLanes <= extent_.cols; col += kLanes) function(Position<0>{row, col});
-      for (; col < extent_.cols; col += kLanes) {
-        function(Position<kPartial>{row, col, std::min(kLanes, extent_.cols - col)});
-      }
-    }
+    for (int64_t row = begin; row < end; ++row) visit_row(row, 0, 0, extent_.cols, function);
   }
 
   Extent extent_;

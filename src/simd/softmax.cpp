@@ -13,14 +13,72 @@ HWY_BEFORE_NAMESPACE();
 namespace opapi::simd::HWY_NAMESPACE {
 namespace {
 
-// exp(x) / kWeightUnit for x <= 0.
-#if HWY_TARGET <= HWY_AVX3 || HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
-constexpr float kWeightUnit = 1;
-HWY_INLINE Floats weight_of(Floats x) { return exp(x); }
-#else
+#if HWY_TARGET == HWY_AVX2
+
 constexpr float kWeightUnit = kDecayUnscale;
-HWY_INLINE Floats weight_of(Floats x) { return scaled_decay(x, splat(-0.0F)); }
+
+template <size_t kCount, class... Rest>
+HWY_INLINE void polynomials(Floats (&sums)[kCount], const Floats (&x)[kCount], float first, Rest... rest) {
+  if constexpr (sizeof...(Rest) > 0) polynomials(sums, x, rest...);
+  HWY_UNROLL(4)
+  for (size_t i = 0; i < kCount; ++i)
+    sums[i] = sizeof...(Rest) > 0 ? hn::MulAdd(sums[i], x[i], splat(first)) : splat(first);
+}
+
+// x = exp(x) / kWeightUnit, for x <= 0. The vectors go in step: one by one, they would wait on their own latency.
+// `is_rough` keeps 18 bits.
+template <size_t kCount>
+HWY_INLINE void weigh(Floats (&x)[kCount], bool is_rough) {
+  const Floats lowest = splat(-110.2F);  // Its scale has an exponent field of 0, and so is 0.
+  const Floats shifter = splat(0x1.8p23F + 127 + kDecayShift);
+  Floats shifted[kCount];
+  Floats sums[kCount];
+  HWY_UNROLL(4)
+  for (size_t i = 0; i < kCount; ++i) {
+    x[i] = hn::Max(lowest, x[i]);  // In this order it keeps NaN.
+    shifted[i] = hn::MulAdd(x[i], splat(1.44269504F), shifter);
+  }
+  HWY_UNROLL(4)
+  for (size_t i = 0; i < kCount; ++i) x[i] = hn::NegMulAdd(shifted[i] - shifter, splat(0.693147182F), x[i]);
+  if (is_rough) {
+    polynomials(sums, x, 0.999999261F, 0.999963405F, 0.500043587F, 0.167909072F, 0.0414586082F);
+  } else {
+    polynomials(sums, x, 1.0F, 1.0F, 0.499999934F, 0.166665206F, 0.0416683879F, 0.00836871522F, 0.00138146018F);
+  }
+  HWY_UNROLL(4)
+  for (size_t i = 0; i < kCount; ++i) {
+    x[i] = sums[i] * hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kWords, shifted[i])));
+  }
+}
+
+#else
+
+constexpr float kWeightUnit = 1;
+
+template <size_t kCount>
+HWY_INLINE void weigh(Floats (&x)[kCount], bool /*is_rough*/) {
+  HWY_UNROLL(4)
+  for (size_t i = 0; i < kCount; ++i) x[i] = exp(x[i]);
+}
+
 #endif
+
+// The weight at a position. The first of four whole vectors weighs them all, into `ready`.
+template <class At, class Exponent>
+HWY_INLINE Floats weight_at(At at, const Exponent& exponent, bool is_rough, Floats (&ready)[4]) {
+  if constexpr (!At::kIsWhole) {
+    Floats one[] = {exponent(at)};
+    weigh(one, is_rough);
+    return one[0];
+  } else {
+    if constexpr (At::kAccumulator == 0) {
+      HWY_UNROLL(4)
+      for (int i = 0; i < 4; ++i) ready[i] = exponent(at.after(i));
+      weigh(ready, is_rough);
+    }
+    return ready[At::kAccumulator];
+  }
+}
 
 // The operands of one Row, or of Columns.
 template <class T>
@@ -34,7 +92,13 @@ struct Operands {
         sums(tile.sums + row),
         x_ahead(tile.x.ahead),
         other_ahead(tile.other.ahead),
-        streaming(tile.out.streaming) {}
+        streaming(tile.out.streaming) {
+    if constexpr (std::is_same_v<T, float>) {
+      if (weights.data != nullptr || tile.op != SoftmaxOp::kSoftmax) return;
+      weights = out;
+      streaming = false;
+    }
+  }
 
   Strided<const T> x;
   Strided<const T> other;
@@ -51,9 +115,12 @@ struct Operands {
 template <class Lines, class T>
 HWY_INLINE void forward(SoftmaxOp op, const Lines& lines, const Operands<T>& io) {
   const auto max = lines.max([&](auto at) HWY_ATTR { return at(io.x); });
+  const auto exponent = [&](auto at) HWY_ATTR { return at(io.x) - at(max); };
+  const bool is_rough = !std::is_same_v<T, float> && op == SoftmaxOp::kSoftmax;  // Its result has 11 bits at most.
+  Floats ready[4];
   const auto scaled_sum = lines.sum([&](auto at) HWY_ATTR {
     at.fetch(io.x, io.x_ahead);
-    const Floats weight = weight_of(at(io.x) - at(max));
+    const Floats weight = weight_at(at, exponent, is_rough, ready);
     if (io.weights.data != nullptr) at.put(weight, io.weights);
     return weight;
   });
@@ -65,14 +132,14 @@ HWY_INLINE void forward(SoftmaxOp op, const Lines& lines, const Operands<T>& io)
     return lines.write(io.out, io.streaming, [&](auto at) HWY_ATTR { return at(io.weights) * at(share); });
   }
   const auto log_sum = lines.map(sum, [](Floats value) HWY_ATTR { return log(value); });
-  const auto log_softmax = [&](auto at) HWY_ATTR { return at(io.x) - at(max) - at(log_sum); };
+  const auto log_softmax = [&](auto at) HWY_ATTR { return exponent(at) - at(log_sum); };
   if (op == SoftmaxOp::kLogSoftmax) return lines.write(io.out, io.streaming, log_softmax);
   const bool has_labels = op == SoftmaxOp::kCrossEntropy;
   if (has_labels) {
     lines.report(lines.sum([&](auto at) HWY_ATTR { return hn::Neg(at(io.other) * log_softmax(at)); }), io.sums);
   }
   lines.write(io.out, io.streaming, [&](auto at) HWY_ATTR {
-    const Floats softmax = (io.weights.data != nullptr ? at(io.weights) : weight_of(at(io.x) - at(max))) * at(share);
+    const Floats softmax = weight_at(at, exponent, is_rough, ready) * at(share);
     return has_labels ? softmax - at(io.other) : softmax;
   });
 }

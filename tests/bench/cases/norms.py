@@ -103,3 +103,56 @@ def group_norm_silu(self, gamma, beta, group, eps):
 
 case("GroupNorm", "Stable Diffusion", groups(4, 320, 64, 64), peer=group_norm, dtypes=ALL)
 case("GroupNormSilu", "Stable Diffusion", groups(2, 640, 32, 32, with_sizes=False), peer=group_norm_silu)
+
+
+def features(*shape, training: bool):
+    def sample(draw: BenchDraw):
+        names = ("weight", "bias", "runningMean", "runningVar")
+        per_channel = {name: draw.tensor(shape[1:2], low=0.5) for name in names}
+        return {
+            "input": draw.tensor(sized(draw, shape)),
+            **per_channel,
+            "training": training,
+            "momentum": 0.1,
+            "eps": 1e-5,
+        }
+
+    return sample
+
+
+def batch_norm(input, weight, bias, runningMean, runningVar, training, momentum, eps):
+    aten.native_batch_norm(input, weight, bias, runningMean, runningVar, training, momentum, eps)
+
+
+case("BatchNorm", "ResNet inference", features(8, 64, 112, 112, training=False), peer=batch_norm, dtypes=ALL)
+case("BatchNorm", "ResNet training", features(32, 256, 28, 28, training=True), peer=batch_norm)
+case("BatchNorm", "MLP training", features(1024, 1024, training=True), peer=batch_norm)
+
+
+def batch_gradient(draw: BenchDraw):
+    shape = sized(draw, (32, 256, 28, 28))
+    sample = {name: draw.tensor(shape) for name in ("gradOut", "input")}
+    sample |= {name: draw.tensor(shape[1:2], low=0.5) for name in ("weight", "saveMean", "saveInvstd")}
+    return sample | {"training": True, "eps": 1e-5, "outputMask": [True] * 3}
+
+
+def batch_norm_backward(gradOut, input, weight, saveMean, saveInvstd, eps, outputMask):
+    aten.native_batch_norm_backward(gradOut, input, weight, None, None, saveMean, saveInvstd, True, eps, outputMask)
+
+
+def layer_gradient(draw: BenchDraw):
+    count, width = draw.size(4096), 768
+    sample = {name: draw.tensor((count, width)) for name in ("gradOut", "input")}
+    sample |= {name: draw.tensor((count, 1), low=0.5) for name in ("mean", "rstd")}
+    sample |= {name: draw.tensor((width,)) for name in ("weightOptional", "biasOptional")}
+    return sample | {"normalizedShape": [width], "outputMask": [True] * 3}
+
+
+def layer_norm_backward(gradOut, input, normalizedShape, mean, rstd, weightOptional, biasOptional, outputMask):
+    aten.native_layer_norm_backward(
+        gradOut, input, normalizedShape, mean, rstd, weightOptional, biasOptional, outputMask
+    )
+
+
+case("BatchNormBackward", "ResNet", batch_gradient, peer=batch_norm_backward)
+case("LayerNormBackward", "BERT", layer_gradient, peer=layer_norm_backward)

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 
 from tests.conformance import Draw, refusal, row
-from tests.conformance.rows.layer_norm import F32, both, norm
+from tests.conformance.rows.layer_norm import both, norm, weight_dtype
 
 
 def group_shapes(draw: Draw):
@@ -56,7 +56,7 @@ row(
 
 def silu_samples(draw: Draw):
     for shape, group in group_shapes(draw):
-        dtype = draw.random.choice((draw.dtype, F32))
+        dtype = weight_dtype(draw, "beta")
         yield {"self": draw.tensor(shape), **weights(draw, shape[1], dtype), "group": group, "eps": 1e-5}
 
 

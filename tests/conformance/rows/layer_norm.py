@@ -52,13 +52,14 @@ def row_shapes(draw: Draw, blocks=False):
         yield shape, shape[-draw.random.randint(1, max(len(shape) - 1, 1)) :]
 
 
-def weight_dtype(draw: Draw):
-    return draw.dtype if draw.chip == "310p" else draw.random.choice((draw.dtype, F32))
+def weight_dtype(draw: Draw, name: str):
+    """The lead dtype, or on the newer chips float."""
+    return draw.choose(name, lambda dtype: dtype == draw.dtype or (dtype == F32 and draw.chip != "310p"))
 
 
 def layer_norm_samples(draw: Draw):
     for shape, part in row_shapes(draw):
-        dtype = draw.random.choice((draw.dtype, F32))
+        dtype = weight_dtype(draw, "biasOptional")
         sample = {"input": draw.tensor(shape), "normalizedShape": list(part), "eps": 1e-5}
         sample |= {name: draw.tensor(part, dtype) for name in ("weightOptional", "biasOptional")}
         optional = ("weightOptional", "biasOptional", "meanOutOptional")
@@ -95,7 +96,7 @@ row(
 
 def add_layer_norm_samples(draw: Draw):
     for shape, part in row_shapes(draw, blocks=True):
-        weights, dtype = weight_dtype(draw), weight_dtype(draw)
+        weights, dtype = weight_dtype(draw, "gamma"), weight_dtype(draw, "biasOptional")
         bias = draw.random.choice((None, draw.tensor(part, dtype), draw.tensor(shape, dtype)))
         weights = F32 if dtype == F32 else weights
         sample = {"x1": draw.tensor(shape), "x2": draw.tensor(shape, dtype), "biasOptional": bias, "epsilon": 1e-5}
@@ -120,7 +121,7 @@ row(
 def rms_samples(mixed: bool):
     def samples(draw: Draw):
         for shape, part in row_shapes(draw, blocks=True):
-            gamma = draw.tensor(part, weight_dtype(draw) if mixed else None)
+            gamma = draw.tensor(part, weight_dtype(draw, "gamma") if mixed else None)
             yield {"x": draw.tensor(shape), "gamma": gamma, "epsilon": 1e-6, "rstdOut": F32}
 
     return samples

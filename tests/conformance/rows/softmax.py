@@ -11,6 +11,7 @@ def shapes_and_dims(draw: Draw):
         yield shape, draw.random.randrange(-rank, rank)
     yield (2, 37, 75), 1
     yield (3, 1100), -1
+    yield (141, 10), -1
     if draw.large:
         yield (2, 46001), -1  # Too long for the unified buffer.
         yield (730, 70), 0
@@ -34,9 +35,15 @@ def forward_samples(draw: Draw):
     yield {"self": draw.tensor((3, 21)), "dim": -1, "out": torch.float32}
 
 
+def softmax(self, dim):
+    """torch.softmax totals in order, which loses several ulps of a double on a long row; torch.sum does not."""
+    weights = (self - self.amax(dim, True)).exp() if self.numel() else self
+    return weights / weights.sum(dim, True)
+
+
 def spread(self, dim):
-    """The exponential magnifies the rounding of x - max."""
-    return 1 + (self - self.amax(dim, True)).abs() if self.numel() else self
+    """The terms of the sum, and the rounding of x - max, which the exponential magnifies."""
+    return 1 + (self - self.amax(dim, True)).abs() / 4 if self.numel() else self
 
 
 FORWARD_ERRORS = [
@@ -47,8 +54,8 @@ FORWARD_ERRORS = [
 row(
     "Softmax",
     samples=forward_samples,
-    reference=torch.softmax,
-    magnitude=lambda self, dim: self.softmax(dim) * spread(self, dim) / 4,
+    reference=softmax,
+    magnitude=lambda self, dim: self.softmax(dim) * spread(self, dim),
     errors=FORWARD_ERRORS,
 )
 row(
