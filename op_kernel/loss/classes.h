@@ -1,0 +1,32 @@
+// The kernels of the losses whose targets name classes. Targets are row-major int64.
+#pragma once
+
+#include "aicpu/scheduler.h"
+#include "executor/tensor.h"
+
+namespace opapi::kernels {
+
+// Scores have shape [samples / plane, classes, plane]; targets, and each result, have one element per sample.
+struct TargetTiling {
+  int64_t samples;
+  int64_t classes;
+  int64_t plane;
+  int64_t strides[3];  // Of the scores, in elements.
+  int64_t ignored;
+  DType dtype;
+  Name target_name;
+};
+
+// Checks the targets. Gives each sample its class's weight, and if there are scores, that class's score, as floats.
+// Both are 0 for an ignored sample. `class_weights` may be null.
+void pick_targets(uint8_t* targets, uint8_t* class_weights, uint8_t* scores, uint8_t* weights, uint8_t* picked,
+                  uint8_t* tiling);
+
+// Sets each sample's score for its class, which pick_targets has checked, to a float.
+void place_targets(uint8_t* targets, uint8_t* values, uint8_t* scores, uint8_t* tiling);
+
+// Scores, targets and marks have shape [samples, classes]. Scores, marks and losses are float.
+void multilabel_margin(aicpu::Shard shard, uint8_t* scores, uint8_t* targets, uint8_t* losses, uint8_t* marks,
+                       uint8_t* tiling);
+
+}  // namespace opapi::kernels
