@@ -42,9 +42,10 @@ PoolTiling arrange(const PoolWindow& window, const Tensor& source, const Tensor&
   const std::initializer_list<kernels::PlanesLayout*> layouts = {&tiling.source, &tiling.target, &tiling.indices};
   auto& axes = tiling.window.axes;
   const auto rotate_axes = [&](int new_first) {
-    std::ranges::rotate(axes, axes.begin() + new_first);
-    std::ranges::rotate(tiling.index_strides, tiling.index_strides.begin() + new_first);
-    for (auto* layout : layouts) std::ranges::rotate(layout->strides, layout->strides.begin() + new_first);
+    const auto rotate = [&](auto& values) { std::rotate(values.begin(), values.begin() + new_first, values.end()); };
+    rotate(axes);
+    rotate(tiling.index_strides);
+    for (auto* layout : layouts) rotate(layout->strides);
   };
   const auto continues_channels = [&](const kernels::PlanesLayout* layout) {
     return layout->strides[0] == tiling.channels * layout->channel_stride;
