@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "common/spin_lock.h"
+#include "runtime/core_claims.h"
 #include "runtime/environment.h"
 #include "runtime/float_mode.h"
 #include "runtime/log.h"
@@ -27,6 +28,7 @@ using Clock = std::chrono::steady_clock;
 // A waiting thread spins, then spins while offering its core to others, and then (if it is a worker) sleeps.
 constexpr auto kYieldAfter = 20us;
 constexpr auto kSleepAfter = 500us;
+constexpr auto kMakeWayEvery = 1ms;
 constexpr int kConcurrentJobs = 8;
 constexpr int64_t kChunksPerThread = 64;
 
@@ -156,6 +158,7 @@ class Pool {
     if (workers_.load(std::memory_order_acquire) < threads - 1) start_workers(threads - 1);
     for (Job& job : jobs_) {
       if (!job.claim()) continue;
+      cores_.claim(0);
       job.open(loop, threads);
       jobs_opened_.fetch_add(1);
       take_part(job, 0);
@@ -197,7 +200,12 @@ class Pool {
   [[noreturn]] void serve(int thread) {
     pthread_setname_np(pthread_self(), "opapi-worker");
     const DefaultFloatMode float_mode;
+    Clock::time_point made_way;
     for (auto idle_since = Clock::now();;) {
+      if (idle_since - made_way > kMakeWayEvery) {
+        cores_.make_way(thread);
+        made_way = idle_since;
+      }
       const uint32_t seen = jobs_opened_.load();
       for (Job& job : jobs_) {
         if (!job.enter(thread)) continue;
@@ -209,7 +217,9 @@ class Pool {
       if (Clock::now() - idle_since < kSleepAfter && spin_until(news, idle_since, kSleepAfter)) continue;
       asleep_[thread] = 1;
       if (!news()) {
+        cores_.release(thread);
         asleep_[thread].wait(1);
+        made_way = {};
         idle_since = Clock::now();
       }
       asleep_[thread] = 0;
@@ -219,6 +229,7 @@ class Pool {
   std::array<Job, kConcurrentJobs> jobs_{};
   alignas(64) std::atomic<uint32_t> jobs_opened_{0};
   alignas(64) std::array<std::atomic<int>, kMaxThreads> asleep_{};
+  CoreClaims cores_;
   std::atomic<int> workers_{0};
   SpinLock start_lock_;
 };

@@ -6,6 +6,7 @@
 #include <cfenv>
 #include <chrono>
 
+#include "runtime/core_claims.h"
 #include "runtime/fixture.h"
 
 // The fork test starts threads in a child, which ThreadSanitizer otherwise refuses.
@@ -51,6 +52,26 @@ TEST_F(Pool, WakesEverySleepingWorker) {
     EXPECT_TRUE(on_every_thread([] {}));
     std::this_thread::sleep_for(std::chrono::milliseconds(3));
   }
+}
+
+TEST(CoreClaims, AWorkerLeavesTheCallersCoreAndStaysFreeToMove) {
+  on_another_thread([] {
+    cpu_set_t allowed;
+    cpu_set_t one{};
+    ASSERT_EQ(sched_getaffinity(0, sizeof(allowed), &allowed), 0);
+    CPU_SET(sched_getcpu(), &one);
+    runtime::CoreClaims cores;
+    ASSERT_EQ(sched_setaffinity(0, sizeof(one), &one), 0);
+    cores.claim(0);
+    cores.make_way(1);
+    EXPECT_EQ(cores.core_of(1), cores.core_of(0)) << "it may use no other";
+    ASSERT_EQ(sched_setaffinity(0, sizeof(allowed), &allowed), 0);
+    cores.make_way(1);
+    EXPECT_EQ(cores.core_of(1) != cores.core_of(0), CPU_COUNT(&allowed) > 1);
+    cpu_set_t afterwards;
+    ASSERT_EQ(sched_getaffinity(0, sizeof(afterwards), &afterwards), 0);
+    EXPECT_TRUE(CPU_EQUAL(&afterwards, &allowed));
+  });
 }
 
 TEST_F(Pool, RethrowsTheExceptionOfTheLowestIndex) {
