@@ -37,3 +37,22 @@ case(
     lambda draw: {**pair(draw, (draw.size(MEGA), 3)), "dim": 1},
     peer=lambda self, other, dim, out: torch.linalg.cross(self, other, dim=dim, out=out),
 )
+
+
+def where_sample(draw: BenchDraw):
+    length = draw.size(512)
+    return {"condition": draw.tensor((length, length), torch.bool), **pair(draw, (12, length, length), ())}
+
+
+def one(name="self", **bounds):
+    return lambda draw: {name: draw.tensor((draw.size(MEGA),), **bounds)}
+
+
+case("SWhere", "attention mask", where_sample, peer=torch.where)
+case("LtTensor", "4M", lambda draw: pair(draw, (draw.size(4 * MEGA),)), peer=torch.lt, dtypes=("f32", "f16", "i64"))
+case("RemainderTensorTensor", "1M", lambda draw: pair(draw, (draw.size(MEGA),)), peer=torch.remainder, dtypes=("f32",))
+case("Rsqrt", "1M", one(low=0.1), peer=torch.rsqrt)
+case("Atan", "1M", one("input"), peer=torch.atan, dtypes=("f32", "f64"))
+case("Exp", "1M", one(), peer=torch.exp, dtypes=("f64",))
+case("Erfinv", "1M", one(low=-1, high=1), peer=torch.erfinv, dtypes=("f32",))
+case("Lgamma", "1M", one(low=0.1, high=30), peer=torch.lgamma, dtypes=("f32",))
