@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "simd/chain.h"
+
 namespace opapi::ops {
 
 using kernels::ElementwiseTiling;
@@ -50,6 +52,7 @@ Program::Program(const Formula& formula, const Walk& walk, bool may_stream_outpu
     slots_.push_back({Slot::kOperand, operands()[i].dtype, streams, 0, steps, {}});
   }
   translate(terms);
+  if (steps_.size() > uniform_step_count_ + 1) chain_steps();
 }
 
 int64_t Program::largest_tile() const {
@@ -196,6 +199,40 @@ void Program::translate(std::span<const Value> terms) {
     }
     terms_.push_back(at);
   }
+}
+
+// The dtype of the operands that the step would bring into a chain, or kUndefined if it cannot be part of one.
+DType Program::linked_dtype(const Step& step) const {
+  const bool is_link = step.kind == Step::kApply && (simd::can_link(step.op) || step.op == Op::kAdd3);
+  const Slot& operand = slots_[step.sources[1]];
+  const Slot& third = slots_[step.sources[2]];
+  const auto is_row = [](const Slot& slot) { return slot.place == Slot::kOperand && slot.steps.col == 1; };
+  if (!is_link || !is_row(operand) || simd::lane_of(operand.dtype) != DType::kF32) return DType::kUndefined;
+  if (step.op == Op::kAdd3 && (!is_row(third) || third.dtype != operand.dtype)) return DType::kUndefined;
+  if (step.op == Op::kAddScaled && (third.place != Slot::kConstant || third.dtype != DType::kF32))
+    return DType::kUndefined;
+  return operand.dtype;
+}
+
+// A value that only the next step reads, and combines with an operand, stays in registers.
+void Program::chain_steps() {
+  int length = 0;
+  for (int i = uniform_step_count_; i + 1 < steps_.size(); ++i) {
+    const Step& step = steps_[i];
+    const Step& next = steps_[i + 1];
+    const DType dtype = linked_dtype(step);
+    const bool narrows = next.kind == Step::kConvertTiesAway && is_half(slots_[next.dest].dtype);
+    const auto reads_it = [&](const Step& later) { return std::ranges::count(later.sources, step.dest) > 0; };
+    // A first value in the buffer could share its place with the chain's result.
+    const bool chains = dtype != DType::kUndefined && next.sources[0] == step.dest &&
+                        (narrows || linked_dtype(next) == dtype) && slots_[step.dest].place == Slot::kScratch &&
+                        slots_[step.sources[0]].place != Slot::kScratch && 2 * (length + 2) <= simd::kMaxLinks &&
+                        std::none_of(steps_.begin() + i + 2, steps_.end(), reads_it) &&
+                        std::ranges::count(terms_, step.dest) == 0;
+    if (chains) slots_[step.dest].place = Slot::kChained;
+    length = chains ? length + 1 : 0;
+  }
+  if (std::ranges::count(slots_, Slot::kScratch, &Slot::place) == 0) scratch_count_ = 0;
 }
 
 void Program::store(uint8_t output, uint8_t slot) {

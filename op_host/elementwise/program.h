@@ -54,6 +54,8 @@ class Program {
   uint8_t slot_for(const Node& node, const uint8_t* slot_of);
   bool writes_output(const Node& node) const;
   void translate(std::span<const Value> terms);
+  DType linked_dtype(const kernels::Step& step) const;
+  void chain_steps();
   void store(uint8_t output, uint8_t slot);
 
   const Formula& formula_;

@@ -104,23 +104,55 @@ void Formula::launch(const char* kernel_name) {
   tiled.emit(plan_.launch_with_space(kernel, tiling, {program.operands()}, program.bytes()));
 }
 
-void Batch::add(Formula& formula) {
+// Before its operands are added.
+void Batch::add_member(const ElementwiseTiling& program, int64_t work) {
   constexpr int64_t kWorkToStartTile = 256;
+  const int64_t offset = reinterpret_cast<const std::byte*>(&program) - programs_.data();
+  members_.push_back({header_.work, work / program.tile_count + kWorkToStartTile, offset, std::ssize(operands_)});
+  ++header_.member_count;
+  header_.work += program.tile_count * members_.back().tile_work;
+  header_.scratch_bytes = std::max(header_.scratch_bytes, program.scratch_bytes);
+  tile_count_ += program.tile_count;
+}
+
+void Batch::add(Formula& formula) {
   const TiledFormula tiled(formula, bytes_);
-  const int64_t tiles = tiled.tile_count();
-  if (tiles == 0) return;
-  const int64_t offset = std::ssize(programs_);
+  if (tiled.tile_count() == 0) return;
+  const size_t offset = programs_.size();
   programs_.resize(offset + round_up(static_cast<int64_t>(tiled.program().bytes()), alignof(ElementwiseTiling)));
   tiled.emit(programs_.data() + offset);
-  const auto& program = *reinterpret_cast<const ElementwiseTiling*>(programs_.data() + offset);
-
-  members_.push_back({header_.work, tiled.work() / tiles + kWorkToStartTile, offset, std::ssize(operands_)});
+  if (offset == 0) {
+    first_cost_ = tiled.program().cost();
+    first_bytes_ = programs_.size();
+  }
+  add_member(*reinterpret_cast<const ElementwiseTiling*>(programs_.data() + offset), tiled.work());
   operands_.insert(operands_.end(), tiled.program().operands().begin(), tiled.program().operands().end());
-  ++header_.member_count;
-  header_.work += tiles * members_.back().tile_work;
-  header_.scratch_bytes = std::max(header_.scratch_bytes, program.scratch_bytes);
-  tile_count_ += tiles;
   if (tiled.engine() == Engine::kAiCpu) engine_ = Engine::kAiCpu;
+}
+
+bool Batch::is_flat(std::span<const Tensor* const> operands) const {
+  const Tensor& out = *operands.back();
+  return out.numel() > 1 && out.is_contiguous() &&
+         std::all_of(operands.begin(), operands.end() - 1, [&](const Tensor* input) {
+           return (input->rank() == 0 || (input->shape == out.shape && input->is_contiguous())) &&
+                  plan_.overlap(out, *input) != Plan::Overlap::kPartial;
+         });
+}
+
+// A flat formula is one row, of which only the length differs.
+void Batch::repeat_first(std::span<const Tensor* const> operands) {
+  const size_t offset = programs_.size();
+  programs_.resize(offset + first_bytes_);
+  std::memcpy(programs_.data() + offset, programs_.data(), first_bytes_);
+  auto& program = *reinterpret_cast<ElementwiseTiling*>(programs_.data() + offset);
+  program.whole.cols = operands.back()->numel();
+  program.tile_count = ceil_div(program.whole.cols, program.tile.cols);
+  program.tiles_per_axis()[program.col_axis] = program.tile_count;
+  add_member(program, program.whole.cols * first_cost_);
+  for (const Tensor* operand : operands) {
+    if (operand != operands.back()) plan_.executor().observe_elementwise_read(*operand);
+    operands_.push_back(*operand);
+  }
 }
 
 void Batch::launch(const char* kernel_name) {

@@ -34,15 +34,29 @@ class TiledFormula {
 class Batch {
  public:
   // `bytes` is about what they touch in all.
-  Batch(Plan& plan, int64_t bytes) : plan_(plan), bytes_(bytes) {}
+  Batch(Plan& plan, int64_t bytes, size_t operand_count) : plan_(plan), bytes_(bytes) {
+    operands_.reserve(operand_count);
+  }
 
   // Takes the place of the formula's own launch().
   void add(Formula& formula);
+
+  // Adds the first formula again for other operands, in the order in which it named its own, without the cost of
+  // building it. Both sets must be flat, and these no longer than its own.
+  void repeat_first(std::span<const Tensor* const> operands);
+
+  // The last is the output. Each input is 0-d or, like it, contiguous and of its shape, and may at most be it.
+  bool is_flat(std::span<const Tensor* const> operands) const;
+
   void launch(const char* kernel_name);
 
  private:
+  void add_member(const kernels::ElementwiseTiling& program, int64_t work);
+
   Plan& plan_;
   int64_t bytes_;
+  int64_t first_cost_ = 0;  // Per element.
+  size_t first_bytes_ = 0;
   Engine engine_ = Engine::kVector;
   int64_t tile_count_ = 0;
   kernels::BatchTiling header_{};

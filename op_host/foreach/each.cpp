@@ -40,12 +40,27 @@ void check_argument(const EachArgument& argument, const TensorList& model, const
   }
 }
 
-Value value_for(Formula& f, const EachArgument& argument, int64_t member) {
-  if (argument.tensors != nullptr) return f((*argument.tensors)[member]);
-  if (argument.scalars != nullptr) return f((*argument.scalars)[member]);
-  if (argument.scalar != nullptr) return f(*argument.scalar);
-  return f(argument.tensor->reshape({argument.tensor->numel()}).select(0, argument.is_per_member ? member : 0));
-}
+// The tensors of one member's formula: those among the arguments, then the output.
+class MemberOperands {
+ public:
+  MemberOperands(std::initializer_list<EachArgument> arguments, const TensorList& out, int64_t member) {
+    for (const EachArgument& argument : arguments) {
+      if (argument.tensors != nullptr) all_.push_back(&(*argument.tensors)[member]);
+      if (argument.tensor == nullptr) continue;
+      const Tensor vector = argument.tensor->reshape({argument.tensor->numel()});
+      all_.push_back(&elements_.emplace_back(vector.select(0, argument.is_per_member ? member : 0)));
+    }
+    all_.push_back(&out[member]);
+  }
+  MemberOperands(const MemberOperands&) = delete;
+
+  operator std::span<const Tensor* const>() const { return all_; }
+  const Tensor& operator[](int index) const { return *all_[index]; }
+
+ private:
+  InlineVector<Tensor, kMaxEachArguments> elements_;
+  InlineVector<const Tensor*, kMaxEachArguments + 1> all_;
+};
 
 // An output may have another shape, and more elements, of which the first are written.
 Tensor leading_part(const Tensor& out, const Tensor& input, aclnnStatus status) {
@@ -101,18 +116,38 @@ void for_each(Plan& plan, const EachFormula& formula, std::initializer_list<Each
 
   const DType dtype = model[0].dtype;
   const bool rounds = rules.computes_in_float && is_integer(dtype);
-  Batch batch(plan, bytes_of(model) * (1 + std::ranges::count_if(arguments, is_list)));
-  for (int64_t i = 0; i < std::ssize(model); ++i) {
+  Batch batch(plan, bytes_of(model) * (1 + std::ranges::count_if(arguments, is_list)),
+              model.size() * (1 + arguments.size()));
+  const auto add = [&](int64_t member, const MemberOperands& operands) {
     Formula f(plan, rounds ? DType::kF32 : widened(dtype));
     InlineVector<Value, kMaxEachArguments> values;
-    for (const EachArgument& argument : arguments) values.push_back(value_for(f, argument, i));
-    const Value result = rounds ? f.round_to(dtype, formula(values), true) : formula(values);
-    if (out[i].shape == model[i].shape) {
-      f.store(out[i], result);
-    } else {
-      f.store(leading_part(out[i], model[i], rules.status), result);
+    int next = 0;
+    for (const EachArgument& argument : arguments) {
+      const Scalar* scalar = argument.scalars != nullptr ? &(*argument.scalars)[member] : argument.scalar;
+      values.push_back(scalar != nullptr ? f(*scalar) : f(operands[next++]));
     }
+    const Value result = rounds ? f.round_to(dtype, formula(values), true) : formula(values);
+    const bool fits = out[member].shape == model[member].shape;
+    f.store(fits ? out[member] : leading_part(out[member], model[member], rules.status), result);
     batch.add(f);
+  };
+
+  // The longest member's program can serve the others, unless their constants differ.
+  const int64_t longest = std::ranges::max_element(model, {}, &Tensor::numel) - model.begin();
+  const auto is_flat = [&](int64_t member, const MemberOperands& operands) {
+    return model[member].rank() > 0 && batch.is_flat(operands);
+  };
+  const MemberOperands of_longest(arguments, out, longest);
+  const bool repeats = is_flat(longest, of_longest) &&
+                       std::ranges::none_of(arguments, [](const EachArgument& it) { return it.scalars != nullptr; });
+  add(longest, of_longest);
+  for (int64_t member = 0; member < std::ssize(model); ++member) {
+    if (member == longest) continue;
+    if (const MemberOperands operands(arguments, out, member); repeats && is_flat(member, operands)) {
+      batch.repeat_first(operands);
+    } else {
+      add(member, operands);
+    }
   }
   batch.launch("Foreach");
 }

@@ -1,83 +1,105 @@
-// Each step is one formula, computed in float. Whatever follows from the hyperparameters alone is computed once.
-#include <cmath>
-
+#include "op_host/elementwise/copy.h"
 #include "op_host/elementwise/tiling.h"
 #include "op_host/foreach/each.h"
 #include "op_host/optim/optimisers.ops.h"
+#include "op_kernel/adam/adam.h"
 
 namespace opapi::ops {
 namespace {
 
-struct Moments {
-  Value first;
-  Value second;
-};
+using kernels::AdamSetting;
+using kernels::AdamTiling;
+using Tensors = std::span<const Tensor>;
 
-// `gain` is 1 - beta.
-Moments next_moments(Moments old, Value grad, Value gain1, Value beta2, Value gain2) {
-  return {call(Op::kLerp, old.first, grad, gain1), call(Op::kMulAdd, grad * gain2, grad, old.second * beta2)};
-}
+class AdamLaunch {
+ public:
+  AdamLaunch(Plan& plan, AdamTiling::Powers powers) : tiling{.powers = powers}, plan_(plan) {}
 
-// weight - step * first / (sqrt(second) * spread + eps)
-Value descend(Value weight, Moments moments, Value step, Value spread, Value eps) {
-  const Value direction = moments.first / call(Op::kMulAdd, call(Op::kSqrt, moments.second), spread, eps);
-  return call(Op::kNegMulAdd, direction, step, weight);
-}
-
-// The options of the operators that count their steps.
-struct AdamWOptions {
-  double lr;
-  double beta1;
-  double beta2;
-  double weight_decay;
-  double eps;
-  bool maximize;
-  std::optional<Tensor> grad_scale;
-  std::optional<Tensor> found_inf;
-};
-
-struct AdamWState {
-  const Tensor& weight;
-  const Tensor& first;
-  const Tensor& second;
-  const Tensor* largest_second;  // For AMSGrad.
-  const Tensor& steps_taken;
-};
-
-// Stores the new state, and leaves the launch to the caller.
-void step_adam_w(Formula& f, const AdamWState& state, const Tensor& gradient, const AdamWOptions& options) {
-  require_alike(state.weight, {state.first, state.second, gradient});
-  const Value step = f(only_element(state.steps_taken)) + 1;
-  // 1 - beta^step, which this form keeps from cancelling.
-  const auto correction = [&](double beta) { return -call(Op::kExpm1, step * std::log(beta)); };
-  const Value is_skipped = options.found_inf ? equal(f(*options.found_inf), 1) : f(0);
-  const auto update = [&](const Tensor& place, Value old, Value next) { f.store(place, where(is_skipped, old, next)); };
-
-  Value grad = f(gradient);
-  if (options.grad_scale) grad = grad / *options.grad_scale;
-  const Moments old{f(state.first), f(state.second)};
-  Moments next =
-      next_moments(old, options.maximize ? -grad : grad, f(1 - options.beta1), f(options.beta2), f(1 - options.beta2));
-  update(state.first, old.first, next.first);
-  update(state.second, old.second, next.second);
-  if (state.largest_second != nullptr) {
-    require_alike(state.weight, {*state.largest_second});
-    const Value largest = f(*state.largest_second);
-    next.second = maximum(largest, next.second);
-    update(*state.largest_second, largest, next.second);
+  AdamSetting setting(const Tensor& tensor) {
+    require(tensor.numel() == 1, tensor, " must have one element, got shape ", tensor.shape);
+    settings_.push_back(tensor);
+    return {0, static_cast<int32_t>(settings_.size() - 1), tensor.dtype};
   }
-  const Value weight = f(state.weight);
-  update(state.weight, weight,
-         descend(scaled(weight, 1 - options.lr * options.weight_decay), next, options.lr / correction(options.beta1),
-                 call(Op::kRsqrt, correction(options.beta2)), f(options.eps)));
+
+  // The lists are equally long, or else empty: `largest` without AMSGrad, and `steps` if they are not counted.
+  void run(const char* name, Tensors weights, Tensors firsts, Tensors seconds, Tensors grads, Tensors largest,
+           Tensors steps) {
+    constexpr int64_t kWorkPerElement = 6;
+    std::vector<kernels::AdamMember> members;
+    int64_t total = 0;
+    for (size_t i = 0; i < weights.size(); ++i) {
+      require_same_dtype(weights[i], weights[0]);
+      for (const Tensors list : {firsts, seconds, grads, largest.empty() ? weights : largest}) {
+        require_same_dtype(list[i], weights[i]);
+        require_shape(list[i], weights[i].shape);
+      }
+      total += weights[i].numel();
+      members.push_back({total, steps.empty() ? AdamSetting() : setting(steps[i])});
+    }
+    if (total == 0) return;
+    tiling.dtype = weights[0].dtype;
+    tiling.member_count = std::ssize(members);
+    void* space =
+        plan_.launch_with_space(core_kernel<kernels::adam>(name), {blocks_for(total, total * kWorkPerElement)},
+                                {dense(weights, true), dense(firsts, true), dense(seconds, true), dense(grads, false),
+                                 dense(largest, tiling.largest == AdamTiling::kUpdated), settings_},
+                                sizeof(tiling) + std::span(members).size_bytes());
+    std::ranges::copy(members, (new (space) AdamTiling(tiling))->members().begin());
+    for (const auto& [strided, stand_in] : to_copy_back_) copy(plan_, *strided, *stand_in);
+  }
+
+  AdamTiling tiling;
+
+ private:
+  // With a contiguous copy in the place of each strided member.
+  Tensors dense(Tensors list, bool is_written) {
+    if (std::ranges::all_of(list, &Tensor::is_contiguous)) return list;
+    TensorList& copies = copies_.emplace_back(list.begin(), list.end());
+    for (size_t i = 0; i < list.size(); ++i) {
+      if (list[i].is_contiguous()) continue;
+      copies[i] = clone(plan_, list[i]);
+      if (is_written) to_copy_back_.emplace_back(&list[i], &copies[i]);
+    }
+    return copies;
+  }
+
+  Plan& plan_;
+  TensorList settings_;
+  std::vector<TensorList> copies_;
+  std::vector<std::pair<const Tensor*, const Tensor*>> to_copy_back_;
+};
+
+Tensors alone(const Tensor& tensor) { return {&tensor, 1}; }
+
+template <class T>
+const T& for_amsgrad(const std::optional<T>& largest, const char* parameter) {
+  check(largest.has_value(), ACLNN_ERR_PARAM_NULLPTR, parameter, " must be given when amsgrad is true");
+  return *largest;
 }
 
-void require_for_amsgrad(bool is_given, const char* parameter) {
-  check(is_given, ACLNN_ERR_PARAM_NULLPTR, parameter, " must be given when amsgrad is true");
+AdamLaunch counted_adam_w(Plan& plan, double lr, double beta1, double beta2, double weight_decay, double eps,
+                          bool amsgrad, bool maximize) {
+  AdamLaunch adam(plan, AdamTiling::kCounted);
+  adam.tiling.largest = amsgrad ? AdamTiling::kUpdated : AdamTiling::kNone;
+  adam.tiling.maximize = maximize;
+  adam.tiling.lr = {lr};
+  adam.tiling.beta1 = {beta1};
+  adam.tiling.beta2 = {beta2};
+  adam.tiling.weight_decay = {weight_decay};
+  adam.tiling.eps = {eps};
+  return adam;
 }
 
-std::optional<Tensor> only_element_if_any(const std::optional<Tensor>& tensor) {
-  return tensor ? std::optional(only_element(*tensor)) : std::nullopt;
+AdamLaunch adam_with_powers(Plan& plan, AdamTiling::Powers powers, const Tensor& power1, const Tensor& power2,
+                            const Tensor& lr, const Tensor& beta1, const Tensor& beta2, const Tensor& eps) {
+  AdamLaunch adam(plan, powers);
+  adam.tiling.power1 = adam.setting(power1);
+  adam.tiling.power2 = adam.setting(power2);
+  adam.tiling.lr = adam.setting(lr);
+  adam.tiling.beta1 = adam.setting(beta1);
+  adam.tiling.beta2 = adam.setting(beta2);
+  adam.tiling.eps = adam.setting(eps);
+  return adam;
 }
 
 }  // namespace
@@ -85,59 +107,32 @@ std::optional<Tensor> only_element_if_any(const std::optional<Tensor>& tensor) {
 void ApplyAdam(Plan& plan, const Tensor& varRef, const Tensor& m, const Tensor& v, const Tensor& beta1Power,
                const Tensor& beta2Power, const Tensor& lr, const Tensor& beta1, const Tensor& beta2,
                const Tensor& epsilon, const Tensor& grad, bool /*useLocking*/, bool useNesterov) {
-  require_alike(varRef, {m, v, grad});
-  Formula f(plan, DType::kF32);
-  const auto setting = [&](const Tensor& tensor) { return f(only_element(tensor)); };
-  const Value gradient = f(grad);
-  const Value gain1 = 1 - setting(beta1);
-  const Value decay2 = setting(beta2);
-  Moments next = next_moments({f(m), f(v)}, gradient, gain1, decay2, 1 - decay2);
-  f.store(m, next.first);
-  f.store(v, next.second);
-  if (useNesterov) next.first = call(Op::kLerp, next.first, gradient, gain1);
-  const Value step = setting(lr) * call(Op::kSqrt, 1 - setting(beta2Power)) / (1 - setting(beta1Power));
-  f.store(varRef, descend(f(varRef), next, step, f(1), setting(epsilon)));
-  f.launch("ApplyAdam");
+  AdamLaunch adam = adam_with_powers(plan, AdamTiling::kCurrent, beta1Power, beta2Power, lr, beta1, beta2, epsilon);
+  adam.tiling.nesterov = useNesterov;
+  adam.run("ApplyAdam", alone(varRef), alone(m), alone(v), alone(grad), {}, {});
 }
 
-// The powers are those of the step before. With amsgrad, vRef takes the maximum.
 void ApplyAdamW(Plan& plan, const Tensor& varRef, const Tensor& mRef, const Tensor& vRef, const Tensor& beta1Power,
                 const Tensor& beta2Power, const Tensor& lr, const Tensor& weightDecay, const Tensor& beta1,
                 const Tensor& beta2, const Tensor& eps, const Tensor& grad,
                 const std::optional<Tensor>& maxGradNormOptional, bool amsgrad, bool maximize) {
-  require_alike(varRef, {mRef, vRef, grad});
-  Formula f(plan, DType::kF32);
-  const auto setting = [&](const Tensor& tensor) {
-    require_same_dtype(tensor, varRef);
-    return f(only_element(tensor));
-  };
-  const Value decay1 = setting(beta1);
-  const Value decay2 = setting(beta2);
-  const Value rate = setting(lr);
-  Moments next = next_moments({f(mRef), f(vRef)}, maximize ? -f(grad) : f(grad), 1 - decay1, decay2, 1 - decay2);
-  if (amsgrad) {
-    require_for_amsgrad(maxGradNormOptional.has_value(), "maxGradNormOptional");
-    require_alike(varRef, {*maxGradNormOptional});
-    next.second = maximum(next.second, *maxGradNormOptional);
+  for (const Tensor* setting : {&beta1Power, &beta2Power, &lr, &weightDecay, &beta1, &beta2, &eps}) {
+    require_same_dtype(*setting, varRef);
   }
-  const auto correction = [&](const Tensor& power, Value decay) {
-    return call(Op::kNegMulAdd, setting(power), decay, 1);
-  };
-  f.store(mRef, next.first);
-  f.store(vRef, next.second);
-  f.store(varRef, descend(f(varRef) * (1 - rate * setting(weightDecay)), next, rate / correction(beta1Power, decay1),
-                          call(Op::kRsqrt, correction(beta2Power, decay2)), setting(eps)));
-  f.launch("ApplyAdamW");
+  AdamLaunch adam = adam_with_powers(plan, AdamTiling::kPrevious, beta1Power, beta2Power, lr, beta1, beta2, eps);
+  adam.tiling.weight_decay = adam.setting(weightDecay);
+  adam.tiling.largest = amsgrad ? AdamTiling::kIntoSecond : AdamTiling::kNone;
+  adam.tiling.maximize = maximize;
+  const Tensors largest = amsgrad ? alone(for_amsgrad(maxGradNormOptional, "maxGradNormOptional")) : Tensors();
+  adam.run("ApplyAdamW", alone(varRef), alone(mRef), alone(vRef), alone(grad), largest, {});
 }
 
 void ApplyAdamWV2(Plan& plan, const Tensor& varRef, const Tensor& mRef, const Tensor& vRef,
                   const std::optional<Tensor>& maxGradNormOptionalRef, const Tensor& grad, const Tensor& step, float lr,
                   float beta1, float beta2, float weightDecay, float eps, bool amsgrad, bool maximize) {
-  if (amsgrad) require_for_amsgrad(maxGradNormOptionalRef.has_value(), "maxGradNormOptionalRef");
-  Formula f(plan, DType::kF32);
-  step_adam_w(f, {varRef, mRef, vRef, amsgrad ? &*maxGradNormOptionalRef : nullptr, step}, grad,
-              {lr, beta1, beta2, weightDecay, eps, maximize});
-  f.launch("ApplyAdamWV2");
+  const Tensors largest = amsgrad ? alone(for_amsgrad(maxGradNormOptionalRef, "maxGradNormOptionalRef")) : Tensors();
+  counted_adam_w(plan, lr, beta1, beta2, weightDecay, eps, amsgrad, maximize)
+      .run("ApplyAdamWV2", alone(varRef), alone(mRef), alone(vRef), alone(grad), largest, alone(step));
 }
 
 void FusedAdamw(Plan& plan, const TensorList& paramsRef, const TensorList& grads, const TensorList& expAvgsRef,
@@ -146,23 +141,14 @@ void FusedAdamw(Plan& plan, const TensorList& paramsRef, const TensorList& grads
                 const std::optional<Tensor>& foundInfOptional, double lr, double beta1, double beta2,
                 double weightDecay, double eps, bool amsgrad, bool maximize) {
   for (const TensorList* list : {&grads, &expAvgsRef, &expAvgSqsRef}) require_list_like(*list, paramsRef, kV2);
-  if (amsgrad) {
-    require_for_amsgrad(maxExpAvgSqsRef.has_value(), "maxExpAvgSqsRef");
-    require_list_like(*maxExpAvgSqsRef, paramsRef, kV2);
-  }
+  if (amsgrad) require_list_like(for_amsgrad(maxExpAvgSqsRef, "maxExpAvgSqsRef"), paramsRef, kV2);
   require(stateSteps.size() == paramsRef.size(), "stateSteps must have ", paramsRef.size(), " members, got ",
           stateSteps.size());
-  AdamWOptions options{lr, beta1, beta2, weightDecay, eps, maximize};
-  options.grad_scale = only_element_if_any(gradScaleOptional);
-  options.found_inf = only_element_if_any(foundInfOptional);
-  Batch batch(plan, 4 * bytes_of(paramsRef));
-  for (size_t i = 0; i < paramsRef.size(); ++i) {
-    Formula f(plan, DType::kF32);
-    const Tensor* largest = amsgrad ? &(*maxExpAvgSqsRef)[i] : nullptr;
-    step_adam_w(f, {paramsRef[i], expAvgsRef[i], expAvgSqsRef[i], largest, stateSteps[i]}, grads[i], options);
-    batch.add(f);
-  }
-  batch.launch("FusedAdamw");
+  AdamLaunch adam = counted_adam_w(plan, lr, beta1, beta2, weightDecay, eps, amsgrad, maximize);
+  if (gradScaleOptional) adam.tiling.grad_scale = adam.setting(*gradScaleOptional);
+  if (foundInfOptional) adam.tiling.found_inf = adam.setting(*foundInfOptional);
+  adam.run("FusedAdamw", paramsRef, expAvgsRef, expAvgSqsRef, grads, amsgrad ? Tensors(*maxExpAvgSqsRef) : Tensors(),
+           stateSteps);
 }
 
 void FusedSgd(Plan& plan, const TensorList& paramsRef, const TensorList& gradsRef,
@@ -176,8 +162,8 @@ void FusedSgd(Plan& plan, const TensorList& paramsRef, const TensorList& gradsRe
   const bool has_momentum = momentumBufferListOptionalRef && !momentumBufferListOptionalRef->empty();
   require_list_like(gradsRef, paramsRef, kV2);
   if (has_momentum) require_list_like(*momentumBufferListOptionalRef, paramsRef, kV2);
-  const std::optional<Tensor> grad_scale = only_element_if_any(gradScaleOptional);
-  Batch batch(plan, (has_momentum ? 3 : 2) * bytes_of(paramsRef));
+  const auto grad_scale = gradScaleOptional ? std::optional(only_element(*gradScaleOptional)) : std::nullopt;
+  Batch batch(plan, (has_momentum ? 3 : 2) * bytes_of(paramsRef), 7 * paramsRef.size());
   for (size_t i = 0; i < paramsRef.size(); ++i) {
     require_alike(paramsRef[i], {gradsRef[i]});
     Formula f(plan, DType::kF32);

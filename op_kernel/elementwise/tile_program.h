@@ -4,6 +4,7 @@
 #include "ascendc/list_tensor.h"
 #include "op_kernel/common/iteration.h"
 #include "op_kernel/elementwise/tiling_data.h"
+#include "simd/chain.h"
 
 namespace opapi::kernels {
 
@@ -22,6 +23,7 @@ class TileProgram {
           break;
         case Slot::kConstant: views_[i] = {slot.constant, slot.dtype, true}; break;
         case Slot::kUniform: views_[i] = {uniforms_[i], slot.dtype, true}; break;
+        case Slot::kChained: break;
         default: views_[i] = {scratch + slot.scratch_offset, slot.dtype, false, tiling.tile.cols * width};
       }
     }
@@ -39,16 +41,45 @@ class TileProgram {
       for (const Step& step : pending_.first(tiling_.uniform_step_count)) execute(step, {1});
       pending_ = pending_.subspan(tiling_.uniform_step_count);
     }
-    for (const Step& step : pending_) execute(step, extent);
+    for (size_t next = 0; next < pending_.size(); ++next) {
+      if (slots_[pending_[next].dest].place == Slot::kChained) {
+        next += execute_chain(pending_.subspan(next), extent);
+      } else {
+        execute(pending_[next], extent);
+      }
+    }
     return extent;
   }
 
   const simd::Source& value(int slot) const { return views_[slot]; }
 
  private:
-  void execute(const Step& step, simd::Extent extent) const {
+  simd::Dest dest_of(const Step& step) const {
     const simd::Source& place = views_[step.dest];
-    const simd::Dest dest{const_cast<void*>(place.data), place.dtype, slots_[step.dest].streaming, place.pitch};
+    return {const_cast<void*>(place.data), place.dtype, slots_[step.dest].streaming, place.pitch};
+  }
+
+  // Up to the first step that stores its result, whose index it returns.
+  size_t execute_chain(std::span<const Step> steps, simd::Extent extent) const {
+    simd::Link links[simd::kMaxLinks];
+    simd::Link* link = links;
+    for (size_t index = 0;; ++index) {
+      const Step& step = steps[index];
+      const simd::Source* const others[] = {&views_[step.sources[1]], &views_[step.sources[2]]};
+      if (step.kind == Step::kApply && step.op == simd::Op::kAdd3) {
+        for (const simd::Source* other : others) *link++ = {simd::Op::kAdd, 1, other};
+      } else if (step.kind == Step::kApply) {
+        *link++ = {step.op, step.op == simd::Op::kAddScaled ? *static_cast<const float*>(others[1]->data) : 1,
+                   others[0]};
+      }
+      if (slots_[step.dest].place == Slot::kChained) continue;
+      simd::run_chain(dest_of(step), views_[steps[0].sources[0]], {links, link}, extent, step.kind != Step::kApply);
+      return index;
+    }
+  }
+
+  void execute(const Step& step, simd::Extent extent) const {
+    const simd::Dest dest = dest_of(step);
     const simd::Source& first = views_[step.sources[0]];
     const simd::Steps packed{1, tiling_.tile.cols};
     switch (step.kind) {

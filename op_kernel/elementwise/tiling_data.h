@@ -18,8 +18,8 @@ inline constexpr int64_t kMaxElementwiseScratch = int64_t{128} << 10;
 
 // Where one value of the program lives during a tile.
 struct Slot {
-  // A uniform value is computed, but the same for all elements.
-  enum Place : uint8_t { kOperand, kScratch, kConstant, kUniform };
+  // A uniform value is computed, but the same for all elements. A chained one goes to the next step in registers.
+  enum Place : uint8_t { kOperand, kScratch, kConstant, kUniform, kChained };
 
   Place place;
   DType dtype;

@@ -50,9 +50,14 @@ HWY_INLINE Floats gelu_tanh_slope(Floats x) {
                      polynomial(square, 1.59576912F, 0.214064449F));
 }
 
+// At -a it is exp(-a^2 / 2) (q - a / sqrt(2 pi)), for a q that is a polynomial in t. At a it is 1 less that.
 HWY_INLINE Floats gelu_slope(Floats x) {
-  const Floats gate = hn::MulAdd(erf(x * splat(0.707106781F)), splat(0.5F), splat(0.5F));
-  return hn::MulAdd(x * splat(0.398942280F), exp(x * x * splat(-0.5F)), gate);
+  const Floats size = hn::Abs(x);
+  const Floats t = splat(1) / hn::MulAdd(size, splat(0.25F), splat(1));
+  const Floats q =
+      t * polynomial(t, 0.126451746F, -0.093103312F, 0.656607389F, -0.749979973F, 0.674512506F, -0.114488289F);
+  const Floats below = exp(size * size * splat(-0.5F)) * hn::NegMulAdd(size, splat(0.398942280F), q);
+  return hn::IfThenElse(x < splat(0), below, splat(1) - below);
 }
 
 // erfinv(x) / x is nearly linear in w = -log(1 - x^2) around the middle, and in its root in the tails.

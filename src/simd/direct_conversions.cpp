@@ -20,12 +20,9 @@ struct Identity {
   static HWY_INLINE Floats eval(Floats a, Floats /*b*/, Floats /*c*/) { return a; }
 };
 
-// Setting the lowest bit moves a tie just past halfway, and no other value across it.
 struct BreakTiesAway {
   static constexpr int kArity = 1;
-  static HWY_INLINE Floats eval(Floats a, Floats /*b*/, Floats /*c*/) {
-    return hn::IfThenElse(hn::IsInf(a), a, hn::Or(a, hn::BitCast(kFloats, hn::Set(kWords, 1))));
-  }
+  static HWY_INLINE Floats eval(Floats a, Floats /*b*/, Floats /*c*/) { return break_ties_away(a); }
 };
 
 // A byte that may hold any value, and is true unless it is zero.

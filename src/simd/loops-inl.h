@@ -14,6 +14,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace opapi::simd::HWY_NAMESPACE {
 
+// Before narrowing to a half. Setting the lowest bit moves a tie just past halfway, and no other value across it.
+HWY_INLINE Floats break_ties_away(Floats x) {
+  return hn::IfThenElse(hn::IsInf(x), x, hn::Or(x, hn::BitCast(kFloats, hn::Set(kWords, 1))));
+}
+
 // For float, fp16 and bf16 in any combination.
 template <class F>
 HWY_INLINE void run_on_floats(const F formula, const Dest& dest, const Source* sources, Extent extent) {
