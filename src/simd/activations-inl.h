@@ -13,9 +13,27 @@ namespace opapi::simd::HWY_NAMESPACE {
 
 HWY_INLINE Floats minus_size(Floats x) { return hn::Or(x, hn::SignBit(kFloats)); }
 
+// The bits of exp(x), sooner where results are seldom subnormal or infinite: a power of two is then an integer
+// addition.
+HWY_INLINE Floats exp_of_moderate(Floats x) {
+#if HWY_TARGET > HWY_AVX3
+  if (HWY_LIKELY(hn::AllTrue(kFloats, hn::Abs(x) < splat(86)))) {
+    const auto [n, r] = split_by_ln2(x);
+    const auto exponent = hn::ShiftLeft<23>(hn::BitCast(kInts, n + splat(0x1.8p23F)));
+    return hn::BitCast(kFloats, hn::BitCast(kInts, exp_near_zero(r)) + exponent);
+  }
+#endif
+  return exp(x);
+}
+
+template <class T>
+HWY_INLINE std::complex<T> exp_of_moderate(std::complex<T> z) {
+  return std::exp(z);
+}
+
 // max(x, 0) + log1p(exp(-|x|))
 HWY_INLINE Floats softplus(Floats x) {
-  const Floats decay = exp(minus_size(x));
+  const Floats decay = exp_of_moderate(minus_size(x));
   const Floats tail = polynomial(decay, -0.499998897F, 0.333296657F, -0.249511674F, 0.196610183F, -0.152632743F,
                                  0.105329506F, -0.0562695265F, 0.0194876865F, -0.00316399941F);
   return hn::IfThenElseZero(x > splat(0), x) + hn::MulAdd(decay * tail, decay, decay);
@@ -36,7 +54,7 @@ HWY_INLINE Floats mish(Floats x) {
 
 // The derivative of x sigmoid(z(x)), given z and its own derivative.
 HWY_INLINE Floats gated_slope(Floats x, Floats z, Floats z_slope) {
-  const Floats decay = exp(minus_size(z));
+  const Floats decay = exp_of_moderate(minus_size(z));
   const Floats larger = splat(1) / (splat(1) + decay);
   const Floats smaller = decay * larger;
   return hn::MulAdd(x * smaller, larger * z_slope, hn::IfThenElse(z < splat(0), smaller, larger));
@@ -56,7 +74,7 @@ HWY_INLINE Floats gelu_slope(Floats x) {
   const Floats t = splat(1) / hn::MulAdd(size, splat(0.25F), splat(1));
   const Floats q =
       t * polynomial(t, 0.126451746F, -0.093103312F, 0.656607389F, -0.749979973F, 0.674512506F, -0.114488289F);
-  const Floats below = exp(size * size * splat(-0.5F)) * hn::NegMulAdd(size, splat(0.398942280F), q);
+  const Floats below = exp_of_moderate(size * size * splat(-0.5F)) * hn::NegMulAdd(size, splat(0.398942280F), q);
   return hn::IfThenElse(x < splat(0), below, splat(1) - below);
 }
 

@@ -76,7 +76,7 @@ OPAPI_FORMULA(kHardSigmoid,  1, kFloatTypes,      hard_sigmoid(a));
 OPAPI_FORMULA(kHardSwish,    1, kFloatTypes,      a * hard_sigmoid(a));
 OPAPI_FORMULA(kSqrt,         1, kInexact,         sqrt(a));
 OPAPI_FORMULA(kRsqrt,        1, kInexact,         like(a, 1) / sqrt(a));
-OPAPI_FORMULA(kExp,          1, kSingleOrComplex, exp(a));
+OPAPI_FORMULA(kExp,          1, kSingleOrComplex, exp_of_moderate(a));
 OPAPI_FORMULA(kExpm1,        1, kSingleOrComplex, expm1(a));
 OPAPI_FORMULA(kLog,          1, kSingleOrComplex, log(a));
 OPAPI_FORMULA(kLog2,         1, kComplexTypes,    scalar::log_to_base(a, std::numbers::ln2));

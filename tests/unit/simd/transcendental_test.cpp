@@ -70,6 +70,7 @@ struct Function {
 };
 
 constexpr Function kFunctions[] = {
+    {"Exp", Op::kExp, 1.5, [](Wide x, Wide) { return std::exp(x); }},
     {"Expm1", Op::kExpm1, 2, [](Wide x, Wide) { return std::expm1(x); }},
     {"Log", Op::kLog, 1.5, [](Wide x, Wide) { return std::log(x); }},
     {"Log1p", Op::kLog1p, 2, [](Wide x, Wide) { return std::log1p(x); }},
