@@ -170,8 +170,10 @@ struct InDouble {
     float lanes[kLanes];
     hn::StoreU(a, kFloats, lanes);
     for (int64_t at = 0; at < kLanes; at += kDoubleLanes) {
-      const Doubles result = function(hn::PromoteTo(kDoubles, hn::LoadU(kPart, lanes + at)));
-      hn::StoreU(hn::DemoteTo(kPart, result), kPart, lanes + at);
+      double results[kDoubleLanes];
+      hn::StoreU(function(hn::PromoteTo(kDoubles, hn::LoadU(kPart, lanes + at))), kDoubles, results);
+      // Highway's own narrowing loses infinities on its scalar target.
+      for (int64_t i = 0; i < kDoubleLanes; ++i) lanes[at + i] = static_cast<float>(results[i]);
     }
     return hn::LoadU(kFloats, lanes);
   }
