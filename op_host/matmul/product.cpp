@@ -21,7 +21,7 @@ using simd::Precision;
 
 // Up to this many rows, converting the weights again for every few costs less than packing them.
 constexpr int64_t kFewRows = 16;
-constexpr int64_t kFewQuantisedRows = 8;
+constexpr int64_t kVeryFewRows = 8;  // For weights that are quantised, or whose rows are contiguous.
 
 // So few columns fill too little of a vector.
 constexpr int64_t kFewCols = 8;
@@ -140,8 +140,9 @@ Shared shared_operand(const ProductSize& size) {
 Tiling choose_tiling(MatmulTiling& tiling) {
   const ProductSize size{tiling.batches(), tiling.out.matrix.rows.size, tiling.out.matrix.cols.size,
                          tiling.left.matrix.cols.size};
-  const bool streams = size.rows <= (tiling.scales.dtype == DType::kUndefined ? kFewRows : kFewQuantisedRows) &&
-                       size.depth > 0 && simd::can_stream(tiling.right.matrix);
+  const bool streams_well = tiling.scales.dtype == DType::kUndefined && tiling.right.matrix.rows.stride == 1;
+  const bool streams =
+      size.rows <= (streams_well ? kFewRows : kVeryFewRows) && size.depth > 0 && simd::can_stream(tiling.right.matrix);
   if (streams && tiling.precision == Precision::kPairs) tiling.precision = Precision::kFloat;
   tiling.shared = streams ? Shared::kNeither : shared_operand(size);
   const CubeTiling chosen =

@@ -54,7 +54,7 @@ constexpr int64_t vector_offset(int vector, int64_t panel_stride) {
 }
 
 template <bool kPairs, int kRows, int kVectors>
-void multiply_tile(RegisterTile& tile) {
+HWY_INLINE void multiply_tile(RegisterTile& tile) {
   Floats sums[kRows * kVectors];
   HWY_UNROLL(24)
   for (int i = 0; i < kRows * kVectors; ++i) sums[i] = splat(0);
@@ -101,9 +101,21 @@ void multiply_tile(RegisterTile& tile) {
   for (int i = 0; i < kRows * kVectors; ++i) store(sums[i], place(i));
 }
 
+// `count` tiles, one under the other.
+template <bool kPairs, int kRows, int kVectors>
+void multiply_down(RegisterTile& shared, int64_t count) {
+  RegisterTile tile = shared;
+  do {
+    multiply_tile<kPairs, kRows, kVectors>(tile);
+    tile.sums.data += kRows * tile.sums.row_stride;
+    tile.left.data += kRows * tile.left.row_stride;
+  } while (kRows == kTileRows && --count > 0);
+  shared.span = tile.span;
+}
+
 template <bool kPairs, int... kIndex>
 constexpr auto tile_functions(std::integer_sequence<int, kIndex...> /*indices*/) {
-  return std::array{multiply_tile<kPairs, kIndex / kTileVectors + 1, kIndex % kTileVectors + 1>...};
+  return std::array{multiply_down<kPairs, kIndex / kTileVectors + 1, kIndex % kTileVectors + 1>...};
 }
 
 // A tile of one or two rows or vectors waits for its own sums, so the last two tiles share what is left.
@@ -143,11 +155,14 @@ void multiply_tiles(const Accumulator& sums, const Left& left, const Right& righ
       width = kLanes == kFractalSide ? next_side(vectors - vector, kTileVectors)
                                      : std::min<int64_t>(vectors - vector, kTileVectors);
       tile.right = first + vector_offset(vector, right.panel_stride);
-      for (int64_t row = 0, height = 0; row < product.rows; row += height) {
-        height = next_side(product.rows - row, kTileRows);
+      for (int64_t row = 0; row < product.rows;) {
+        const int64_t rest = product.rows - row;
+        const int64_t height = next_side(rest, kTileRows);
+        const int64_t count = std::max<int64_t>(rest / kTileRows - (rest % kTileRows != 0), 1);
         tile.sums.data = sums.address(row, vector * kLanes);
         tile.left.data = left.data + row * left.row_stride + begin * left.depth_stride;
-        functions[(height - 1) * kTileVectors + width - 1](tile);
+        functions[(height - 1) * kTileVectors + width - 1](tile, count);
+        row += count * height;
       }
     }
   }
@@ -170,17 +185,30 @@ void store_rows(const Matrix out, const Accumulator sums, const Epilogue epilogu
   const bool is_plain = addend.data == nullptr && epilogue.alpha == 1 && !epilogue.relu;
   const Floats alpha = splat(epilogue.alpha);
   const Floats beta = splat(epilogue.beta);
+  const int64_t whole = out.cols.is_plain() && addend.cols.is_plain() ? round_down(out.cols.size, kFractalSide) : 0;
   for (int64_t row = 0; row < out.rows.size; ++row) {
     T* const to = static_cast<T*>(out.data) + out.rows.offset(row);
+    const float* panel = sums.address(row, 0);
     int64_t col = 0;
-    for (; is_plain && col + kLanes <= out.cols.size; col += kLanes) {
-      store(load(sums.address(row, col)), to + out.cols.offset(col));
+    for (; is_plain && col < whole; col += kFractalSide, panel += sums.panel_stride) {
+      HWY_UNROLL(4)
+      for (int64_t i = 0; i < kFractalSide; i += kLanes) store(load(panel + i), to + col + i);
     }
     const FloatReader terms = addend.data == nullptr
                                   ? FloatReader()
                                   : FloatReader({addend.address(row, 0), addend.dtype, addend.cols.stride == 0}, 0);
+    for (; col < whole; col += kFractalSide, panel += sums.panel_stride) {
+      Floats added[kFractalSide / kLanes] = {};
+      if (addend.data != nullptr) terms.read(col, added);
+      HWY_UNROLL(4)
+      for (int64_t i = 0; i < kFractalSide / kLanes; ++i) {
+        Floats value = load(panel + i * kLanes) * alpha;
+        if (addend.data != nullptr) value = value + added[i] * beta;
+        store(epilogue.relu ? apply_relu(value) : value, to + col + i * kLanes);
+      }
+    }
     for (; col < out.cols.size; col += kLanes) {
-      const int64_t count = std::min(kLanes, out.cols.size - col);
+      const int64_t count = std::clamp<int64_t>(out.cols.size - col, 1, kLanes);
       Floats value = load(sums.address(row, col)) * alpha;
       if (addend.data != nullptr) value = value + terms.read(addend.cols.offset(col), count) * beta;
       store(epilogue.relu ? apply_relu(value) : value, to + out.cols.offset(col), count);

@@ -42,7 +42,10 @@ void stream_weights(const Accumulator& sums, const Left& left, const Matrix& wei
 #else
 
 // Rows that share one pass over the weights, as the registers allow.
-constexpr int kMaxRows = HWY_TARGET == HWY_AVX2 ? 2 : 4;
+template <class T>
+constexpr int kMaxRows = HWY_TARGET != HWY_AVX2  ? 4
+                         : kElementBits<T> == 16 ? 3
+                                                 : 2;
 constexpr int kGroup = 4;  // Columns of a dot product, or vectors of a row.
 constexpr int64_t kPrefetchBytes = 8192;
 
@@ -288,17 +291,17 @@ void stream_weights(const Accumulator& sums, const Left& left, const Matrix& wei
   const int64_t length = by_columns ? product.cols : product.depth;
   // Long rows that are far apart may share sets of the cache, which hold about eight lines.
   const int64_t rows_at_once =
-      element_bytes<T>(weights.rows.stride) > 512 ? std::min<int64_t>(4 * product.rows, 8) : 64;
-  const int64_t part = !by_columns ? rows_at_once : product.rows <= kMaxRows ? length : kFractalSide;
+      element_bytes<T>(weights.rows.stride) > 512 ? std::min<int64_t>(128 / kElementBits<T> * product.rows, 8) : 64;
+  const int64_t part = !by_columns ? rows_at_once : product.rows <= kMaxRows<T> ? length : kFractalSide;
   Pass pass{sums, left, weights, product.precision, antiquant, next};
   for (int64_t begin = 0; begin < length; begin += part) {
-    for (int64_t row = 0; row < product.rows; row += kMaxRows) {
+    for (int64_t row = 0, rows = 0; row < product.rows; row += rows) {
       pass.fetches = row == 0 && (weights.rows.is_plain() || next != nullptr);
       pass.sums.data = sums.address(row, 0);
       pass.left.data = left.data + row * left.row_stride;
-      const int64_t rows = std::min<int64_t>(kMaxRows, product.rows - row);
-      pass_function<T>(by_columns, rows, std::make_integer_sequence<int, kMaxRows>())(pass, begin,
-                                                                                      std::min(begin + part, length));
+      rows = ceil_div(product.rows - row, ceil_div(product.rows - row, kMaxRows<T>));
+      pass_function<T>(by_columns, rows, std::make_integer_sequence<int, kMaxRows<T> >())(
+          pass, begin, std::min(begin + part, length));
     }
   }
 }
