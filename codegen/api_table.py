@@ -9,7 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 INCLUDE = ROOT / "include"
 PAGE = ROOT / "docs" / "ascendc-api.md"
-FOLDERS = ("ascendc", "c_api", "tiling")
+FOLDERS = ("ascendc", "c_api", "lib", "tiling")
 INTRODUCTION = """\
 # The Ascend C API
 

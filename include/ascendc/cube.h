@@ -11,6 +11,7 @@ void copy_nd_to_nz(Local dst, const void* src, const AscendC::Nd2NzParams& param
 
 void load_fractals(Local dst, Local src, const AscendC::LoadData2DParams& params);
 void load_fractals(Local dst, const void* src, const AscendC::LoadData2DParams& params);
+void load_rectangle(Local dst, Local src, const AscendC::LoadData2DParamsV2& params);
 void load_transposed(Local dst, Local src, const AscendC::LoadData2dTransposeParams& params);
 void load_sparse(Local dst, Local src, Local indices, const AscendC::LoadData2DParams& params);
 void fill_blocks(Local dst, int64_t repeats, int64_t blocks, int64_t gap, uint64_t bits);
@@ -82,6 +83,10 @@ void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadDa
 template <class T>
 void LoadData(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const LoadData2DParams& params) {
   opapi::aicore::load_fractals(dst, src.GetPhyAddr(), params);
+}
+template <class T, class Params, std::enable_if_t<std::is_same_v<Params, LoadData2DParamsV2>, int> = 0>
+void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Params& params) {
+  opapi::aicore::load_rectangle(dst, src, params);
 }
 template <class T>
 void LoadDataWithTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src,

@@ -56,6 +56,18 @@ struct LoadData2DParams {
 };
 using LoadData2dParams = LoadData2DParams;
 
+// A rectangle of an NZ matrix, in fractals. A stride is the distance between strips. The result is NZ too.
+struct LoadData2DParamsV2 {
+  uint32_t mStartPosition = 0;
+  uint32_t kStartPosition = 0;
+  uint16_t mStep = 0;
+  uint16_t kStep = 0;
+  int32_t srcStride = 0;
+  uint16_t dstStride = 0;
+  bool ifTranspose = false;
+  uint8_t sid = 0;
+};
+
 // The source counts in squares of adjacent fractals, the destination in fractals.
 struct LoadData2dTransposeParams {
   LoadData2dTransposeParams() = default;

@@ -44,6 +44,15 @@ constexpr auto sqrt(T value, None... /*none*/) requires(sizeof...(None) == 0 && 
   return static_cast<std::conditional_t<std::is_integral_v<T>, double, T>>(__builtin_sqrt(value));
 }
 
+template <class T>
+constexpr T convert_from_bytes(const uint8_t* bytes) {
+  struct {
+    uint8_t bytes[sizeof(T)];
+  } copy{};
+  for (size_t index = 0; index < sizeof(T); ++index) copy.bytes[index] = bytes[index];
+  return opapi::bits_as<T>(copy);
+}
+
 // Device code is parsed for the host too, and may use g_coreType as a constant.
 #ifdef __NPU_HOST__
 #undef g_coreType

@@ -225,6 +225,27 @@ void load_fractals(Local dst, const void* src, const AscendC::LoadData2DParams& 
   move_fractals(dst, static_cast<const uint8_t*>(src), params);
 }
 
+void load_rectangle(Local dst, Local src, const AscendC::LoadData2DParamsV2& params) {
+  require_range("LoadData", "srcStride", params.srcStride, 0, INT32_MAX);
+  const int64_t width = fractal_width(dst.dtype);
+  const int64_t height = params.ifTranspose ? std::min(width, kFractalSide) : kFractalSide;
+  for (int64_t strip = 0; strip < params.kStep; ++strip) {
+    const int64_t skip = ((params.kStartPosition + strip) * params.srcStride + params.mStartPosition) * kFractalBytes;
+    const uint8_t* from = locate_l1("LoadData", "src", src, skip + params.mStep * kFractalBytes) + skip;
+    for (int64_t row = 0; row < params.mStep * kFractalSide; row += height, from += height * kBlockBytes) {
+      const int64_t at = params.ifTranspose
+                             ? row / width * params.dstStride * kFractalBytes + strip * width * kBlockBytes
+                             : strip * params.dstStride * kFractalBytes + row * kBlockBytes;
+      uint8_t* const to = locate_l0("LoadData", dst, at + (params.ifTranspose ? width : height) * kBlockBytes) + at;
+      if (params.ifTranspose) {
+        transpose_rows(to + row % width * bits_of(dst.dtype) / 8, from, height, width, dst.dtype);
+      } else {
+        std::memcpy(to, from, kFractalBytes);
+      }
+    }
+  }
+}
+
 // The fractals of a square lie one under the other for narrow elements, and side by side for 32-bit ones.
 void load_transposed(Local dst, Local src, const AscendC::LoadData2dTransposeParams& params) {
   if (params.repeatTimes == 0) return;
@@ -301,7 +322,7 @@ void load_img2col(Local dst, Local src, const AscendC::Img2ColParams& params) {
       !transposes ? cols.size() / width : ceil_div(into_l0b ? rows.size() : round_up(rows.size(), kFractalSide), width);
   uint8_t* const first = locate_l0("LoadData", dst, down * across * kFractalBytes);
   const auto fractal = [&](int64_t i, int64_t j) {
-    return first + (into_l0b ? j * down + i : i * across + j) * kFractalBytes;
+    return first + (into_l0b || chip().arch == Arch::k950 ? j * down + i : i * across + j) * kFractalBytes;
   };
   const int64_t height = transposes ? width : kFractalSide;
   for (int64_t row = 0; row < rows.size(); row += height) {

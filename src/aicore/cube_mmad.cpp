@@ -1,4 +1,4 @@
-// Mmad on the chip's own layouts: L0A in ZZ, L0B in ZN and L0C in NZ.
+// Mmad on the chip's own layouts: L0A in ZZ (on the 950, NZ), L0B in ZN and L0C in NZ.
 #include <algorithm>
 #include <cmath>
 #include <vector>
@@ -31,8 +31,10 @@ Matrix left_operand(Local tensor, const AscendC::MmadParams& params) {
   }
   const int64_t down = ceil_div(params.m, kFractalSide);
   const int64_t across = ceil_div(params.kDirectionAlign ? round_up(params.k, kFractalSide) : params.k, width);
-  return {at(down * across * kFractalBytes), tensor.dtype,
-          Axis::fractal(params.m, width, kFractalSide, across * fractal), Axis::fractal(params.k, 1, width, fractal)};
+  uint8_t* const data = at(down * across * kFractalBytes);
+  if (chip().arch == Arch::k950) return Matrix::nz(data, tensor.dtype, params.m, params.k, width, down * kFractalSide);
+  return {data, tensor.dtype, Axis::fractal(params.m, width, kFractalSide, across * fractal),
+          Axis::fractal(params.k, 1, width, fractal)};
 }
 
 Matrix right_operand(Local tensor, int64_t depth, int64_t cols) {

@@ -78,7 +78,8 @@ void set_atomic(Atomic mode, DType dtype) {
 void set_atomic_type(DType dtype) { registers().atomic_dtype = dtype; }
 
 void fill_global(void* dst, uint64_t count, const void* element, DType dtype) {
-  if (count == 0) return;
+  // The values pass through UB, which a cube core lacks, so the chip skips the call there.
+  if (count == 0 || core().kind == CoreKind::kCube) return;
   if (dst == nullptr) fault("InitGlobalMemory: the GlobalTensor has no buffer");
   const auto cols = static_cast<int64_t>(count);
   simd::convert({dst, dtype, should_stream(dst, cols * size_of(dtype), 1, registers())}, {element, dtype, true},

@@ -29,7 +29,7 @@ endforeach()
 
 # The host runs only its best instruction set unless it is told otherwise.
 foreach(target IN ITEMS AVX2 SCALAR)
-  foreach(folder IN ITEMS simd elementwise)
+  foreach(folder IN ITEMS simd elementwise matmul)
     add_test(NAME ${folder}_on_${target} COMMAND ${folder}_test --gtest_brief=1)
     set_tests_properties(${folder}_on_${target} PROPERTIES ENVIRONMENT OPAPI_SIMD=${target})
   endforeach()
