@@ -1,5 +1,6 @@
-// The main loop of every kernel that multiplies matrices: a tile's sums stay in L0C while its operands pass through two
-// stages of L1 in turn. What the operands are is the business of a loader, which has these members:
+// The main loop of every kernel that multiplies matrices: a tile's sums stay in L0C while its operands pass through one
+// of two stages of L1, which tiles take in turn. What the operands are is the business of a loader, which has these
+// members:
 //
 //   cube::Left load_left(aicore::Local stage, Slice slice);
 //   cube::Right load_right(aicore::Local stage, Slice slice);
@@ -61,8 +62,8 @@ class BlockMmad {
         next->look_ahead(lookahead, slice_at(0, depth));
       }
       cube::Mmad(sums, left, right, {rows, cols, slice.size, begin > 0, precision_}, &lookahead);
-      stage_ = (stage_ + 1) % kStages;
     }
+    stage_ = (stage_ + 1) % kStages;  // By tile: both stages at once would crowd the host's second cache.
     return sums;
   }
 

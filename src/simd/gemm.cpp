@@ -1,6 +1,8 @@
 // The matrix product of packed operands, a register tile at a time, and the way of its sums back to memory.
 #include "simd/targets.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -123,6 +125,12 @@ HWY_INLINE int64_t next_side(int64_t left, int64_t side) {
   return left >= 2 * side ? side : left > side ? (left + 1) / 2 : left;
 }
 
+// Fetching more than a third of the host's second cache would evict what the product is using.
+int64_t most_spans() {
+  static const int64_t cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  return (cache > 0 ? cache : 1 << 20) / 3 / Lookahead::kSpanBytes;
+}
+
 void multiply_tiles(const Accumulator& sums, const Left& left, const Right& right, const Product& product,
                     const Lookahead* lookahead) {
   static constexpr auto kShapes = std::make_integer_sequence<int, kTileRows * kTileVectors>();
@@ -136,7 +144,7 @@ void multiply_tiles(const Accumulator& sums, const Left& left, const Right& righ
   const int64_t vectors = ceil_div(product.cols, kLanes);
   if (lookahead != nullptr && lookahead->begin() != lookahead->end()) {
     tile.span = lookahead->begin();
-    tile.last_span = lookahead->end();
+    tile.last_span = tile.span + std::min(lookahead->end() - tile.span, most_spans());
     // An even pace, so that the product never waits for memory; a power of two, for the branch predictor.
     const int64_t steps = ceil_div(product.rows, kTileRows) * ceil_div(vectors, kTileVectors) * depth;
     tile.steps_per_span = std::bit_floor<uint64_t>(std::max<int64_t>(steps / (tile.last_span - tile.span), 2));
