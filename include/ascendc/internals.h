@@ -3,12 +3,20 @@
 
 #include "ascendc/copy.h"
 #include "ascendc/rearrange.h"
+#include "ascendc/scalar.h"
 #include "ascendc/sync.h"
 
 // The emulator has no instruction cache to fill.
 #define PRELOAD(length) void(length)
 
 #define __tiling_data_ptr__ const
+
+// The scalar unit's instructions.
+inline int64_t clz(uint64_t value) { return AscendC::CountLeadingZero(value); }
+inline int64_t bcnt0(uint64_t value) { return AscendC::GetBitCount<0>(value); }
+inline int64_t bcnt1(uint64_t value) { return AscendC::GetBitCount<1>(value); }
+inline int64_t sff0(uint64_t value) { return AscendC::GetSFFValue<0>(value); }
+inline int64_t sff1(uint64_t value) { return AscendC::GetSFFValue<1>(value); }
 
 namespace opapi::aicore {
 

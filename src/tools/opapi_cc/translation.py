@@ -58,7 +58,13 @@ class Translation:
     def compiler(self, side: Side) -> list[str]:
         # Kernels are optimised unless the user chooses a level or wants to debug them.
         debugging = any(re.fullmatch(r"-g(gdb)?[23]?", flag) for flag in self.options.compiler)
-        defaults = ["-std=gnu++17", "-fconcepts", "-fPIC", *([] if side is Side.HOST or debugging else ["-O2"])]
+        defaults = [
+            "-std=gnu++17",
+            "-fconcepts",
+            "-fPIC",
+            "-Wno-narrowing",
+            *([] if side is Side.HOST or debugging else ["-O2"]),
+        ]
         return [self.tools.cxx, *defaults, *self.options.compiler, *([] if side is Side.HOST else DEVICE_FLAGS)]
 
     def preprocess(self, side: Side, *flags: str | Path) -> None:
