@@ -10,4 +10,5 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/cmake/asc ${PROJECT_BINARY_DIR}/lib/cmake
 install(PROGRAMS ${PROJECT_BINARY_DIR}/bin/opapi-cc ${PROJECT_BINARY_DIR}/bin/bisheng DESTINATION bin)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/src/tools/opapi_cc DESTINATION lib FILES_MATCHING PATTERN *.py
   PATTERN __pycache__ EXCLUDE)
+install(FILES ${PROJECT_SOURCE_DIR}/src/tools/opapi-gdb.py DESTINATION share/opapi)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/cmake/asc/ DESTINATION lib/cmake/ASC)

@@ -1,6 +1,9 @@
 // The vendor's CPU debugging calls. They need neither a device nor a stream, and work with a plain C++ compiler too.
 #pragma once
 
+#include <cstdio>
+#include <cstdlib>
+
 #include "kernel_operator.h"
 #include "opapi/kernel_launch.h"
 

@@ -21,6 +21,13 @@
 #define OPAPI_UNDER_TSAN(...)
 #endif
 
+// Ends a debugger's backtrace, which would otherwise go on through whatever lies above the stack.
+#ifdef __x86_64__
+#define OPAPI_OUTERMOST_FRAME() __asm__(".cfi_undefined rip")
+#else
+#define OPAPI_OUTERMOST_FRAME() __asm__(".cfi_undefined x30")
+#endif
+
 namespace opapi::aicore {
 namespace {
 
@@ -46,10 +53,12 @@ Fiber::Fiber(Body body, void* argument) : body_(body), argument_(argument) {
   inside_.stack = stack;
   inside_.stack_bytes = kStackBytes;
   inside_.registers = context::make_fcontext(stack + kStackBytes, kStackBytes, [](context::transfer_t from) {
+    OPAPI_OUTERMOST_FRAME();
     Fiber& fiber = *static_cast<Fiber*>(from.data);
     OPAPI_UNDER_ASAN(__sanitizer_finish_switch_fiber(nullptr, &fiber.outside_.stack, &fiber.outside_.stack_bytes));
     fiber.outside_.registers = from.fctx;
     fiber.body_(fiber.argument_);
+    __builtin_trap();  // A body never returns. As a tail call, it would replace this frame.
   });
   OPAPI_UNDER_TSAN(inside_.thread_sanitizer = __tsan_create_fiber(0));
 }

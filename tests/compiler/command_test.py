@@ -24,6 +24,17 @@ int main(int count, char**) {
   return aclrtSynchronizeDevice() != ACL_SUCCESS && fputs(aclGetRecentErrMsg(), stdout) >= 0;
 }
 """
+DEBUGGED = """\
+#include "tikicpulib.h"
+__global__ __vector__ void fill(bfloat16_t* out) {
+  AscendC::LocalTensor<half> local(AscendC::TPosition::VECCALC, 64, 2);
+  AscendC::GlobalTensor<bfloat16_t> global;
+  global.SetGlobalBuffer(out);
+  local.SetValue(0, 1.5), local.SetValue(1, -2), global.SetValue(0, 7);
+}
+int main() { return ICPU_RUN_KF(fill, 1, static_cast<bfloat16_t*>(AscendC::GmAlloc(2))); }
+"""
+GDB_SCRIPT = Path(__file__).resolve().parents[2] / "src/tools/opapi-gdb.py"
 
 
 class Command(unittest.TestCase):
@@ -57,6 +68,13 @@ class Command(unittest.TestCase):
         self.assertRegex(failed.stdout, r"kernel greet: .*k\.asc:3.*limit is 0")
         self.assertIn("built with --npu-arch=dav-2201", self.run_here("./a.out", OPAPI_SOC="Ascend950").stdout)
         self.assertRegex(self.run_here("objdump", "--dwarf=decodedline", "a.out").stdout, r"k\.asc +4 +0x")
+
+    def test_gdb_stops_on_the_users_line_and_shows_tensors(self):
+        self.assertEqual(self.compile("-g", "k.asc", k=DEBUGGED).stderr, "")
+        commands = ["break k.asc:7", "run", "print $values(local)", "print $values(global, 1)", "backtrace"]
+        shown = self.run_here("gdb", "-batch", "-nx", "-x", GDB_SCRIPT, *(f"-ex={each}" for each in commands), "a.out")
+        self.assertIn("$1 = {1.5, -2}\n$2 = {7}\n", shown.stdout, shown.stderr)
+        self.assertNotIn("??", shown.stdout)
 
     def test_what_is_missing_fails_on_the_users_line(self):
         source = "__global__ __aicore__ void k() {\n\n  AscendC::MicroAPI::RegTensor<float> r;\n}\n"
