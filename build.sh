@@ -116,6 +116,7 @@ case $command in
     ASCEND_GLOBAL_LOG_LEVEL=${ASCEND_GLOBAL_LOG_LEVEL:-0} "$(find build -type f -name quickstart -print -quit)"
     ;;
   test)
+    need_packages gdb
     configure build
     run_tests build "$@"
     ;;
@@ -131,7 +132,7 @@ case $command in
   bench)
     need_pytorch
     configure build "-DOPAPI_TORCH_DIR=$torch_dir"
-    build build opapi bench_limits bench_overhead bench_aten
+    build build opapi bench_limits bench_overhead bench_kernels bench_aten
     "$venv/bin/python" -m tests.bench "$@"
     ;;
   lint)

@@ -7,6 +7,7 @@ import re
 import statistics
 import subprocess
 import time
+import timeit
 from pathlib import Path
 
 import torch
@@ -19,7 +20,7 @@ _SETTLE_SECONDS = 0.02  # Lets the other side's workers stop spinning.
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./build.sh bench", description=__doc__)
-    parser.add_argument("-k", default="", metavar="REGEX", help="selects cases by name; 'overhead' is the C++ part")
+    parser.add_argument("-k", default="", metavar="REGEX", help="selects cases by name, 'kernels' or 'overhead'")
     parser.add_argument("--seed", type=int, default=0, help="any seed but 0 varies the shapes")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each side gets")
     parser.add_argument("--prefix", type=Path, default=Path("build"), help="the folder that holds lib64/libopapi.so")
@@ -57,6 +58,20 @@ def compare_operators(options: argparse.Namespace, selected: list[int], threads:
     print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}×, lowest {min(ratios):.2f}×.\n")
 
 
+def compare_kernels(options: argparse.Namespace, threads: int) -> None:
+    torch.set_num_threads(threads)
+    x, y, z = (torch.ones(1 << 24) for _ in range(3))
+    runs, peer = [], []
+    for _ in range(options.rounds):
+        time.sleep(_SETTLE_SECONDS)
+        runs.append(run_program(options.programs / "bench_kernels"))
+        peer += timeit.repeat(lambda: torch.add(x, y, out=z), number=1, repeat=30)
+    add, launch = (min(run[key] for run in runs) for key in ("add_seconds", "launch_seconds"))
+    print("| A user's kernel | opapi | PyTorch | Ratio |\n|---|--:|--:|--:|")
+    print(f"| Add of 16M floats | {format_seconds(add)} | {format_seconds(min(peer))} | {min(peer) / add:.2f}× |")
+    print(f"| Empty, on 48 blocks | {format_seconds(launch)} | | |\n")
+
+
 def compare_overhead(options: argparse.Namespace) -> None:
     ours, aten = (run_program(options.programs / name) for name in ("bench_overhead", "bench_aten"))
     print("| From C++ | opapi | `at::add_out` | Ratio |\n|---|--:|--:|--:|")
@@ -71,11 +86,13 @@ def main() -> None:
     options = parse_arguments()
     threads = int(os.environ.get("OPAPI_THREADS", len(os.sched_getaffinity(0))))
     selected = [index for index, case in enumerate(cases()) if re.search(options.k, case.name)]
-    with_overhead = re.search(options.k, "overhead")
-    if not selected and not with_overhead:
+    with_kernels, with_overhead = re.search(options.k, "kernels"), re.search(options.k, "overhead")
+    if not (selected or with_kernels or with_overhead):
         raise SystemExit(f"no case matches '{options.k}'")
     if selected:
         compare_operators(options, selected, threads)
+    if with_kernels:
+        compare_kernels(options, threads)
     if with_overhead:
         compare_overhead(options)
 

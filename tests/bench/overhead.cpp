@@ -10,16 +10,11 @@
 #include <thread>
 #include <vector>
 
+#include "tests/bench/device.h"
 #include "tests/bench/timing.h"
 
 namespace opapi::bench {
 namespace {
-
-void check(int status) {
-  if (status == ACL_SUCCESS) return;
-  const char* message = aclGetRecentErrMsg();
-  throw std::runtime_error(message != nullptr ? message : "a call failed");
-}
 
 // out = ones + 2 * ones
 class Addition {
@@ -114,14 +109,4 @@ void report(aclrtStream stream) {
 }  // namespace
 }  // namespace opapi::bench
 
-int main() {
-  using opapi::bench::check;
-  aclrtStream stream = nullptr;
-  check(aclInit(nullptr));
-  check(aclrtSetDevice(0));
-  check(aclrtCreateStream(&stream));
-  opapi::bench::report(stream);
-  check(aclrtDestroyStream(stream));
-  check(aclrtResetDevice(0));
-  check(aclFinalize());
-}
+int main() { opapi::bench::on_a_stream(opapi::bench::report); }
