@@ -131,6 +131,7 @@ case $command in
     ;;
   bench)
     need_pytorch
+    need_python_packages matplotlib
     configure build "-DOPAPI_TORCH_DIR=$torch_dir"
     build build opapi bench_limits bench_overhead bench_kernels bench_aten
     "$venv/bin/python" -m tests.bench "$@"

@@ -46,8 +46,10 @@ class Addition {
     return executor;
   }
 
+  void launch(aclOpExecutor* executor) const { check(aclnnAdd(nullptr, 0, executor, stream_)); }
+
   void run(aclOpExecutor* executor) const {
-    check(aclnnAdd(nullptr, 0, executor, stream_));
+    launch(executor);
     check(aclrtSynchronizeStream(stream_));
   }
 
@@ -86,6 +88,20 @@ double idle_cpu_share(aclrtStream stream) {
   return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / pause.count();
 }
 
+double replay_seconds(const Addition& addition, aclrtStream stream) {
+  constexpr int kLength = 100;
+  aclmdlRI graph = nullptr;
+  check(aclmdlRICaptureBegin(stream, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL));
+  for (int i = 0; i < kLength; ++i) addition.launch(addition.plan());
+  check(aclmdlRICaptureEnd(stream, &graph));
+  const double seconds = best_seconds(50, 200, [&] {
+    check(aclmdlRIExecuteAsync(graph, stream));
+    check(aclrtSynchronizeStream(stream));
+  });
+  check(aclmdlRIDestroy(graph));
+  return seconds / kLength;
+}
+
 void report(aclrtStream stream) {
   constexpr int kRounds = 50;
   constexpr int kCalls = 20'000;
@@ -101,9 +117,11 @@ void report(aclrtStream stream) {
   check(aclSetAclOpExecutorRepeatable(executor));
   const double repeatable_seconds = best_seconds(kRounds, kCalls, [&] { small.run(executor); });
   check(aclDestroyAclOpExecutor(executor));
+  const double replayed_seconds = replay_seconds(small, stream);
   small.check_result();
-  std::printf("{\"one_shot_ns\": %g, \"repeatable_ns\": %g, \"growth_bytes\": %g, \"idle_cpu_share\": %g}\n",
-              one_shot_seconds * 1e9, repeatable_seconds * 1e9, growth, idle_cpu_share(stream));
+  std::printf(
+      "{\"one_shot_ns\": %g, \"repeatable_ns\": %g, \"replay_ns\": %g, \"growth_bytes\": %g, \"idle_cpu_share\": %g}\n",
+      one_shot_seconds * 1e9, repeatable_seconds * 1e9, replayed_seconds * 1e9, growth, idle_cpu_share(stream));
 }
 
 }  // namespace

@@ -1,8 +1,10 @@
 """The two sides of a comparison. Each lives in a process of its own, so that their thread pools stay apart."""
 
 import contextlib
+import ctypes
 import inspect
 import multiprocessing
+import os
 import time
 import traceback
 from collections.abc import Callable
@@ -11,6 +13,7 @@ from typing import NamedTuple
 
 import torch
 
+from tests.bench.peers import native_call
 from tests.bench.table import BenchCase, BenchDraw, cases
 from tests.binding.library import Devices
 from tests.conformance.operand import each, members
@@ -18,7 +21,6 @@ from tests.conformance.oracle import TENSOR_KINDS, Case, Context, evaluate, norm
 from tests.conformance.runner import Placement, check_outputs
 from tests.conformance.table import bind
 
-_TURN_SECONDS = 0.05
 _BATCH_SECONDS = 0.001
 _CHECKED_ELEMENTS = 1 << 18
 _HALVES = (torch.float16, torch.bfloat16)
@@ -26,14 +28,15 @@ _HALVES = (torch.float16, torch.bfloat16)
 
 class Work(NamedTuple):
     shapes: str
+    held: int  # The bytes of all its tensors.
     traffic: int
     flops: int | None
     outputs: dict  # Tensors without data, so that PyTorch's side can preallocate.
 
 
-def best_seconds(run: Callable) -> float:
+def best_seconds(run: Callable, turn_seconds: float) -> float:
     """The best time of a call in one turn. Short calls are timed in batches."""
-    best, batch, deadline = float("inf"), 1, time.perf_counter() + _TURN_SECONDS
+    best, batch, deadline = float("inf"), 1, time.perf_counter() + turn_seconds
     while True:
         start = time.perf_counter()
         for _ in range(batch):
@@ -52,38 +55,57 @@ def _describe(bench: BenchCase, case: Case) -> Work:
     inputs = {parameter.name: plain.get(parameter.name) for parameter in row.inputs}
     outputs = {parameter.name: plain[parameter.name] for parameter in row.outputs if parameter.role == "out"}
     operands = [operand for value in tensors.values() for operand in members(value)]
-    traffic = sum(operand.values.numel() * operand.element.bits // 8 for operand in operands)
+    held = sum(operand.values.numel() * operand.element.bits // 8 for operand in operands)
     return Work(
         shapes=" ".join(dict.fromkeys("×".join(map(str, operand.values.shape)) for operand in operands[:2])),
-        traffic=bind(bench.traffic, inputs, **outputs)() if bench.traffic else traffic,
+        held=held,
+        traffic=bind(bench.traffic, inputs, **outputs)() if bench.traffic else held,
         flops=bind(bench.flops, inputs, **outputs)() if bench.flops else None,
         outputs={name: each(lambda tensor: tensor.to("meta"), value) for name, value in outputs.items()},
     )
 
 
+def _resolve(case: str | BenchCase) -> BenchCase:
+    return cases()[case] if isinstance(case, str) else case
+
+
+def _resident_bytes() -> int:
+    ctypes.CDLL(None).malloc_trim(0)
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
 class Ours:
-    def __init__(self, prefix: Path, seed: int):
-        self._devices, self._seed = Devices(prefix), seed
+    def __init__(self, prefix: Path, seed: int, scale: float, environment: dict[str, str]):
+        os.environ |= environment
+        self._devices, self._seed, self._scale = Devices(prefix), seed, scale
         self._resources = contextlib.ExitStack()
         torch.set_num_threads(1)  # Here PyTorch is only the oracle.
 
-    def prepare(self, index: int) -> Work:
+    def prepare(self, name: str | BenchCase, _: Work | None = None) -> Work:
         """Runs the case once and checks its values."""
-        bench = cases()[index]
+        bench = _resolve(name)
         self._resources.close()
-        draw = BenchDraw(bench.row, bench.chip, bench.dtype, self._seed)
+        draw = BenchDraw(bench.row, bench.chip, bench.dtype, self._seed, self._scale)
         case = evaluate(bench.row, draw, bench.sample(draw))
+        before = _resident_bytes()
         placement = self._resources.enter_context(Placement(self._devices.of(bench.chip), bench.row, case.arguments))
         self._call = self._resources.enter_context(placement.call())
         self._call.run()
+        self._growth = _resident_bytes() - before
         check_outputs(case, placement, limit=_CHECKED_ELEMENTS)
         return _describe(bench, case)
 
-    def measure(self) -> float:
-        return best_seconds(self._call.run_again)
+    def resident_growth(self) -> int:
+        """What placing and running the case took."""
+        return self._growth
+
+    def measure(self, turn_seconds: float) -> float:
+        return best_seconds(self._call.run_again, turn_seconds)
 
 
 def _bind_peer(bench: BenchCase, inputs: dict, outputs: dict, context: Context) -> Callable:
+    if bench.native:
+        return native_call(bench.row, inputs, context)
     if bench.peer and not inspect.isfunction(bench.peer) and len(outputs) == 1:
         values, (out,) = list(inputs.values()), outputs.values()
         return lambda: bench.peer(*values, out=out)
@@ -124,8 +146,8 @@ class PyTorch:
         torch.set_num_threads(threads)
         torch.set_grad_enabled(False)
 
-    def prepare(self, index: int, work: Work) -> None:
-        bench = cases()[index]
+    def prepare(self, name: str | BenchCase, work: Work) -> None:
+        bench = _resolve(name)
         draw = BenchDraw(bench.row, bench.chip, bench.dtype, self._seed)
         sample = bench.sample(draw)
         inputs = plain_inputs(bench.row, normalise(bench.row, sample), convert=lambda values: values)
@@ -139,8 +161,8 @@ class PyTorch:
             except NotImplementedError:  # PyTorch has no kernel for this half.
                 self._runs = [widened]
 
-    def measure(self) -> float:
-        times = [best_seconds(run) for run in self._runs]
+    def measure(self, turn_seconds: float) -> float:
+        times = [best_seconds(run, turn_seconds) for run in self._runs]
         self._runs = [run for run, seconds in zip(self._runs, times, strict=True) if seconds < 3 * min(times)]
         return min(times)
 
@@ -151,8 +173,14 @@ def _serve(connection, side, arguments) -> None:
         method, parameters = connection.recv()
         try:
             connection.send((getattr(instance, method)(*parameters), None))
-        except Exception:
-            connection.send((None, traceback.format_exc()))
+        except Exception as error:
+            connection.send((None, (traceback.format_exc(), str(error).partition("\n")[0])))
+
+
+class SideError(Exception):
+    def __init__(self, trace: str, summary: str):
+        super().__init__(trace)
+        self.summary = summary
 
 
 class Remote:
@@ -160,12 +188,20 @@ class Remote:
 
     def __init__(self, side, *arguments):
         self._connection, theirs = multiprocessing.Pipe()
-        multiprocessing.get_context("fork").Process(target=_serve, args=(theirs, side, arguments), daemon=True).start()
+        self._process = multiprocessing.get_context("fork").Process(target=_serve, args=(theirs, side, arguments))
+        self._process.start()
         theirs.close()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.join()
 
     def call(self, method: str, *parameters):
         self._connection.send((method, parameters))
         result, error = self._connection.recv()
         if error:
-            raise SystemExit(error)
+            raise SideError(*error)
         return result

@@ -11,15 +11,14 @@ MEGA = 1 << 20
 
 
 class BenchDraw(Draw):
-    def __init__(self, row: Row, chip: str, dtype: str, seed: int):
+    def __init__(self, row: Row, chip: str, dtype: str, seed: int, scale: float = 1):
         super().__init__(Coverage(row, chip), dtype, f"{seed} {row.operator.name}", large=True, broadcasts=False)
-        self._varies = seed != 0
+        self._varies, self._scale = seed != 0, scale
 
     def size(self, nominal: int, multiple: int = 1) -> int:
         """`nominal` under seed 0, and otherwise a size within a fifth of it."""
-        if not self._varies:
-            return nominal
-        return max(round(nominal * self.random.uniform(0.8, 1.2) / multiple), 1) * multiple
+        size = nominal * self._scale * (self.random.uniform(0.8, 1.2) if self._varies else 1)
+        return max(round(size / multiple), 1) * multiple
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class BenchCase:
     flops: Callable | None = None  # Of the inputs and outputs. Without it, the case is bound by memory.
     traffic: Callable | None = None  # Bytes that must move, if not those of all its tensors once.
     chip: str = "910b"
+    native: bool = False  # The peer comes from peers.py.
 
     @property
     def name(self) -> str:
@@ -51,6 +51,6 @@ def case(operator: str, label: str, sample, *, dtypes=("f32", "f16"), **options)
 
 
 @functools.cache
-def cases() -> list[BenchCase]:
+def cases() -> dict[str, BenchCase]:
     import_all("tests.bench.cases")
-    return _cases
+    return {case.name: case for case in _cases}

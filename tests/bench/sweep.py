@@ -1,0 +1,159 @@
+"""Cases for every operator that PyTorch also has, grown from the samples of its conformance row."""
+
+import itertools
+import math
+import random
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import torch
+from torch.utils._pytree import tree_leaves
+
+from codegen.catalogue import CHIPS
+from tests.bench.peers import native_call
+from tests.bench.table import BenchCase, BenchDraw
+from tests.conformance.operand import Operand, as_operand, each, members
+from tests.conformance.oracle import TENSOR_KINDS, Case, evaluate, normalise, plain_inputs
+from tests.conformance.table import Row
+
+SIZES = {"small": 1 << 8, "cache": 1 << 16, "large": 1 << 21}  # Elements of the largest tensor.
+_DTYPES = ("f32", "f32", "f32", "f16", "f16", "bf16", "f64", "i64", "i32", "i8", "u8", "bool", "c64")
+
+# Their inputs are not any values of a range: sorted, normalised, well conditioned, or derived from each other.
+_STRUCTURED = re.compile("SearchSorted|Bucketize|Ctc|CdistBackward|NormBackward|Solve|Inverse|det$|Cholesky|Qr|Svd")
+
+
+class Axis(NamedTuple):
+    """An axis that tensors share: by size alone, or by its place counted from the left or the right."""
+
+    size: int
+    place: int | None
+    with_numbers: bool  # Integer arguments of this size, such as a batch count, grow too.
+
+    def dims(self, shape) -> list[int]:
+        places = ((dim, (None, dim, dim - len(shape))) for dim, size in enumerate(shape) if size == self.size)
+        return [dim for dim, aliases in places if self.place in aliases]
+
+
+def _tensors(row: Row, sample: dict) -> list[Operand]:
+    given = (sample.get(parameter.name) for parameter in row.parameters if parameter.kind in TENSOR_KINDS)
+    return [operand for value in given for operand in map(as_operand, members(value)) if operand.values is not None]
+
+
+def _strided(values: torch.Tensor) -> torch.Tensor:
+    """Transposed, or every second element of a vector."""
+    if values.dim() > 1:
+        return values.mT.contiguous().mT
+    return torch.stack([values, values], -1)[..., 0]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Makes a sample. It is plain data, so that each side makes the same one in its own process."""
+
+    index: int  # Among the row's samples.
+    growth: tuple[tuple[Axis, int], ...] = ()
+    strided: bool = False
+
+    def __call__(self, draw: BenchDraw) -> dict:
+        draw.large = False
+        sample = dict(next(itertools.islice(draw.row.samples(draw), self.index, None)))
+        first = draw.row.inputs[0].name if draw.row.inputs else None
+        for parameter in draw.row.parameters:
+            if (value := sample.get(parameter.name)) is None:
+                continue
+            if parameter.kind in TENSOR_KINDS:
+                strided = self.strided and parameter.name == first and first not in draw.row.dense
+                sample[parameter.name] = each(lambda item, strided=strided: self._grow(draw, item, strided), value)
+            elif parameter.kind in ("value", "int_array"):
+                sample[parameter.name] = each(self._grow_number, value)
+        return sample
+
+    def _grow_number(self, number):
+        factors = (factor for axis, factor in self.growth if axis.with_numbers and axis.size == number)
+        return number * next(factors, 1) if type(number) is int else number
+
+    def _grow(self, draw: BenchDraw, item, strided: bool):
+        """Copies of the values keep within the operator's domain; shuffled, so that no branch can learn them."""
+        if isinstance(item, Operand):
+            return replace(item, values=self._grow(draw, item.values, strided and not item.dense))
+        if not torch.is_tensor(item) or item.dim() == 0:
+            return item
+        factors = {dim: factor for axis, factor in self.growth for dim in axis.dims(item.shape)}
+        grown = item.repeat([factors.get(dim, 1) for dim in range(item.dim())])
+        if factors and (item.is_floating_point() or item.dtype == torch.bool):
+            generator = torch.Generator().manual_seed(draw.random.getrandbits(32))
+            picks = torch.randint(item.numel(), grown.shape, generator=generator, dtype=torch.int32)
+            grown = grown if _STRUCTURED.search(draw.row.operator.name) else item.flatten()[picks]
+        return _strided(grown) if strided else grown
+
+
+def _attempt(row: Row, bench: BenchCase, seed: int, recipe: Recipe) -> Case | None:
+    """The recipe's case, if it has elements, all finite, and PyTorch's own call agrees with the reference on it."""
+    draw = BenchDraw(row, bench.chip, bench.dtype, seed)
+    sample = recipe(draw)
+    operands = _tensors(row, sample)
+    if any(it.pack or it.element.table or not it.values.numel() for it in operands):
+        return None
+    try:
+        case = evaluate(row, draw, sample)
+        wanted = tree_leaves(list(case.expected.values()))[0].values
+        inputs = plain_inputs(row, normalise(row, sample), lambda values: values.clone())
+        got = tree_leaves(native_call(row, inputs, case.context)())[0]
+    except (RuntimeError, IndexError, ValueError, AssertionError, TypeError):  # The tensors no longer fit each other.
+        return None
+    finite = all(value.isfinite().all() for value in tree_leaves(case.inputs) if torch.is_tensor(value))
+    got = torch.as_tensor(got)
+    if not finite or got.numel() != wanted.numel():
+        return None
+    agrees = torch.isclose(got.flatten().to(wanted.dtype), wanted.flatten(), 0.05, 0.05, True).float().mean() > 0.9
+    return case if agrees or row.verify else None
+
+
+def _shapes(case: Case) -> list[torch.Size]:
+    return [operand.values.shape for operand in _tensors(case.row, case.arguments)]
+
+
+def _grown(row: Row, bench: BenchCase, seed: int, base: Case, recipe: Recipe, target: int, chance) -> Recipe:
+    """Finds which axes of the largest input can double, then doubles the shortest until a tensor reaches `target`."""
+    shapes = _shapes(base)
+    lead = max((it.values.shape for it in _tensors(row, base.context.sample)), key=math.prod, default=())
+    effects, growth = {}, ()  # For an axis, how each tensor grows when it doubles.
+    for dim, size in enumerate(lead):
+        places = (dim, dim - len(lead), None)
+        for axis in (Axis(size, place, numbers) for numbers in (False, True) for place in places):
+            taken = any(dim in other.dims(lead) for other in effects)
+            if not taken and (case := _attempt(row, bench, seed, replace(recipe, growth=(*growth, (axis, 2))))):
+                effects[axis] = [
+                    after.numel() / max(before.numel(), 1) for before, after in zip(shapes, _shapes(case), strict=True)
+                ]
+                shapes, growth = _shapes(case), (*growth, (axis, 2))
+    factors = dict.fromkeys(effects, 1.0)
+    counts = [shape.numel() for shape in _shapes(base)]
+    weights = {axis: chance.uniform(1, 8) * (8 if len(lead) - 1 in axis.dims(lead) else 1) for axis in effects}
+    while effects and max(counts) < target:
+        axis = min(factors, key=lambda axis: axis.size * factors[axis] / weights[axis])
+        factors[axis] *= 2**0.25
+        counts = [count * effect**0.25 for count, effect in zip(counts, effects[axis], strict=True)]
+    return replace(recipe, growth=tuple((axis, round(factor)) for axis, factor in factors.items()))
+
+
+def candidates(row: Row, size: str, seed: int) -> Iterator[BenchCase]:
+    """Cases of one size class, of which the sweep takes the first that runs. The seed picks the dtype and layout."""
+    chance = random.Random(f"{seed} {row.operator.name} {size}")
+    chip = next(chip for chip in ("910b", *CHIPS) if row.lead_dtypes(chip))
+    names = [name for name in _DTYPES if name in row.lead_dtypes(chip)]
+    for dtype in dict.fromkeys(chance.sample(names, len(names))):
+        strided = chance.random() < 0.3
+        bench = BenchCase(row.operator.name, size + " strided" * strided, dtype, None, native=True, chip=chip)
+        draw = BenchDraw(row, chip, dtype, seed)
+        draw.large = False
+        for index, sample in enumerate(itertools.islice(row.samples(draw), 8)):
+            recipe = Recipe(index, strided=strided)
+            elements = max((it.values.numel() for it in _tensors(row, sample)), default=0)
+            if (elements >= 16 or size == "small") and (base := _attempt(row, bench, seed, recipe)):
+                recipe = _grown(row, bench, seed, base, recipe, SIZES[size], chance)
+                if recipe.growth or size == "small":
+                    yield replace(bench, sample=recipe)
