@@ -11,6 +11,7 @@ Usage: ./build.sh COMMAND [ARGUMENTS]
   conformance [...]  compare values with PyTorch's; arguments go to pytest, such as -k Add
   conformance --atk FOLDER [...]   the same on upstream's atk_*.json case lists
   bench [...]        compare speed with PyTorch's; see bench --help
+  table              rewrite docs/operators.md
   lint               clang-format, clang-tidy, ruff and mypy
   sanitize           the unit tests under ASan and UBSan, then under TSan
   install PREFIX     install a tree laid out like the CANN toolkit
@@ -135,6 +136,12 @@ case $command in
     configure build "-DOPAPI_TORCH_DIR=$torch_dir"
     build build opapi bench_limits bench_overhead bench_kernels bench_aten
     "$venv/bin/python" -m tests.bench "$@"
+    ;;
+  table)
+    need_pytorch
+    configure build
+    build build opapi
+    "$venv/bin/python" -m tests.conformance.support_table
     ;;
   lint)
     lint

@@ -127,16 +127,6 @@ def wrappers(operators: list[Operator], homes: dict[str, Path]) -> str:
     return "\n".join([*lines, "", "using namespace opapi;", "", *map(wrapper, operators)])
 
 
-def support_table(operators: list[Operator]) -> str:
-    lines = ["# Operators", "", NOTICE, "The dtypes are those of each operator's first tensor.", ""]
-    lines += ["| Operator | Header | Ascend310P3 | Ascend910B | Ascend950 |", "|---|---|---|---|---|"]
-    for op in sorted(operators, key=lambda op: op.name):
-        dtypes = next((p.dtypes for p in op.parameters if p.dtypes and p.kind.startswith("tensor")), None)
-        cells = [(" ".join(dtypes[chip]) if dtypes else "any") if chip in op.chips else "none" for chip in CHIPS]
-        lines.append(f"| aclnn{op.name} | {op.header} | {' | '.join(cells)} |")
-    return "\n".join([*lines, ""])
-
-
 def group_by(operators: Iterable[Operator], key: Callable[[Operator], str]) -> dict[str, list[Operator]]:
     groups: dict[str, list[Operator]] = {}
     for op in operators:
@@ -149,7 +139,7 @@ def generate() -> dict[str, str]:
     rows = catalogue.load()
     exported = [op for op in rows if op.exported]
     homes = {op.name: op.source for op in exported}
-    files = {"operators.md": support_table(exported)}
+    files = {}
     for header, operators in group_by(rows, lambda op: op.header).items():
         files[f"include/aclnnop/{header}"] = c_header(header, operators)
         files[f"include/aclnnop/level2/{header}"] = f'/* {NOTICE} */\n#include "../{header}"\n'

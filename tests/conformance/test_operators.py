@@ -6,6 +6,7 @@ import pytest
 from tests.binding.library import SOC_NAMES, library_path
 from tests.conformance.refusals import run_refusals
 from tests.conformance.runner import run_row
+from tests.conformance.support_table import PAGE, dtypes_in, support_table
 from tests.conformance.table import rows
 
 PAIRS = [pytest.param(chip, row, id=f"{name}-{chip}") for chip in SOC_NAMES for name, row in rows().items()]
@@ -19,6 +20,11 @@ def test_values(device, row, seed):
 @pytest.mark.parametrize("chip, row", PAIRS)
 def test_refusals(device, row, seed):
     run_refusals(device, row, seed)
+
+
+def test_the_support_table_is_current():
+    written, current = PAGE.read_text(encoding="utf-8"), support_table(lambda *_: False)
+    assert dtypes_in(written) == dtypes_in(current), "run ./build.sh table"
 
 
 def test_every_export_has_a_row(request):
