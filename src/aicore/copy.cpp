@@ -6,6 +6,7 @@
 
 #include "aicore/core_state.h"
 #include "aicore/global_memory.h"
+#include "aicore/read_ahead.h"
 #include "opapi/arithmetic.h"
 
 namespace opapi::aicore {
@@ -35,6 +36,11 @@ void fill_padding(uint8_t* burst, int64_t begin, int64_t end, const void* elemen
   for (int64_t at = begin; at < end; ++at) burst[at] = static_cast<const uint8_t*>(element)[at & (width - 1)];
 }
 
+void load_bursts(void* dst, const void* global, const Bursts& bursts) {
+  const bool is_one_run = bursts.count == 1 || (bursts.src_gap == 0 && bursts.dst_gap == 0);
+  is_one_run ? read_global(dst, global, bursts.count * bursts.bytes) : move_bursts(dst, global, bursts);
+}
+
 bool is_table(Local tensor) { return tensor.hardware() == Hardware::BIAS || tensor.hardware() == Hardware::FIXBUF; }
 bool holds_plain_bytes(Local tensor) { return tensor.hardware() <= Hardware::L1; }
 
@@ -59,7 +65,7 @@ void store_bursts(void* global, const void* src, const Bursts& bursts) {
 void copy_in(Local dst, const void* src, const Bursts& bursts) {
   if (is_empty(bursts)) return;
   begin_reading(src);
-  move_bursts(locate_bursts(dst, bursts.count, bursts.bytes, bursts.dst_gap), src, bursts);
+  load_bursts(locate_bursts(dst, bursts.count, bursts.bytes, bursts.dst_gap), src, bursts);
 }
 
 void copy_in_padded(Local dst, const void* src, const Bursts& bursts, const Padding& padding) {
@@ -68,7 +74,7 @@ void copy_in_padded(Local dst, const void* src, const Bursts& bursts, const Padd
   const int64_t data_end = padding.left + bursts.bytes;
   const int64_t padded = round_up(data_end + padding.right, kBlockBytes);
   uint8_t* first = locate_bursts(dst, bursts.count, padded, bursts.dst_gap);
-  move_bursts(first + padding.left, src,
+  load_bursts(first + padding.left, src,
               {bursts.count, bursts.bytes, bursts.src_gap, padded - bursts.bytes + bursts.dst_gap});
   if (padded == bursts.bytes) return;
 

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "aicore/core_state.h"
+#include "aicore/read_ahead.h"
 #include "common/spin_lock.h"
-#include "runtime/memory.h"
 
 namespace opapi::aicore {
 namespace {
@@ -44,8 +44,7 @@ bool should_stream(const void* dst, int64_t bytes, int64_t rows, Registers& stat
   if (bytes < kStreamedRunBytes) return false;
   state.bytes_copied_out += bytes * rows;
   if (state.bytes_copied_out * core().block_count < kStreamedLaunchBytes) return false;
-  // A kernel reads at least as much as it writes.
-  const bool is_large = simd::outgrows_caches(2 * static_cast<int64_t>(runtime::find_allocation(dst).requested));
+  const bool is_large = is_in_large_array(dst);
   state.has_streamed = state.has_streamed || is_large;
   return is_large;
 }
@@ -56,6 +55,7 @@ void store_global(void* dst, int64_t dst_pitch, const void* src, int64_t src_pit
   Registers& state = registers();
   if (dst_pitch == bytes && src_pitch == bytes) bytes *= std::exchange(rows, 1);
   if (state.atomic == Atomic::kNone && should_stream(dst, bytes, rows, state)) {
+    if (rows == 1) return stream_global(dst, src, bytes);
     return simd::convert({dst, DType::kU8, true, dst_pitch}, {src, DType::kU8, false, src_pitch}, {bytes, rows});
   }
   for (int64_t row = 0; row < rows; ++row) {

@@ -1,3 +1,4 @@
+#include "acl/acl.h"
 #include "aicore/on_core.h"
 
 namespace opapi::test {
@@ -133,6 +134,34 @@ KERNEL_TEST(DataCopy, TakesSlices) {
   const SliceInfo to[] = {{0, 7, 0, 1, 8}, {0, 1, 0, 1, 2}};
   DataCopy(local, global(source), to, from, 2);
   EXPECT_THAT(values_of(local), ElementsAre(1, 2, 3, 4, 7, 8, 9, 10, 23, 24, 25, 26, 29, 30, 31, 32));
+}
+
+// Arrays that outgrow the host's caches are read ahead and streamed.
+TEST(Copies, OfLargeArraysKeepEveryByte) {
+  constexpr uint32_t kBytes = 13U << 20U;
+  std::vector<uint8_t> values = random_values<uint8_t>(65521, 0, 256);
+  while (values.size() < kBytes) values.push_back(values[values.size() - 65521]);
+  ASSERT_EQ(aclInit(nullptr), ACL_SUCCESS);
+  ASSERT_EQ(aclrtSetDevice(0), ACL_SUCCESS);
+  GlobalTensor<uint8_t> arrays[2];
+  for (GlobalTensor<uint8_t>& array : arrays) {
+    ASSERT_EQ(aclrtMalloc(reinterpret_cast<void**>(&array.address_), kBytes, ACL_MEM_MALLOC_HUGE_FIRST), ACL_SUCCESS);
+  }
+  std::ranges::copy(values, arrays[0].GetPhyAddr());
+  for (const uint32_t tile : {257U, 777U, 8192U, 40001U}) {
+    std::fill_n(arrays[1].GetPhyAddr(), kBytes, 0);
+    aicore::launch({.blocks = 3}, [&] {
+      const LocalTensor<uint8_t> buffer(TPosition::VECCALC, 32, tile);
+      for (uint32_t at = GetBlockIdx() * tile; at < kBytes; at += GetBlockNum() * tile) {
+        const DataCopyExtParams burst(1, std::min(tile, kBytes - at), 0, 0, 0);
+        DataCopyPad(buffer, arrays[0][at], burst, {});
+        DataCopyPad(arrays[1][at], buffer, burst);
+      }
+    });
+    EXPECT_EQ(std::memcmp(values.data(), arrays[1].GetPhyAddr(), kBytes), 0) << "tiles of " << tile;
+  }
+  for (const GlobalTensor<uint8_t>& array : arrays) aclrtFree(array.GetPhyAddr());
+  aclFinalize();
 }
 
 TEST(Atomics, CopiesOfAllCoresCombine) {
