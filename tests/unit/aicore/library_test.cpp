@@ -9,13 +9,6 @@
 namespace opapi::test {
 namespace {
 
-struct HostShape {
-  std::vector<int64_t> dims;
-
-  size_t GetDimNum() const { return dims.size(); }
-  int64_t GetDim(size_t axis) const { return dims[axis]; }
-};
-
 // The matrix of most tests: 5 rows of 21 that are stored 24 apart.
 constexpr int kRows = 5;
 constexpr int kCols = 21;
@@ -155,7 +148,7 @@ KERNEL_TEST(Norms, MatchTheirDefinitions) {
   };
 
   LayerNormTiling tiling;
-  GetLayerNormNDTilingInfo(HostShape{{1, kRows, kPitch, kCols}}, 0, sizeof(float), false, tiling);
+  GetLayerNormNDTilingInfo(ge::Shape({1, kRows, kPitch, kCols}), 0, sizeof(float), false, tiling);
   LayerNorm(dst, mean, variance, x.tensor, gamma.tensor, beta.tensor, 0.5F, tiling);
   expect_matrix(dst, [&](int row, int col) { return normalised(row, col) * gamma(0, col) + beta(0, col); });
   EXPECT_NEAR(variance(4), x.variance(4), 1e-5);
@@ -173,7 +166,7 @@ KERNEL_TEST(Norms, MatchTheirDefinitions) {
   EXPECT_NEAR(mean(7), sum_over(kRows, [&](int row) { return dy(row, 7) * normalised(row, 7); }), 1e-5);
 
   RmsNormTiling rms;
-  GetRmsNormTilingInfo(HostShape{{1, kRows, kPitch}}, HostShape{{1, kRows, kCols}}, 0, sizeof(float), rms);
+  GetRmsNormTilingInfo(ge::Shape({1, kRows, kPitch}), ge::Shape({1, kRows, kCols}), 0, sizeof(float), rms);
   RmsNorm(dst, x.tensor, gamma.tensor, 0.5F, rms);
   expect_matrix(dst, [&](int row, int col) {
     return x(row, col) * gamma(0, col) / std::sqrt(x.variance(row) + std::pow(x.mean(row), 2) + 0.5);
