@@ -12,6 +12,8 @@ from tests.conformance.oracle import TENSOR_KINDS, normalise
 from tests.conformance.runner import Placement, cases
 from tests.conformance.table import PARAM_INVALID, PARAM_NULLPTR, Refusal, Row, refusal
 
+_MAX_DESCRIPTOR_RANK = 16
+
 
 def _unlisted_dtypes(parameter, chip: str, chance: random.Random) -> list[str]:
     """Those that only other chips take, and a few that none does."""
@@ -29,7 +31,8 @@ def _from_catalogue(row: Row, chip: str, valid: dict, chance: random.Random) -> 
         if parameter.kind not in ("value", "dtype") and not parameter.optional:
             yield refusal(parameter.name, PARAM_NULLPTR, **{name: None})
         if parameter.kind in TENSOR_KINDS and members(value):
-            spoilt.append(each(lambda operand, p=parameter: operand.zeros(shape=(1,) * (p.max_rank + 1)), value))
+            if parameter.max_rank < _MAX_DESCRIPTOR_RANK:
+                spoilt.append(each(lambda operand, p=parameter: operand.zeros(shape=(1,) * (p.max_rank + 1)), value))
             for dtype in _unlisted_dtypes(parameter, chip, chance) if parameter.dtypes else ():
                 spoilt.append(each(lambda operand, dtype=dtype: operand.zeros(dtype=dtype), value))
         elif parameter.kind == "dtype" and parameter.dtypes:

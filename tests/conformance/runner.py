@@ -19,7 +19,7 @@ from tests.conformance.oracle import TENSOR_KINDS, Case, Expected, evaluate
 from tests.conformance.table import Row, bind
 
 _INPUT_FILLER = 0xFF  # NaN, which spreads to the result if it is read.
-_OUTPUT_FILLER = 0x7B  # Huge but finite, so that an unwritten element passes for neither zero nor NaN.
+OUTPUT_FILLER = 0x7B  # Huge but finite, so that an unwritten element passes for neither zero nor NaN.
 
 
 class Placement:
@@ -70,7 +70,7 @@ class Placement:
         else:
             layout = layouts.own(values, may_overlap=not is_written)
         raw = None if parameter.role == "out" else dtypes.encode(values, element)
-        filler = _OUTPUT_FILLER if is_written else _INPUT_FILLER
+        filler = OUTPUT_FILLER if is_written else _INPUT_FILLER
         view_shape = operand.values.shape if operand.pack else None
         return DeviceTensor(self._device, element, layout, raw, filler, operand.format, view_shape)
 

@@ -1,0 +1,106 @@
+// Dropout, whose mask has a bit for each element in row-major order: 1 keeps it.
+#include "op_host/elementwise/copy.h"
+#include "op_host/random/dropout.ops.h"
+#include "op_host/random/generator.h"
+
+namespace opapi::ops {
+namespace {
+
+void require_mask_for(int64_t elements, const Tensor& mask) {
+  const int64_t bytes = round_up(elements, 128) / 8;
+  require(mask.numel() == bytes, mask, " must have ", bytes, " elements, a bit for each of ", elements,
+          " rounded up to 128, got shape ", mask.shape);
+}
+
+void require_shapes(const Tensor& input, const Tensor& mask, const Tensor& out) {
+  require_shape(out, input.shape);
+  if (!input.empty()) require_mask_for(input.numel(), mask);
+}
+
+int64_t elements_in(IntArray shape) {
+  constexpr int64_t kMost = int64_t{1} << 51;  // The bits of the largest tensor.
+  int64_t elements = 1;
+  for (const int64_t size : shape) {
+    require(size >= 0, "shape must have no negative size, got ", size);
+    require(size == 0 || elements <= kMost / size, "shape must have at most 2^51 elements");
+    elements *= size;
+  }
+  return elements;
+}
+
+void draw_mask(Plan& plan, const Generator& generator, int64_t elements, double prob, const Tensor& mask) {
+  require_probability("prob", prob);
+  require_mask_for(elements, mask);
+  generator.draw(plan, {.distribution = kernels::Distribution::kBits, .chance = 1 - prob}, mask);
+}
+
+void launch_mask(Plan& plan, const Tensor& input, const Tensor& mask, double scale, bool multiplies,
+                 const Tensor& out) {
+  if (out.empty()) return;
+  const Tensor values = apart_from(plan, contiguous(plan, input), out, input.dtype == out.dtype);
+  const Tensor bits = apart_from(plan, contiguous(plan, mask), out);
+  const kernels::MaskTiling tiling{out.numel(), input.dtype, static_cast<float>(scale), multiplies,
+                                   simd::outgrows_caches(2 * input.bytes())};
+  produce_contiguous(plan, out, input.dtype, [&](const Tensor& target) {
+    plan.launch(core_kernel<kernels::apply_mask>("DropOutDoMask"),
+                {blocks_for(ceil_div(tiling.count, kernels::kRandomTile), tiling.count)}, {values, bits, target},
+                tiling);
+  });
+}
+
+// A scale of 1 keeps all and one of 0 drops all, whatever the mask holds.
+void scale_kept(Plan& plan, const Tensor& input, const Tensor& mask, double scale, const Tensor& out) {
+  require_shapes(input, mask, out);
+  if (scale == 1) return copy(plan, out, input);
+  if (scale == 0) return fill(plan, out, 0);
+  launch_mask(plan, input, mask, scale, false, out);
+}
+
+}  // namespace
+
+void DropoutDoMask(Plan& plan, const Tensor& self, const Tensor& mask, double prob, const Tensor& out) {
+  require_probability("prob", prob);
+  scale_kept(plan, self, mask, prob == 1 ? 0 : 1 / (1 - prob), out);
+}
+
+void DropoutBackward(Plan& plan, const Tensor& gradOutput, const Tensor& mask, double scale, const Tensor& out) {
+  require(scale == 0 || scale >= 1, "scale must be 0, or 1 or more, got ", scale);
+  scale_kept(plan, gradOutput, mask, scale, out);
+}
+
+void DropoutV3Grad(Plan& plan, const Tensor& gradY, const Tensor& mask, double scale, const Tensor& gradX) {
+  require_shapes(gradY, mask, gradX);
+  launch_mask(plan, gradY, mask, scale, true, gradX);
+}
+
+void Dropout(Plan& plan, const Tensor& input, double p, bool train, int64_t seed, int64_t offset, const Tensor& out,
+             const Tensor& maskOut) {
+  require_probability("p", p);
+  if (!train || p == 0 || p == 1 || input.empty()) return DropoutDoMask(plan, input, maskOut, train ? p : 0, out);
+  const Tensor values = apart_from(plan, input, maskOut);
+  draw_mask(plan, Generator(seed, offset), input.numel(), p, maskOut);
+  DropoutDoMask(plan, values, maskOut, p, out);
+}
+
+void DropoutV3(Plan& plan, const Tensor& input, const std::optional<Tensor>& optionalNoiseShape, double p, int64_t seed,
+               int64_t offset, const Tensor& out, const Tensor& maskOut) {
+  require(!optionalNoiseShape, "optionalNoiseShape is reserved and must be null");
+  Generator(seed, offset).require_aligned_offset();
+  Dropout(plan, input, p, true, seed, offset, out, maskOut);
+}
+
+void DropoutGenMask(Plan& plan, IntArray shape, double prob, int64_t seed, int64_t offset, const Tensor& out) {
+  draw_mask(plan, Generator(seed, offset), elements_in(shape), prob, out);
+}
+
+void DropoutGenMaskV2(Plan& plan, IntArray shape, double prob, int64_t seed, int64_t offset, DType /*probDataType*/,
+                      const Tensor& out) {
+  DropoutGenMask(plan, shape, prob, seed, offset, out);
+}
+
+void DropoutGenMaskV2Tensor(Plan& plan, IntArray shape, double prob, const Tensor& seedTensor,
+                            const Tensor& offsetTensor, int64_t offset, DType /*probDataType*/, const Tensor& out) {
+  draw_mask(plan, Generator(seedTensor, offsetTensor, offset), elements_in(shape), prob, out);
+}
+
+}  // namespace opapi::ops
