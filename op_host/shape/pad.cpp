@@ -102,20 +102,19 @@ void fold(Plan& plan, const Tensor& gradInput, const Tensor& gradOutput, const T
 void pad_with(Plan& plan, const Tensor& out, const Tensor& self, IntArray padding, const Scalar& value) {
   Tensor source = apart_from(plan, self, out);
   Tensor target = out;
-  const Tensor border = uniform(plan, {}, out.dtype, value);
   std::vector<Piece> pieces;
   for (int pair = static_cast<int>(padding.size()) - 2; pair >= 0; pair -= 2) {
     const int axis = self.rank() - 1 - pair / 2;
     const Segment middle = clipped({padding[pair], self.size(axis), 0}, out.size(axis));
     if (middle.length <= 0) return fill(plan, out, value);
     const int64_t end = middle.to + middle.length;
-    pieces.push_back({target.narrow(axis, 0, middle.to), border});
-    pieces.push_back({target.narrow(axis, end, out.size(axis) - end), border});
+    pieces.push_back({target.narrow(axis, 0, middle.to), std::nullopt});
+    pieces.push_back({target.narrow(axis, end, out.size(axis) - end), std::nullopt});
     target = target.narrow(axis, middle.to, middle.length);
     source = source.narrow(axis, middle.from, middle.length);
   }
   pieces.insert(pieces.begin(), {target, source});  // First, as it brings in the cache lines quickest.
-  copy_pieces(plan, pieces);
+  copy_pieces(plan, pieces, value);
 }
 
 void ConstantPadNd(Plan& plan, const Tensor& self, IntArray pad, const Scalar& value, const Tensor& out) {

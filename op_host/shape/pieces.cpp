@@ -13,7 +13,9 @@ constexpr int64_t kLeastPartBytes = 4 << 10;
 
 // Nothing for a piece that the elementwise kernel copies better: it transposes in tiles.
 std::optional<kernels::PieceLayout> layout_of(const Piece& piece) {
-  Axes axes{piece.to.shape, {piece.to.strides, piece.from.broadcast_to(piece.to.shape).strides}};
+  Dims from_strides = piece.from ? piece.from->broadcast_to(piece.to.shape).strides : Dims{};
+  from_strides.resize(piece.to.rank(), 0);
+  Axes axes{piece.to.shape, {piece.to.strides, from_strides}};
   axes.simplify(2);
   const Dims& to = axes.strides[0];
   const Dims& from = axes.strides[1];
@@ -23,7 +25,7 @@ std::optional<kernels::PieceLayout> layout_of(const Piece& piece) {
     return std::nullopt;
   kernels::PieceLayout layout{
       {axes.shape[col], axes.shape[row]}, {to[col], to[row]}, {from[col], from[row]}, row, {}, {}, {},
-      piece.to.numel() / axes.shape[col]};
+      piece.to.numel() / axes.shape[col], !piece.from};
   std::copy_n(axes.shape.begin(), row, layout.outer_shape);
   std::copy_n(to.begin(), row, layout.to_strides);
   std::copy_n(from.begin(), row, layout.from_strides);
@@ -32,7 +34,7 @@ std::optional<kernels::PieceLayout> layout_of(const Piece& piece) {
 
 }  // namespace
 
-void copy_pieces(Plan& plan, std::span<const Piece> pieces) {
+void copy_pieces(Plan& plan, std::span<const Piece> pieces, const Scalar& filler) {
   TensorList targets;
   TensorList sources;
   std::vector<kernels::PieceLayout> layouts;
@@ -40,14 +42,15 @@ void copy_pieces(Plan& plan, std::span<const Piece> pieces) {
   for (const Piece& piece : pieces) {
     if (piece.to.empty()) continue;
     const DType dtype = targets.empty() ? piece.to.dtype : targets.front().dtype;
-    const auto layout = piece.to.dtype == dtype && piece.from.dtype == dtype ? layout_of(piece) : std::nullopt;
+    const Tensor& from = piece.from ? *piece.from : piece.to;
+    const auto layout = piece.to.dtype == dtype && from.dtype == dtype ? layout_of(piece) : std::nullopt;
     if (!layout) {
-      copy(plan, piece.to, piece.from);
+      piece.from ? copy(plan, piece.to, from) : fill(plan, piece.to, filler);
       continue;
     }
-    plan.executor().observe_elementwise_read(piece.from);
+    if (piece.from) plan.executor().observe_elementwise_read(from);
     targets.push_back(piece.to);
-    sources.push_back(piece.from);
+    sources.push_back(from);
     layouts.push_back(*layout);
     bytes += piece.to.bytes();
   }
@@ -59,6 +62,9 @@ void copy_pieces(Plan& plan, std::span<const Piece> pieces) {
                                        sizeof(kernels::PiecesTiling) + std::span(layouts).size_bytes());
   auto* tiling = new (space)
       kernels::PiecesTiling{std::ssize(layouts), tiles, targets.front().dtype, simd::outgrows_caches(2 * bytes)};
+  if (std::ranges::any_of(layouts, &kernels::PieceLayout::is_filled)) {
+    std::memcpy(tiling->filler, filler.to(tiling->dtype).data(), size_of(tiling->dtype));
+  }
   std::ranges::copy(layouts, reinterpret_cast<kernels::PieceLayout*>(tiling + 1));
 }
 

@@ -6,10 +6,10 @@ namespace opapi::ops {
 
 struct Piece {
   Tensor to;
-  Tensor from;  // Broadcast and converted.
+  std::optional<Tensor> from;  // Broadcast and converted. A piece without one is filled.
 };
 
 // Copies all in one pass. No target may overlap another, or any source.
-void copy_pieces(Plan& plan, std::span<const Piece> pieces);
+void copy_pieces(Plan& plan, std::span<const Piece> pieces, const Scalar& filler = 0);
 
 }  // namespace opapi::ops

@@ -50,7 +50,9 @@ __global__ __aicore__ void pieces(GM_ADDR target_list, GM_ADDR source_list, GM_A
   const Range tiles = share_of(tiling->tiles, AscendC::GetBlockIdx(), AscendC::GetBlockNum());
   for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
     for (int32_t i = 0; i < tiling->piece_count; ++i) {
-      copy_part(*tiling, tiling->pieces()[i], targets.GetDataPtr<uint8_t>(i), sources.GetDataPtr<uint8_t>(i), tile);
+      const PieceLayout& piece = tiling->pieces()[i];
+      const uint8_t* from = piece.is_filled ? tiling->filler : sources.GetDataPtr<uint8_t>(i);
+      copy_part(*tiling, piece, targets.GetDataPtr<uint8_t>(i), from, tile);
     }
   }
   if (tiling->streaming) simd::finish_streaming();

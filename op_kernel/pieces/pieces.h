@@ -20,6 +20,7 @@ struct PieceLayout {
   int64_t to_strides[kMaxPieceRank - 2];
   int64_t from_strides[kMaxPieceRank - 2];
   int64_t rows;  // Of all matrices.
+  bool is_filled;
 };
 
 // Its pieces follow the struct.
@@ -28,6 +29,7 @@ struct PiecesTiling {
   int64_t tiles;
   DType dtype;
   bool streaming;
+  alignas(8) uint8_t filler[16] = {};
 
   std::span<const PieceLayout> pieces() const {
     return {reinterpret_cast<const PieceLayout*>(this + 1), static_cast<size_t>(piece_count)};

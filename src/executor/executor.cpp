@@ -20,6 +20,12 @@ const char* name_of(Engine engine) {
   }
 }
 
+bool is_aligned(const Buffer& buffer) {
+  return (reinterpret_cast<uintptr_t>(buffer.address) & (buffer.alignment - 1U)) == 0;
+}
+
+bool needs_aligned_copy(const Buffer& buffer) { return !is_aligned(buffer) && buffer.bytes > 0; }
+
 }  // namespace
 
 void require_device_memory(const Buffer& buffer) {
@@ -37,7 +43,7 @@ void require_device_memory(const Buffer& buffer) {
   const uint64_t needed = reinterpret_cast<uintptr_t>(address) - allocation.begin + buffer.bytes;
   require(needed <= (checker::enabled() ? allocation.requested : allocation.usable), buffer.name,
           " must lie inside its allocation: ", needed, " bytes needed, ", allocation.requested, " allocated");
-  require((reinterpret_cast<uintptr_t>(address) & (buffer.alignment - 1U)) == 0, buffer.name, " must be aligned to ",
+  require(is_aligned(buffer) || (buffer.role == Role::kIn && !checker::enabled()), buffer.name, " must be aligned to ",
           buffer.alignment, " bytes, got ", address);
 }
 
@@ -226,6 +232,17 @@ void Executor::run_traced(const Launch& launch) const {
 }
 
 void Executor::run() const {
+  // The chip's copy engines read from any byte, which the host's loops may not.
+  if (std::ranges::any_of(buffers_, needs_aligned_copy)) [[unlikely]] {
+    Executor aligned(*this);
+    std::vector<std::vector<uint8_t>> copies;
+    for (Buffer& buffer : aligned.buffers_) {
+      if (!needs_aligned_copy(buffer)) continue;
+      buffer.address = copies.emplace_back(buffer.address, buffer.address + buffer.bytes).data();
+    }
+    aligned.resolve_words();
+    return aligned.run();
+  }
   if (checker::enabled()) warn_of_half_overflow();
   for (const Launch& launch : launches_) {
     log_message(LogLevel::kDebug, info_->phase_two, ": kernel ", launch.kernel.name, " on ",

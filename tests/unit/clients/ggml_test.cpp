@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "aclnnop/aclnn_add.h"
+#include "aclnnop/aclnn_constant_pad_nd.h"
 #include "aclnnop/aclnn_convolution.h"
 #include "aclnnop/aclnn_copy.h"
 #include "aclnnop/aclnn_mm.h"
@@ -189,6 +190,33 @@ TEST_P(Ggml, StorageShapeLeavesOutTheOffset) {
   const DeviceTensor x(ACL_FLOAT, {6}, {1, 2, 3, 4, 5, 6});
   LAUNCH(InplaceCopy, view(x.address(), ACL_FLOAT, {2}, {{1}}), view(x.address(), ACL_FLOAT, {2}, {{1}, 4}));
   EXPECT_THAT(result(x), ElementsAre(5, 6, 3, 4, 5, 6));
+}
+
+// Its max pooling takes too little of the pool for the padded input, so a workspace would lie inside that.
+TEST_P(Ggml, PadsIntoTheMemoryThatAWorkspaceWouldGet) {
+  const DeviceTensor x(ACL_FLOAT, {2}, {1, 2});
+  const DeviceTensor out(ACL_FLOAT, {5});
+  const OwnedTensor padded = view(pool.base, ACL_FLOAT, {5}, {{1}});
+  LAUNCH(ConstantPadNd, x, ints({0, 3}), scalar(-7), padded);
+  LAUNCH(InplaceCopy, out, padded);
+  EXPECT_THAT(result(out), ElementsAre(1, 2, -7, -7, -7));
+}
+
+// It describes rows of halves as floats when it sets rows of floats from them.
+TEST(GgmlMistake, InputAtAnOddAddressIsReadUnlessTheCheckerIsOn) {
+  for (const char* check : {"0", "1"}) {
+    const ScopedVariable checking("OPAPI_CHECK", check);
+    Npu npu;
+    const DeviceTensor bytes(ACL_UINT8, {10}, {9, 9, 0, 0, 0x80, 0x3F, 0, 0, 0, 0x40});
+    const DeviceTensor out(ACL_FLOAT, {2});
+    const OwnedTensor floats = view(static_cast<char*>(bytes.address()) + 2, ACL_FLOAT, {2}, {{1}});
+    if (*check == '1') {
+      EXPECT_TRUE(refused(ACLNN(npu, InplaceCopy, out, floats), 161002, {"src must be aligned to 4 bytes"}));
+    } else {
+      ASSERT_TRUE(succeeded(ACLNN(npu, InplaceCopy, out, floats)));
+      EXPECT_THAT(out.values(), ElementsAre(1, 2));
+    }
+  }
 }
 
 TEST_P(Ggml, RmsNormRunsInPlaceWithAnRstdOfLowerRank) {
