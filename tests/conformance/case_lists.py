@@ -71,7 +71,7 @@ def _numbers(shape, spec, chance: random.Random) -> torch.Tensor:
     if isinstance(spec, dict):
         mean, deviation = (chance.uniform(*spec[key]) for key in ("mean", "std"))
         return torch.randn(shape, dtype=torch.float64, generator=generator) * deviation + mean
-    texts = re.findall(_NUMBER, str(spec).replace("True", "1").replace("False", "0"))
+    texts = re.findall(_NUMBER, str(spec).lower().replace("true", "1").replace("false", "0"))
     bounds = [float(text) for text in texts]
     if not bounds:
         raise Unmapped(f"range {spec}")
@@ -141,6 +141,28 @@ def shrink(case: dict) -> None:
             item["shape"] = [size // 3 + 1 if size == longest else size for size in item["shape"]]
 
 
+def _settle_resizing(row: Row, case: dict, sample: dict, chance: random.Random) -> None:
+    """These lists describe a call of `interpolate`. Their entries for the operator's sizes and scales hold junk."""
+    entries = {_first(entry)["name"]: entry for entry in case["inputs"] if entry}
+    if "outputSize" not in sample:
+        sample["scales"][:2] = 1.0, 1.0
+        return
+    first = row.parameters[0].name
+    original = list(sample[first].shape)
+    by_size = "size" in entries
+    entry = entries["size" if by_size else "scale_factor"]
+    values = [_value(item, "double", chance) for item in (entry if isinstance(entry, list) else [entry])]
+    values *= (len(original) - 2) // len(values)
+    size = [math.floor(value if by_size else value * n) for value, n in zip(values, original[2:], strict=True)]
+    scales = (name for name in sample if name.startswith("scale"))
+    sample |= {name: 0.0 if by_size else value for name, value in zip(scales, values, strict=False)}
+    sample["outputSize"] = size
+    if math.prod(original[:2] + size) > 16 * MAX_ELEMENTS:
+        raise Unmapped("the result is too large")
+    if "inputSize" in sample:
+        sample |= {"inputSize": original, first: _tensor(case["inputs"][0] | {"shape": original[:2] + size}, chance)}
+
+
 def inputs_of(row: Row, case: dict, chance: random.Random) -> dict:
     """The case's inputs, and the dtypes of the outputs that it names."""
     matched = _match(row, case["inputs"])
@@ -154,4 +176,6 @@ def inputs_of(row: Row, case: dict, chance: random.Random) -> dict:
             sample[parameter.name] = _argument(parameter, entry, chance)
         elif not parameter.optional:
             raise Unmapped(f"nothing for {parameter.name}")
+    if row.operator.name.startswith(("Upsample", "Resize")):
+        _settle_resizing(row, case, sample, chance)
     return sample

@@ -1,0 +1,242 @@
+#include "op_host/resample/separable.h"
+
+#include <cstring>
+
+#include "op_host/common/tiling.h"
+#include "op_host/elementwise/copy.h"
+#include "op_kernel/resample/separable.h"
+
+namespace opapi::ops {
+namespace {
+
+using kernels::PlanesTiling;
+using kernels::Range;
+using kernels::RowPass;
+
+// Tiling data, and the tables that follow it.
+template <class Data>
+class TilingWithTables {
+ public:
+  Data data{};
+
+  template <class T>
+  kernels::Table<T> append(const std::vector<T>& values) {
+    constexpr size_t kLine = 64;
+    bytes_.resize((bytes_.size() + kLine - 1) / kLine * kLine);
+    const kernels::Table<T> table{std::ssize(bytes_)};
+    const auto added = std::as_bytes(std::span(values));
+    bytes_.insert(bytes_.end(), added.begin(), added.end());
+    return table;
+  }
+
+  template <class Weight>
+  void append_lists(kernels::AxisTables<Weight>& tables, const AxisTaps& axis) {
+    std::vector<simd::Tap<Weight>> taps;
+    taps.reserve(axis.taps.size());
+    for (const auto& tap : axis.taps) taps.push_back({tap.source, static_cast<Weight>(tap.weight)});
+    tables.starts = append(axis.starts);
+    tables.taps = append(taps);
+  }
+
+  void launch(Plan& plan, const Kernel& kernel, const Tensor& to, const Tensor& from) {
+    data.from_dtype = from.dtype;
+    data.to_dtype = to.dtype;
+    data.streaming = to.bytes() > from.bytes() && simd::outgrows_caches(to.bytes() + from.bytes());
+    std::memcpy(bytes_.data(), &data, sizeof(Data));
+    const Tiling tiling{blocks_for(data.items(), to.numel() + from.numel())};
+    std::memcpy(plan.launch_with_space(kernel, tiling, {to, from}, bytes_.size()), bytes_.data(), bytes_.size());
+  }
+
+ private:
+  std::vector<std::byte> bytes_{sizeof(Data)};
+};
+
+template <class Weight>
+void launch_axis(Plan& plan, const Kernel& kernel, const Tensor& to, const Tensor& from, int dim,
+                 const AxisTaps& taps) {
+  TilingWithTables<kernels::AxisTiling<Weight>> tiling;
+  tiling.data.axis.from = from.size(dim);
+  tiling.data.axis.to = to.size(dim);
+  tiling.append_lists(tiling.data.axis, taps);
+  tiling.data.outer = product(std::span<const int64_t>(to.shape).first(dim));
+  tiling.data.inner = to.numel() / tiling.data.outer / to.size(dim);
+  tiling.launch(plan, kernel, to, from);
+}
+
+int64_t longest(const std::vector<Range>& spans) {
+  int64_t length = 0;
+  for (const Range& span : spans) length = std::max(length, span.end - span.begin);
+  return length;
+}
+
+// The axes of [planes, depth, rows, columns, channels].
+enum Axis : uint8_t { kDepth = 1, kRows, kCols, kChannels };
+
+// Cuts planes into tiles whose first pass fits the core's buffer.
+class PlanesPass {
+ public:
+  // `rows` is null if they keep their number.
+  PlanesPass(const Dims& from, const AxisTaps* rows, const AxisTaps& cols) : rows_(rows), cols_(cols) {
+    PlanesTiling& data = tiling_.data;
+    data.channels = from[kChannels];
+    data.lanes = simd::shuffle_lanes();
+    data.rows.from = rows != nullptr ? rows->sources : 1;
+    data.rows.to = rows != nullptr ? rows->results() : 1;
+    data.cols.from = cols.sources;
+    data.cols.to = cols.results();
+    // A pass along the columns of few channels is the dearer one, so it gets the fewer rows.
+    const bool rows_last = data.rows.to > data.rows.from && data.channels < kFewChannels;
+    data.row_pass = rows == nullptr ? RowPass::kNone : rows_last ? RowPass::kLast : RowPass::kFirst;
+    fits_ = choose_tile();
+  }
+
+  bool fits() const { return fits_; }
+
+  void launch(Plan& plan, const Tensor& to, const Tensor& from) {
+    PlanesTiling& data = tiling_.data;
+    data.planes = from.size(0) * from.size(kDepth) * from.size(kRows) / data.rows.from;
+    const int64_t shares = blocks_for(data.planes, to.numel() + from.numel());
+    data.planes_per_tile = data.rows.tiles() > 1 ? 1 : std::min(kRoom / floats(), data.planes / shares);
+    data.staged_floats = (data.planes_per_tile * staged_floats() + kAlignment - 1) / kAlignment * kAlignment;
+    data.rows.spans = tiling_.append(row_spans_);
+    data.cols.spans = tiling_.append(col_spans_);
+    if (rows_ != nullptr) tiling_.append_lists(data.rows, *rows_);
+    const ShuffleTables shuffles = shuffles_of(cols_, data.channels, data.lanes);
+    data.shuffles = !shuffles.bases.empty();
+    if (data.shuffles) {
+      data.wide = shuffles.wide;
+      data.shuffle_starts = tiling_.append(shuffles.starts);
+      data.bases = tiling_.append(shuffles.bases);
+      data.picks = tiling_.append(shuffles.picks);
+      data.weights = tiling_.append(shuffles.weights);
+    } else {
+      tiling_.append_lists(data.cols, cols_);
+    }
+    tiling_.launch(plan, core_kernel<kernels::resample_planes>("ResamplePlanes"), to, from);
+  }
+
+ private:
+  static constexpr int64_t kAlignment = 16;  // Floats: the widest vector.
+  static constexpr int64_t kFewChannels = kAlignment;
+  static constexpr int64_t kRoom = PlanesTiling::kBufferFloats - kAlignment;
+
+  // Both for one plane.
+  int64_t staged_floats() const {
+    const PlanesTiling& data = tiling_.data;
+    return (data.row_pass == RowPass::kLast ? longest(row_spans_) : data.rows.tile) * longest(col_spans_) *
+           data.channels;
+  }
+
+  int64_t floats() const {
+    const PlanesTiling& data = tiling_.data;
+    return staged_floats() +
+           (data.row_pass == RowPass::kLast ? longest(row_spans_) * data.cols.tile * data.channels : 0);
+  }
+
+  bool choose_tile() {
+    PlanesTiling& data = tiling_.data;
+    // Tiles of shuffled rows start on a vector. Rows that are blended last are partly made twice, so tiles stay tall.
+    const int64_t unit = data.channels < kFewChannels ? kAlignment : 1;
+    const int64_t fewest_sources = data.row_pass == RowPass::kLast ? 12 : 0;
+    const int64_t fewest_rows = data.channels < kFewChannels ? 4 : 1;
+    constexpr int64_t kLongestRow = 4096;
+    constexpr int64_t kMostResults = 1 << 17;  // So that one plane can keep several cores busy.
+    data.rows.tile = data.rows.to;
+    data.cols.tile = rows_ != nullptr ? data.cols.to : std::min(data.cols.to, kLongestRow);
+    for (;;) {
+      row_spans_ = rows_ != nullptr ? rows_->spans(data.rows.tile) : std::vector<Range>{{0, 1}};
+      col_spans_ = cols_.spans(data.cols.tile);
+      const bool can_narrow = data.cols.tile > unit;
+      const bool is_tall = data.rows.tile > fewest_rows && longest(row_spans_) > fewest_sources;
+      const bool fits = floats() <= kRoom;
+      if (fits && (data.rows.tile <= fewest_rows || data.rows.tile * data.cols.tile * data.channels <= kMostResults)) {
+        return true;
+      }
+      if (data.rows.tile > 1 && (fits || is_tall || !can_narrow)) {
+        data.rows.tile = data.rows.tile > 8 ? (data.rows.tile + 7) / 8 * 4 : (data.rows.tile + 1) / 2;
+      } else if (can_narrow) {
+        data.cols.tile = (data.cols.tile + 2 * unit - 1) / (2 * unit) * unit;
+      } else {
+        return false;
+      }
+    }
+  }
+
+  TilingWithTables<PlanesTiling> tiling_;
+  const AxisTaps* rows_;
+  const AxisTaps& cols_;
+  std::vector<Range> row_spans_;
+  std::vector<Range> col_spans_;
+  bool fits_;
+};
+
+// Resizes the axes from `first` to `last`.
+struct Pass {
+  int first;
+  int last;
+  double growth;
+};
+
+// Both are row-major, of the five axes, and differ in shape.
+void run_passes(Plan& plan, const Tensor& to, Tensor from, const Resampling& how) {
+  AxisTaps taps[kChannels];
+  InlineVector<Pass, 3> passes;
+  for (int dim = kDepth; dim <= kCols; ++dim) {
+    if (from.size(dim) == to.size(dim)) continue;
+    const double scale = how.scales[how.scales.size() - (kChannels - dim)];
+    taps[dim] = how.backward ? taps_of(how.filter, to.size(dim), from.size(dim), how.align_corners, scale).transposed()
+                             : taps_of(how.filter, from.size(dim), to.size(dim), how.align_corners, scale);
+    passes.push_back({dim, dim, static_cast<double>(to.size(dim)) / static_cast<double>(from.size(dim))});
+  }
+  const bool doubles = to.dtype == DType::kF64;
+  const bool rows_change = from.size(kRows) != to.size(kRows);
+  std::optional<PlanesPass> planes;
+  if (!doubles && passes.back().last == kCols) {
+    planes.emplace(from.shape, rows_change ? &taps[kRows] : nullptr, taps[kCols]);
+    if (!planes->fits()) planes.reset();
+  }
+  if (planes && rows_change) {
+    const double growth = passes.back().growth;
+    passes.pop_back();
+    passes.back() = {kRows, kCols, passes.back().growth * growth};
+  }
+  // So no intermediate result is larger than both tensors.
+  std::ranges::stable_sort(passes, {}, &Pass::growth);
+  for (const Pass& pass : passes) {
+    Dims shape = from.shape;
+    for (int dim = pass.first; dim <= pass.last; ++dim) shape[dim] = to.size(dim);
+    const Tensor next = &pass == &passes.back() ? to : plan.temporary(shape, simd::lane_of(to.dtype));
+    if (planes && pass.last == kCols) {
+      planes->launch(plan, next, from);
+    } else if (doubles) {
+      launch_axis<double>(plan, aicpu_kernel<kernels::resample_axis_of_doubles>("ResampleAxis"), next, from, pass.last,
+                          taps[pass.last]);
+    } else {
+      launch_axis<float>(plan, core_kernel<kernels::resample_axis>("ResampleAxis"), next, from, pass.last,
+                         taps[pass.last]);
+    }
+    from = next;
+  }
+}
+
+}  // namespace
+
+void resample(Plan& plan, const Tensor& to, const Tensor& from, const Resampling& how) {
+  if (to.empty()) return;
+  if (to.shape == from.shape) return copy(plan, to, from);
+  // If the two lie differently, the smaller one is copied.
+  const bool interleaved = interleaves_channels(to.numel() > from.numel() ? to : from);
+  const auto arranged = [&](const Tensor& images) { return interleaved ? images.move_dim(1, -1) : images; };
+  const auto five_axes = [&](const Tensor& packed, const Dims& images) {
+    Dims shape{images[0] * (interleaved ? 1 : images[1]), 1, 1, 1, interleaved ? images[1] : 1};
+    for (int dim = 2; dim < images.size(); ++dim) shape[kChannels - images.size() + dim] = images[dim];
+    return packed.reshape(shape);
+  };
+  const auto carrier = [](DType dtype) { return is_float(dtype) ? dtype : DType::kF16; };  // It holds any byte.
+  const Tensor source = apart_from(plan, contiguous(plan, arranged(from), carrier(from.dtype)), to);
+  produce_contiguous(plan, arranged(to), carrier(to.dtype), [&](const Tensor& target) {
+    run_passes(plan, five_axes(target, to.shape), five_axes(source, from.shape), how);
+  });
+}
+
+}  // namespace opapi::ops

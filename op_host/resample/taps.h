@@ -1,0 +1,43 @@
+// Which sources each result of a resized axis reads, and with what weights.
+#pragma once
+
+#include <vector>
+
+#include "op_kernel/common/iteration.h"
+#include "simd/resampling.h"
+
+namespace opapi::ops {
+
+enum class Filter : uint8_t { kNearest, kNearestExact, kLinear, kCubic, kSmoothLinear, kSmoothCubic };
+
+// A sparse matrix, laid out as simd::TapLists.
+struct AxisTaps {
+  int64_t sources = 0;
+  std::vector<int64_t> starts{0};
+  std::vector<simd::Tap<double>> taps;
+
+  int64_t results() const { return std::ssize(starts) - 1; }
+
+  // The map of the gradients.
+  AxisTaps transposed() const;
+
+  // The sources that each run of `tile` results reads.
+  std::vector<kernels::Range> spans(int64_t tile) const;
+};
+
+// `scale` counts if it is positive and the corners are not aligned.
+AxisTaps taps_of(Filter filter, int64_t sources, int64_t results, bool align_corners, double scale);
+
+// The tables of simd::Shuffles.
+struct ShuffleTables {
+  std::vector<int64_t> starts{0};
+  std::vector<int32_t> bases;
+  std::vector<int32_t> picks;
+  std::vector<float> weights;
+  bool wide = false;
+};
+
+// For rows of pixels of `channels` elements. Empty if the taps lie so far apart that most lanes would idle.
+ShuffleTables shuffles_of(const AxisTaps& axis, int64_t channels, int64_t lanes);
+
+}  // namespace opapi::ops
