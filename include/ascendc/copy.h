@@ -85,6 +85,9 @@ void copy_local(Local dst, Local src, const AscendC::DataCopyParams& params);
 void move_bursts(void* dst, const void* src, const Bursts& bursts);
 void store_bursts(void* global, const void* src, const Bursts& bursts);
 
+[[gnu::cold]] void note_pointer_copy(const char* instruction, pipe_t pipe, void* dst, const void* src,
+                                     const Bursts& bursts);
+
 void set_pad_value(uint64_t bits);
 
 template <class T>

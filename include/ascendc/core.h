@@ -92,6 +92,9 @@ struct Core {
 // The core that runs the caller. It stays the same for a whole kernel, even one that resumes on another host thread.
 [[gnu::const]] Core& core() noexcept;
 
+// Whether the checker watches the running core. If so, inline code tells it what happens through the `note_` functions.
+[[gnu::const]] bool is_watched() noexcept;
+
 // Ends the launch with this printf-style message and the status of the running kind of core.
 [[noreturn, gnu::cold, gnu::format(printf, 1, 2)]] void fault(const char* format, ...);
 

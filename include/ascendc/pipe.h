@@ -10,6 +10,18 @@ namespace opapi::aicore {
 // that is already claimed whole, as libraries that manage addresses themselves do.
 uint32_t place_overflow(AscendC::Hardware hardware, uint64_t used, uint64_t bytes);
 
+enum class QueueStep : uint8_t { kAlloc, kEnQue, kDeQue, kFree };
+
+// `buffer` still has the state from before the step. Data flows from one position to the other.
+[[gnu::cold]] void note_queue(QueueStep step, const AscendC::TBufType& buffer, AscendC::TPosition from,
+                              AscendC::TPosition to);
+[[gnu::cold]] void note_buffer(AscendC::TPosition position, uint32_t offset, uint32_t bytes, const void* queue_record);
+[[gnu::cold]] void note_buffers_released();
+
+inline void release_buffers() {
+  if (is_watched()) note_buffers_released();
+}
+
 constexpr uint64_t whole_blocks(uint64_t bytes) { return (bytes + kBlockBytes - 1) / kBlockBytes * kBlockBytes; }
 
 // Takes `bytes` from a buffer of which `used` are gone, and returns their offset.
@@ -99,6 +111,8 @@ struct TQueConfig {
 
 template <TPosition kFrom, TPosition kTo, int32_t kDepth, auto kConfig = 0>
 class TQueBind {
+  using Step = opapi::aicore::QueueStep;
+
  public:
   static constexpr TPosition kPosition = kTo == TPosition::GM || kTo == TPosition::CO2 ? kFrom : kTo;
 
@@ -108,7 +122,7 @@ class TQueBind {
       TBufType& buffer = buffers_[cursor_];
       cursor_ = cursor_ + 1 == count_ ? 0 : cursor_ + 1;
       if (buffer.state != TBufState::FREE) continue;
-      buffer.state = TBufState::OCCUPIED;
+      advance(buffer, Step::kAlloc, TBufState::OCCUPIED);
       return LocalTensor<T>(GetBufferAddr(reinterpret_cast<TBufHandle>(&buffer)));
     }
     opapi::aicore::fault("AllocTensor: none of the queue's %u buffers is free", count_);
@@ -118,50 +132,36 @@ class TQueBind {
     tensor = AllocTensor<T>();
   }
 
-  void FreeBuffer(TBufHandle buffer) { record("FreeTensor", buffer).state = TBufState::FREE; }
+  void FreeBuffer(TBufHandle buffer) { advance(record("FreeTensor", buffer), Step::kFree, TBufState::FREE); }
   template <class T>
   void FreeTensor(const LocalTensor<T>& tensor) {
     FreeBuffer(tensor.GetBufferHandle());
   }
 
   // A queue of depth 0 works in place: it only orders the pipes, and the kernel keeps the tensor.
-  bool EnQue(TBufHandle buffer) {
-    record("EnQue", buffer).state = TBufState::ENQUE;
-    if constexpr (kDepth > 0) {
-      if (!VacantInQue()) opapi::aicore::fault("EnQue: the queue already holds its depth of %d tensors", kDepth);
-      waiting_[(head_ + length_++) % kDepth] = buffer;
-    }
-    return true;
-  }
+  bool EnQue(TBufHandle buffer) { return push(buffer, kFrom, kTo); }
   template <class T>
   bool EnQue(const LocalTensor<T>& tensor) {
     return EnQue(tensor.GetBufferHandle());
   }
   template <TPosition kUserFrom, TPosition kUserTo, class T>
   bool EnQue(const LocalTensor<T>& tensor) {
-    return EnQue(tensor);
+    return push(tensor.GetBufferHandle(), kUserFrom, kUserTo);
   }
 
-  TBufHandle DeQue() {
-    if (length_ == 0) opapi::aicore::fault("DeQue: the queue is empty");
-    TBufHandle buffer = waiting_[head_];
-    head_ = (head_ + 1) % kCapacity;
-    --length_;
-    record("DeQue", buffer).state = TBufState::DEQUE;
-    return buffer;
-  }
+  TBufHandle DeQue() { return pop(kFrom, kTo); }
   template <class T>
   LocalTensor<T> DeQue() {
     return LocalTensor<T>(GetBufferAddr(DeQue()));
   }
   template <TPosition kUserFrom, TPosition kUserTo, class T>
   LocalTensor<T> DeQue() {
-    return DeQue<T>();
+    return LocalTensor<T>(GetBufferAddr(pop(kUserFrom, kUserTo)));
   }
   template <class T>
   void DeQue(LocalTensor<T>& tensor) {
     static_assert(kDepth == 0, "DeQue in place needs a queue of depth 0");
-    record("DeQue", tensor.GetBufferHandle()).state = TBufState::DEQUE;
+    advance(record("DeQue", tensor.GetBufferHandle()), Step::kDeQue, TBufState::DEQUE);
   }
 
   bool VacantInQue() const { return length_ < kDepth; }
@@ -178,8 +178,8 @@ class TQueBind {
     return record("GetState", tensor.GetBufferHandle()).state;
   }
 
-  // The emulator's queues hold no event ids.
-  void FreeAllEvent() {}
+  // Waits for the pipes that used the freed buffers.
+  void FreeAllEvent() { pipe_barrier(PIPE_ALL); }
 
   TBuffAddr GetBufferAddr(TBufHandle handle) const {
     const TBufType& buffer = record("GetBufferAddr", handle);
@@ -194,6 +194,7 @@ class TQueBind {
   template <class Pool>
   void InitBufHandle(Pool* /*pool*/, uint32_t /*index*/, TBufHandle handle, uint32_t address, uint32_t bytes) {
     record("InitBufHandle", handle) = {address, bytes, -1, TBufState::FREE};
+    if (opapi::aicore::is_watched()) opapi::aicore::note_buffer(kPosition, address, bytes, handle);
   }
 
  private:
@@ -202,6 +203,29 @@ class TQueBind {
   static TBufType& record(const char* call, TBufHandle handle) {
     if (handle == nullptr) opapi::aicore::fault("%s: the tensor does not come from a queue", call);
     return *reinterpret_cast<TBufType*>(handle);
+  }
+
+  static void advance(TBufType& buffer, Step step, TBufState state, TPosition from = kFrom, TPosition to = kTo) {
+    if (opapi::aicore::is_watched()) opapi::aicore::note_queue(step, buffer, from, to);
+    buffer.state = state;
+  }
+
+  bool push(TBufHandle buffer, TPosition from, TPosition to) {
+    advance(record("EnQue", buffer), Step::kEnQue, TBufState::ENQUE, from, to);
+    if constexpr (kDepth > 0) {
+      if (!VacantInQue()) opapi::aicore::fault("EnQue: the queue already holds its depth of %d tensors", kDepth);
+      waiting_[(head_ + length_++) % kDepth] = buffer;
+    }
+    return true;
+  }
+
+  TBufHandle pop(TPosition from, TPosition to) {
+    if (length_ == 0) opapi::aicore::fault("DeQue: the queue is empty");
+    TBufHandle buffer = waiting_[head_];
+    head_ = (head_ + 1) % kCapacity;
+    --length_;
+    advance(record("DeQue", buffer), Step::kDeQue, TBufState::DEQUE, from, to);
+    return buffer;
   }
 
   TBufType* buffers_ = nullptr;
@@ -266,6 +290,7 @@ class TBuf {
   void place(uint32_t offset, uint32_t bytes) {
     offset_ = offset;
     bytes_ = bytes;
+    if (opapi::aicore::is_watched()) opapi::aicore::note_buffer(kAt, offset, bytes, nullptr);
   }
   void InitStartBufHandle(TBufHandle /*first*/, uint8_t /*count*/, uint32_t bytes) { bytes_ = bytes; }
   template <class Pool>
@@ -284,6 +309,7 @@ class TBufPool : public opapi::aicore::BufferSource<TBufPool<kAt, kBufferLimit>,
   static constexpr TPosition poolPos = kAt;
 
   void Reset() {
+    opapi::aicore::release_buffers();
     this->records_used_ = 0;
     tBufPoolImpl.next = tBufPoolImpl.begin;
   }
@@ -307,7 +333,7 @@ class TBufPool : public opapi::aicore::BufferSource<TBufPool<kAt, kBufferLimit>,
  public:                                                                                                              \
   static constexpr AscendC::TPosition poolPos = position;                                                             \
   void Init() { Reset(); }                                                                                            \
-  void Reset() { SetCurAddr(tBufPoolImpl.begin), SetCurBufSize(0); }                                                  \
+  void Reset() { opapi::aicore::release_buffers(), SetCurAddr(tBufPoolImpl.begin), SetCurBufSize(0); }                \
   AscendC::TBufHandle GetBufHandle(uint8_t index) { return reinterpret_cast<AscendC::TBufHandle>(records_ + index); } \
   uint32_t GetCurAddr() const { return tBufPoolImpl.next; }                                                           \
   void SetCurAddr(uint32_t address) { tBufPoolImpl.next = address; }                                                  \
@@ -325,6 +351,7 @@ class TPipe : public opapi::aicore::BufferSource<TPipe, 64> {
   TPipe(const TPipe&) = default;
   TPipe& operator=(const TPipe&) = default;
   ~TPipe() {
+    opapi::aicore::release_buffers();
     if (GetTPipePtr() == this) opapi::aicore::core().pipe = outer_;
   }
 
@@ -333,13 +360,16 @@ class TPipe : public opapi::aicore::BufferSource<TPipe, 64> {
     opapi::aicore::core().pipe = this;
   }
   void Reset() {
+    Destroy();
     records_used_ = 0;
     std::memset(used_, 0, sizeof(used_));
-    std::memset(events_, 0, sizeof(events_));
   }
 
   // These release the pipe's events. Its tensors stay usable.
-  void Destroy() { std::memset(events_, 0, sizeof(events_)); }
+  void Destroy() {
+    opapi::aicore::release_buffers();
+    std::memset(events_, 0, sizeof(events_));
+  }
   void DestroyWithoutPipeAll() { Destroy(); }
 
   // The lowest id that is not allocated.
@@ -372,6 +402,7 @@ class TPipe : public opapi::aicore::BufferSource<TPipe, 64> {
     return LocalTensor<T>(kAt, static_cast<uint32_t>(opapi::aicore::bytes_of<T>(index)), count);
   }
   uint8_t* GetBaseAddr(int8_t position) const {
+    if (opapi::aicore::is_watched()) opapi::aicore::note_local_pointer();
     return opapi::aicore::core().buffer(GetPhyType(static_cast<TPosition>(position))).data;
   }
 

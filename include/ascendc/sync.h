@@ -5,10 +5,24 @@
 
 enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
 
-// A core finishes each instruction before it starts the next, which satisfies every order between its pipes.
-inline void set_flag(pipe_t /*from*/, pipe_t /*to*/, int32_t /*event*/) {}
-inline void wait_flag(pipe_t /*from*/, pipe_t /*to*/, int32_t /*event*/) {}
-inline void pipe_barrier(pipe_t /*pipe*/) {}
+namespace opapi::aicore {
+
+[[gnu::cold]] void note_set_flag(pipe_t from, pipe_t to, int32_t event);
+[[gnu::cold]] void note_wait_flag(pipe_t from, pipe_t to, int32_t event);
+[[gnu::cold]] void note_barrier();
+
+}  // namespace opapi::aicore
+
+// A core finishes each instruction before it starts the next, so only the checker cares about the order of its pipes.
+inline void set_flag(pipe_t from, pipe_t to, int32_t event) {
+  if (opapi::aicore::is_watched()) opapi::aicore::note_set_flag(from, to, event);
+}
+inline void wait_flag(pipe_t from, pipe_t to, int32_t event) {
+  if (opapi::aicore::is_watched()) opapi::aicore::note_wait_flag(from, to, event);
+}
+inline void pipe_barrier(pipe_t pipe) {
+  if (pipe == PIPE_ALL && opapi::aicore::is_watched()) opapi::aicore::note_barrier();
+}
 
 namespace AscendC {
 
@@ -28,6 +42,26 @@ enum class MemDsbT : uint8_t { ALL, DDR, UB, SEQ };
 
 namespace opapi::aicore {
 
+struct PipePair {
+  pipe_t from;
+  pipe_t to;
+};
+
+// In the order of HardEvent.
+inline constexpr PipePair kEventPipes[] = {
+    {PIPE_MTE2, PIPE_MTE1}, {PIPE_MTE1, PIPE_MTE2}, {PIPE_MTE1, PIPE_M},  {PIPE_M, PIPE_MTE1},
+    {PIPE_MTE2, PIPE_V},    {PIPE_V, PIPE_MTE2},    {PIPE_MTE3, PIPE_V},  {PIPE_V, PIPE_MTE3},
+    {PIPE_M, PIPE_V},       {PIPE_V, PIPE_M},       {PIPE_V, PIPE_V},     {PIPE_MTE3, PIPE_MTE1},
+    {PIPE_MTE1, PIPE_MTE3}, {PIPE_MTE1, PIPE_V},    {PIPE_MTE2, PIPE_M},  {PIPE_M, PIPE_MTE2},
+    {PIPE_V, PIPE_MTE1},    {PIPE_M, PIPE_FIX},     {PIPE_FIX, PIPE_M},   {PIPE_MTE3, PIPE_MTE2},
+    {PIPE_MTE2, PIPE_MTE3}, {PIPE_S, PIPE_V},       {PIPE_V, PIPE_S},     {PIPE_S, PIPE_MTE2},
+    {PIPE_MTE2, PIPE_S},    {PIPE_S, PIPE_MTE3},    {PIPE_MTE3, PIPE_S},  {PIPE_MTE2, PIPE_FIX},
+    {PIPE_FIX, PIPE_MTE2},  {PIPE_FIX, PIPE_S},     {PIPE_M, PIPE_S},     {PIPE_FIX, PIPE_MTE3},
+    {PIPE_MTE1, PIPE_FIX},  {PIPE_FIX, PIPE_MTE1},  {PIPE_FIX, PIPE_FIX}, {PIPE_FIX, PIPE_V},
+    {PIPE_V, PIPE_FIX},
+};
+static_assert(sizeof(kEventPipes) == sizeof(PipePair) * static_cast<int>(AscendC::HardEvent::MAX));
+
 // Waits until all cores of the caller's kind have arrived, or with `both_kinds` all cores of the launch.
 void sync_all(bool both_kinds);
 
@@ -46,16 +80,26 @@ void take_block_event(int32_t block, int32_t event);
 namespace AscendC {
 
 template <HardEvent kEvent>
-void SetFlag(int32_t /*event*/) {}
+void SetFlag(int32_t event) {
+  constexpr opapi::aicore::PipePair kPipes = opapi::aicore::kEventPipes[static_cast<int>(kEvent)];
+  set_flag(kPipes.from, kPipes.to, event);
+}
 
 template <HardEvent kEvent>
-void WaitFlag(int32_t /*event*/) {}
+void WaitFlag(int32_t event) {
+  constexpr opapi::aicore::PipePair kPipes = opapi::aicore::kEventPipes[static_cast<int>(kEvent)];
+  wait_flag(kPipes.from, kPipes.to, event);
+}
 
 template <pipe_t kPipe>
-void PipeBarrier() {}
+void PipeBarrier() {
+  pipe_barrier(kPipe);
+}
 
 template <MemDsbT kMemory>
-void DataSyncBarrier() {}
+void DataSyncBarrier() {
+  pipe_barrier(PIPE_ALL);
+}
 
 template <pipe_t kFrom, pipe_t kTo>
 class TQueSync {

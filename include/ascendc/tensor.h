@@ -71,6 +71,7 @@ struct TBuffAddr {
   uint32_t bufferAddr = 0;  // Bytes from the start of the position's buffer.
   TBufHandle bufferHandle = nullptr;
   uint8_t logicPos = 0;
+  uint16_t skipped_blocks = 0;  // As in Local.
 };
 
 struct ShapeInfo {
@@ -139,9 +140,17 @@ struct Local {
   uint32_t bytes = 0;
   AscendC::TPosition position = AscendC::TPosition::GM;
   DType dtype = DType::kUndefined;
+  uint16_t skipped_blocks = 0;  // Since the start of the tensor that this one was cut from.
 
   constexpr AscendC::Hardware hardware() const { return AscendC::GetPhyType(position); }
 };
+
+// What an instruction does with an operand. kUnknown may read it, write it or both.
+enum class Use : uint8_t { kRead, kWrite, kUnknown };
+
+[[gnu::cold]] void note_element(const char* instruction, Local tensor, uint64_t skip, uint64_t bytes, Use use);
+[[gnu::cold]] void note_element(const char* instruction, const void* global, uint64_t bytes, Use use);
+[[gnu::cold]] void note_local_pointer();
 
 [[noreturn, gnu::cold]] void fault_outside(const char* instruction, Local tensor, uint64_t skip, uint64_t bytes);
 
@@ -189,6 +198,8 @@ namespace AscendC {
 
 template <class T>
 class LocalTensor {
+  using Use = opapi::aicore::Use;
+
  public:
   using PrimType = PrimT<T>;
 
@@ -204,13 +215,15 @@ class LocalTensor {
   }
 
   operator opapi::aicore::Local() const {
-    return {address_.bufferAddr, address_.dataLen, static_cast<TPosition>(address_.logicPos), opapi::aicore::kDType<T>};
+    return {address_.bufferAddr, address_.dataLen, static_cast<TPosition>(address_.logicPos), opapi::aicore::kDType<T>,
+            address_.skipped_blocks};
   }
 
   LocalTensor operator[](uint32_t index) const {
     LocalTensor rest = *this;
     const uint32_t skip = bytes_of(index);
     rest.address_.bufferAddr += skip;
+    rest.address_.skipped_blocks += static_cast<uint16_t>(skip / opapi::aicore::kBlockBytes);
     rest.address_.dataLen = skip < address_.dataLen ? address_.dataLen - skip : 0;
     return rest;
   }
@@ -221,17 +234,20 @@ class LocalTensor {
   }
 
   opapi::aicore::LocalAddress<PrimType> GetPhyAddr(uint32_t index = 0) const {
+    if (opapi::aicore::is_watched()) opapi::aicore::note_local_pointer();
     return reinterpret_cast<opapi::aicore::LocalAddress<PrimType>>(opapi::aicore::locate("GetPhyAddr", *this, 0, 0) +
                                                                    bytes_of(index));
   }
   PrimType GetValue(uint32_t index) const {
-    return opapi::aicore::load_element<PrimType>(element("GetValue", index), index);
+    return opapi::aicore::load_element<PrimType>(element("GetValue", index, Use::kRead), index);
   }
   template <class Value>
   void SetValue(uint32_t index, const Value& value) const {
-    opapi::aicore::store_element(element("SetValue", index), index, static_cast<PrimType>(value));
+    opapi::aicore::store_element(element("SetValue", index, Use::kWrite), index, static_cast<PrimType>(value));
   }
-  PrimType& operator()(uint32_t index) const { return *reinterpret_cast<PrimType*>(element("operator()", index)); }
+  PrimType& operator()(uint32_t index) const {
+    return *reinterpret_cast<PrimType*>(element("operator()", index, Use::kUnknown));
+  }
 
   int32_t GetPosition() const { return address_.logicPos; }
   uint32_t GetSize() const { return static_cast<uint32_t>(opapi::aicore::count_of<T>(address_.dataLen)); }
@@ -245,6 +261,7 @@ class LocalTensor {
   }
   void InitBuffer(uint32_t address, uint32_t count) {
     address_.bufferAddr = address;
+    address_.skipped_blocks = 0;
     SetSize(count);
   }
 
@@ -262,8 +279,11 @@ class LocalTensor {
   static constexpr uint32_t bytes_of(uint32_t count) {
     return static_cast<uint32_t>(opapi::aicore::bytes_of<T>(count));
   }
-  uint8_t* element(const char* instruction, uint32_t index) const {
-    return opapi::aicore::locate(instruction, *this, opapi::aicore::bytes_of<T>(index), sizeof(PrimType));
+  uint8_t* element(const char* instruction, uint32_t index, Use use) const {
+    const uint64_t skip = opapi::aicore::bytes_of<T>(index);
+    uint8_t* const address = opapi::aicore::locate(instruction, *this, skip, sizeof(PrimType));
+    if (opapi::aicore::is_watched()) opapi::aicore::note_element(instruction, *this, skip, sizeof(PrimType), use);
+    return address;
   }
   TBufType& record() const {
     if (address_.bufferHandle == nullptr) opapi::aicore::fault("only a tensor from a queue has a user tag");
@@ -273,6 +293,8 @@ class LocalTensor {
 
 template <class T>
 class GlobalTensor {
+  using Use = opapi::aicore::Use;
+
  public:
   using PrimType = PrimT<T>;
 
@@ -300,12 +322,14 @@ class GlobalTensor {
     return reinterpret_cast<PrimType*>(reinterpret_cast<uintptr_t>(address_) + opapi::aicore::bytes_of<T>(index));
   }
   PrimType GetValue(uint64_t index) const {
-    return opapi::aicore::load_element<PrimType>(reinterpret_cast<const uint8_t*>(GetPhyAddr(index)), index);
+    return opapi::aicore::load_element<PrimType>(element("GetValue", index, Use::kRead), index);
   }
   void SetValue(uint64_t index, PrimType value) const {
-    opapi::aicore::store_element(reinterpret_cast<uint8_t*>(GetPhyAddr(index)), index, value);
+    opapi::aicore::store_element(element("SetValue", index, Use::kWrite), index, value);
   }
-  PrimType& operator()(uint64_t index) const { return *GetPhyAddr(index); }
+  PrimType& operator()(uint64_t index) const {
+    return *reinterpret_cast<PrimType*>(element("operator()", index, Use::kUnknown));
+  }
 
   uint64_t GetSize() const { return bufferSize_; }
   void SetShapeInfo(const ShapeInfo& info) { shapeInfo_ = info; }
@@ -318,6 +342,13 @@ class GlobalTensor {
   PrimType* address_ = nullptr;
   uint64_t bufferSize_ = 0;
   ShapeInfo shapeInfo_;
+
+ private:
+  uint8_t* element(const char* instruction, uint64_t index, Use use) const {
+    auto* const address = reinterpret_cast<uint8_t*>(reinterpret_cast<uintptr_t>(GetPhyAddr(index)));
+    if (opapi::aicore::is_watched()) opapi::aicore::note_element(instruction, address, sizeof(PrimType), use);
+    return address;
+  }
 };
 
 }  // namespace AscendC

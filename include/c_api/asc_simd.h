@@ -15,6 +15,11 @@ Operand pointed_to(const T* address, int32_t block_stride = 1, int32_t repeat_st
   return operand;
 }
 
+inline void copy_pointed_to(const char* name, pipe_t pipe, void* dst, const void* src, const Bursts& bursts) {
+  if (is_watched()) note_pointer_copy(name, pipe, dst, src, bursts);
+  pipe == PIPE_MTE3 ? store_bursts(dst, src, bursts) : move_bursts(dst, src, bursts);
+}
+
 }  // namespace opapi::aicore
 
 inline void asc_init() { AscendC::InitSocState(); }
@@ -33,23 +38,25 @@ inline void asc_set_mask_norm() { AscendC::SetMaskNorm(); }
 inline void asc_set_vector_mask(uint64_t high, uint64_t low) { AscendC::SetVectorMask<half>(high, low); }
 
 // Each call has a form with a size, the same ending in _sync, and a form with repeats or bursts.
-#define OPAPI_POINTER_COPY(name, engine)                                                                               \
+#define OPAPI_POINTER_COPY(name, pipe)                                                                                 \
   inline void name(void* dst, const void* src, uint32_t bytes) {                                                       \
-    opapi::aicore::engine(dst, src, opapi::aicore::bursts_of<uint8_t>(bytes));                                         \
+    opapi::aicore::copy_pointed_to(#name, pipe, dst, src, opapi::aicore::bursts_of<uint8_t>(bytes));                   \
   }                                                                                                                    \
-  inline void name##_sync(void* dst, const void* src, uint32_t bytes) { name(dst, src, bytes); }                       \
+  inline void name##_sync(void* dst, const void* src, uint32_t bytes) { name(dst, src, bytes), asc_sync(); }           \
   inline void name(void* dst, const void* src, uint16_t bursts, uint16_t blocks, uint16_t src_gap, uint16_t dst_gap) { \
-    opapi::aicore::engine(dst, src, opapi::aicore::bursts_of({bursts, blocks, src_gap, dst_gap}));                     \
+    opapi::aicore::copy_pointed_to(#name, pipe, dst, src,                                                              \
+                                   opapi::aicore::bursts_of({bursts, blocks, src_gap, dst_gap}));                      \
   }
-OPAPI_POINTER_COPY(asc_copy_gm2ub, move_bursts)
-OPAPI_POINTER_COPY(asc_copy_ub2ub, move_bursts)
-OPAPI_POINTER_COPY(asc_copy_ub2gm, store_bursts)
+OPAPI_POINTER_COPY(asc_copy_gm2ub, PIPE_MTE2)
+OPAPI_POINTER_COPY(asc_copy_ub2ub, PIPE_V)
+OPAPI_POINTER_COPY(asc_copy_ub2gm, PIPE_MTE3)
 #undef OPAPI_POINTER_COPY
 
 #define OPAPI_POINTER_SYNC_FORM(name)        \
   template <class... Arguments>              \
   void name##_sync(Arguments... arguments) { \
     name(arguments...);                      \
+    asc_sync();                              \
   }
 
 #define OPAPI_POINTER_UNARY(name, op)                                                                           \

@@ -65,7 +65,7 @@ void move_elements(const char* name, const Span& span, const Operand& dst, const
 void write_sequence(const Span& span, const Operand& dst, const Operand& first_value) {
   const DType dtype = dst.tensor.dtype;
   const Lanes lanes("CreateVecIndex", span, bits_of(dtype));
-  const Strided view(lanes, dst);
+  const Strided view(lanes, dst, Use::kWrite);
   for (int64_t repeat = 0; repeat < lanes.repeats(); ++repeat) {
     int32_t steps[kRepeatBytes];
     std::iota(steps, steps + lanes.per_repeat(), repeat * lanes.per_repeat());

@@ -37,7 +37,7 @@ void reduce_axis(const AxisReduction& reduction, Local dst, Local src, const Row
   const Rows to = Rows::numbers(name, dst, shape.rows);
   for_each_row(name, shape, [&](Strip& strip, int64_t row) {
     if (reduction.averages) return to.fill(row, mean_of(from.read(strip, row)));
-    simd::convert({to.at(row), dst.dtype}, fold(reduction.op, from.read(strip, row)).source(), {1});
+    simd::convert(to.destination(row), fold(reduction.op, from.read(strip, row)).source(), {1});
   });
 }
 
@@ -64,7 +64,7 @@ void top_k(Local dst_values, Local dst_indices, Local src, const RowShape& shape
   const int64_t k = request.k;
   if (k < 1 || k > shape.cols) fault("%s: k must be from 1 to n, got %d", kName, request.k);
   const auto results = [&](Local tensor) {
-    return Rows(kName, tensor, {shape.rows, k, request.pads_rows ? padded(k, tensor.dtype) : k});
+    return Rows(kName, tensor, {shape.rows, k, request.pads_rows ? padded(k, tensor.dtype) : k}, Use::kWrite);
   };
   const Rows from(kName, src, shape);
   const Rows values = results(dst_values);

@@ -79,11 +79,11 @@ void cast_scalar(RoundMode mode, void* dst, DType to, const void* src, DType fro
 void requantise(const Span& span, const Operand& dst, const Operand& src, bool per_lane, bool second_half) {
   constexpr int64_t kPerBlock = AscendC::VDEQ_TENSOR_SIZE;
   const Lanes lanes("CastDequant", span, 16);
-  const Strided from(lanes, src);
-  const Strided to(lanes, {viewed_as(DType::kI16, dst.tensor), dst.block_stride, dst.repeat_stride});
+  const Strided from(lanes, src, Use::kRead);
+  const Strided to(lanes, {viewed_as(DType::kI16, dst.tensor), dst.block_stride, dst.repeat_stride}, Use::kWrite);
   const uint64_t shared = registers().dequant;
   const Local table{static_cast<uint32_t>(shared % 0x4000 * kBlockBytes), 0, AscendC::TPosition::VECCALC};
-  const uint64_t* settings = per_lane ? elements<uint64_t>(lanes.name(), table, kPerBlock) : nullptr;
+  const uint64_t* settings = per_lane ? elements<const uint64_t>(lanes.name(), table, kPerBlock) : nullptr;
   lanes.for_each([&](int64_t repeat, int64_t lane) {
     const int64_t place = lane % kPerBlock;
     to.at(repeat, lane - place)[place + (second_half ? kPerBlock : 0)] = static_cast<uint8_t>(

@@ -5,6 +5,7 @@
 
 #include "aicore/core_state.h"
 #include "aicore/formula.h"
+#include "check/kernel/notes.h"
 #include "opapi/arithmetic.h"
 
 namespace opapi::aicore {
@@ -48,7 +49,7 @@ class RepeatReader {
     if (is_scalar_) {
       simd::convert({buffer_.bytes, dtype}, {&operand.scalar_bits, dtype, true}, {lanes.per_repeat()});
     } else {
-      view_ = Strided(lanes, operand);
+      view_ = Strided(lanes, operand, Use::kRead);
     }
   }
 
@@ -84,9 +85,9 @@ void blend(uint8_t* dst, const uint8_t* bits, const uint8_t* a, const uint8_t* b
 
 void select_with(const Lanes& lanes, const Operand& dst, const uint8_t* bits, int64_t bits_pitch, const Operand& a,
                  const Operand& b) {
-  const Strided to(lanes, dst);
   RepeatReader if_set(lanes, a);
   RepeatReader if_clear(lanes, b);
+  const Strided to(lanes, dst, Use::kWrite);
   for (int64_t repeat = 0; repeat < lanes.repeats(); ++repeat) {
     const ActiveLanes& active = lanes.active(repeat);
     RepeatBuffer chosen;
@@ -111,6 +112,8 @@ uint64_t compress_with(Local dst, Local src, int64_t count, const AscendC::Gathe
     for (int64_t repeat = 0; repeat < params.repeatTimes && count > 0; ++repeat) {
       const uint8_t* from = locate(kName, src, repeat * params.src0RepeatStride * kBlockBytes,
                                    (count - 1) / kPerBlock * block_pitch + kBlockBytes);
+      if (is_watched())
+        note_operand(kName, PIPE_V, Use::kRead, src, {from, kBlockBytes, ceil_div(count, kPerBlock), block_pitch});
       const uint8_t* pattern = pattern_of(repeat);
       for (int64_t group = 0; group * 8 < count; ++group) {
         for (unsigned bits = pattern[group * pattern_step]; bits != 0; bits &= bits - 1) {
@@ -122,6 +125,7 @@ uint64_t compress_with(Local dst, Local src, int64_t count, const AscendC::Gathe
         }
       }
     }
+    if (is_watched()) note_operand(kName, PIPE_V, Use::kWrite, dst, {to, static_cast<int64_t>(kept * sizeof(Word))});
   });
   restore_full_mask();
   return kept;
@@ -151,7 +155,8 @@ void compare_into_register(CMPMODE mode, const Span& span, const Operand& a, con
 
 void select(SELMODE mode, const Span& span, const Operand& dst, Local bits, const Operand& a, const Operand& b) {
   const Lanes lanes("Select", span, bits_of(dst.tensor.dtype));
-  const Strided flags(lanes, {viewed_as(DType::kU1, bits), 1, mode == SELMODE::VSEL_CMPMASK_SPR ? 0 : Operand::kDense});
+  const Strided flags(lanes, {viewed_as(DType::kU1, bits), 1, mode == SELMODE::VSEL_CMPMASK_SPR ? 0 : Operand::kDense},
+                      Use::kRead);
   select_with(lanes, dst, flags.at(0), flags.repeat_pitch(), a, b);
 }
 
@@ -168,7 +173,7 @@ void select_against_register(const Span& span, const Operand& dst, Local bits, c
 }
 
 void load_compare_register(Local src) {
-  std::memcpy(registers().compare_mask, elements<uint8_t>("SetCmpMask", src, kRegisterBytes), kRegisterBytes);
+  std::memcpy(registers().compare_mask, elements<const uint8_t>("SetCmpMask", src, kRegisterBytes), kRegisterBytes);
 }
 
 void store_compare_register(Local dst) {
@@ -179,7 +184,10 @@ uint64_t compress(Local dst, Local src, Local pattern, bool counts, uint32_t cou
                   const AscendC::GatherMaskParams& params) {
   const int64_t per_pass = elements_per_pass(src, counts, count);
   const auto pattern_of = [&](int64_t repeat) {
-    return locate("GatherMask", pattern, repeat * params.src1RepeatStride * kBlockBytes, ceil_div(per_pass, 8));
+    const int64_t bytes = ceil_div(per_pass, 8);
+    const uint8_t* bits = locate("GatherMask", pattern, repeat * params.src1RepeatStride * kBlockBytes, bytes);
+    if (is_watched()) note_operand("GatherMask", PIPE_V, Use::kRead, pattern, {bits, bytes});
+    return bits;
   };
   return compress_with(dst, src, per_pass, params, pattern_of, 1);
 }

@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "aicore/core_state.h"
+#include "aicore/gang.h"
 #include "aicore/global_memory.h"
 #include "aicore/read_ahead.h"
+#include "check/kernel/notes.h"
 #include "opapi/arithmetic.h"
 
 namespace opapi::aicore {
@@ -28,7 +30,7 @@ void require_address(const void* global) {
 // A kernel that reads the same place again may be waiting for another core to write it.
 void begin_reading(const void* global) {
   require_address(global);
-  if (std::exchange(registers().last_copied_in, global) == global) poll();
+  if (std::exchange(registers().last_copied_in, global) == global) share_thread();
 }
 
 // Fills bytes [begin, end) of a burst with the elements that `element` points to.
@@ -65,7 +67,9 @@ void store_bursts(void* global, const void* src, const Bursts& bursts) {
 void copy_in(Local dst, const void* src, const Bursts& bursts) {
   if (is_empty(bursts)) return;
   begin_reading(src);
-  load_bursts(locate_bursts(dst, bursts.count, bursts.bytes, bursts.dst_gap), src, bursts);
+  uint8_t* first = locate_bursts(dst, bursts.count, bursts.bytes, bursts.dst_gap);
+  if (is_watched()) note_copy_in(dst, src, bursts, bursts.bytes);
+  load_bursts(first, src, bursts);
 }
 
 void copy_in_padded(Local dst, const void* src, const Bursts& bursts, const Padding& padding) {
@@ -74,6 +78,7 @@ void copy_in_padded(Local dst, const void* src, const Bursts& bursts, const Padd
   const int64_t data_end = padding.left + bursts.bytes;
   const int64_t padded = round_up(data_end + padding.right, kBlockBytes);
   uint8_t* first = locate_bursts(dst, bursts.count, padded, bursts.dst_gap);
+  if (is_watched()) note_padding(bursts, padding), note_copy_in(dst, src, bursts, padded);
   load_bursts(first + padding.left, src,
               {bursts.count, bursts.bytes, bursts.src_gap, padded - bursts.bytes + bursts.dst_gap});
   if (padded == bursts.bytes) return;
@@ -90,7 +95,10 @@ void copy_in_padded(Local dst, const void* src, const Bursts& bursts, const Padd
 
 void copy_out(void* dst, Local src, const Bursts& bursts) {
   if (is_empty(bursts)) return;
-  store_bursts(dst, locate_bursts(src, bursts.count, bursts.bytes, bursts.src_gap), bursts);
+  require_address(dst);
+  const uint8_t* first = locate_bursts(src, bursts.count, bursts.bytes, bursts.src_gap);
+  if (is_watched()) note_copy_out(dst, src, bursts);
+  store_bursts(dst, first, bursts);
 }
 
 void copy_local(Local dst, Local src, const Bursts& bursts) {
@@ -99,8 +107,10 @@ void copy_local(Local dst, Local src, const Bursts& bursts) {
   if (!holds_plain_bytes(dst) || !holds_plain_bytes(src)) {
     fault("DataCopy: no path leads from %s to %s", name_of(src.hardware()), name_of(dst.hardware()));
   }
-  move_bursts(locate_bursts(dst, bursts.count, bursts.bytes, bursts.dst_gap),
-              locate_bursts(src, bursts.count, bursts.bytes, bursts.src_gap), bursts);
+  uint8_t* to = locate_bursts(dst, bursts.count, bursts.bytes, bursts.dst_gap);
+  const uint8_t* from = locate_bursts(src, bursts.count, bursts.bytes, bursts.src_gap);
+  if (is_watched()) note_copy_local(dst, src, bursts);
+  move_bursts(to, from, bursts);
 }
 
 // The cube unit's tables count in blocks of their own.

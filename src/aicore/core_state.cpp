@@ -10,6 +10,8 @@
 
 #include "ascendc/pipe.h"
 #include "ascendc/scalar.h"
+#include "check/findings.h"
+#include "check/kernel/notes.h"
 #include "common/error.h"
 
 namespace opapi::aicore {
@@ -59,6 +61,10 @@ void CoreState::size_buffers(const Chip& target) {
 // Never inlined: a fiber may move to another thread, so no caller may keep the address of a thread's variable.
 [[gnu::noinline]] Core& core() noexcept { return *current_core; }
 
+[[gnu::noinline]] bool is_watched() noexcept {
+  return checker::enabled() && current_core != nullptr && current_core->watch != nullptr;
+}
+
 [[gnu::noinline]] void make_current(CoreState& state) { current_core = &state; }
 
 const char* name_of(Hardware hardware) {
@@ -76,7 +82,7 @@ void fault(const char* format, ...) {
   if (current_core == nullptr) fail(kVectorFault, message);
   const bool is_cube = core().kind == CoreKind::kCube;
   fail(is_cube ? kCubeFault : kVectorFault, is_cube ? "cube core " : "vector core ", AscendC::GetBlockIdx(), ": ",
-       message);
+       message, is_watched() ? concat(", at ", current_line()) : "");
 }
 
 void fault_outside(const char* instruction, Local tensor, uint64_t skip, uint64_t bytes) {

@@ -10,6 +10,10 @@
 #include "opapi/vector_unit.h"
 #include "runtime/chip.h"
 
+namespace opapi::checker {
+struct CoreWatch;
+}
+
 namespace opapi::aicore {
 
 class Gang;
@@ -50,6 +54,7 @@ class CoreState : public Core {
   }
 
   Gang* gang = nullptr;  // Null in a launch that does not synchronise.
+  checker::CoreWatch* watch = nullptr;
 
  private:
   void size_buffers(const Chip& target);

@@ -7,6 +7,7 @@
 #include "aicore/cube_sums.h"
 #include "aicore/global_memory.h"
 #include "ascendc/cube.h"
+#include "check/kernel/notes.h"
 #include "opapi/arithmetic.h"
 #include "opapi/cube_unit.h"
 
@@ -112,6 +113,7 @@ Pipeline pipeline_of(DType to, Local src, const AscendC::FixpipeParamsV220& para
     if (table.hardware() == Hardware::GM) table = registers().cube.fixpipe_table;
     const Hardware home = table.hardware() == Hardware::FIXBUF ? Hardware::FIXBUF : Hardware::L1;
     parameters = locate_operand("Fixpipe", "the quantisation table", table, home, kBlockBytes, params.nSize * 8);
+    if (is_watched()) note_operand("Fixpipe", PIPE_FIX, Use::kRead, table, {parameters, params.nSize * 8});
   }
   return {src.dtype, params.reluEn, conversion.scales, params.deqScalar, parameters};
 }
@@ -147,6 +149,14 @@ void fixpipe(const FixpipeTarget& dst, Local src, const AscendC::FixpipeParamsV2
   uint8_t* const l0c = locate_operand(
       "Fixpipe", "src", src, Hardware::L0C, kPanelBytes,
       (matrices - 1) * src_matrix_pitch + ((ceil_div(cols, kFractalSide) - 1) * params.srcStride + rows) * kPanelBytes);
+  if (is_watched()) {
+    if (params.unitFlag != 0) note_unit_flag(PIPE_M, PIPE_FIX);
+    note_operand("Fixpipe", PIPE_FIX, Use::kRead, src,
+                 {l0c,
+                  rows * kPanelBytes,
+                  {ceil_div(cols, kFractalSide), params.srcStride * kPanelBytes},
+                  {matrices, src_matrix_pitch}});
+  }
 
   // In NZ, strips of bytes merge in pairs, and strips of floats may split in two.
   const int64_t strip = to_nd ? cols : width == 1 ? 32 : params.isChannelSplit && width == 4 ? 8 : kFractalSide;
@@ -162,6 +172,8 @@ void fixpipe(const FixpipeTarget& dst, Local src, const AscendC::FixpipeParamsV2
       uint8_t* const first = is_global ? static_cast<uint8_t*>(dst.global)
                                        : locate_operand("Fixpipe", "dst", dst.local, Hardware::L1, kBlockBytes,
                                                         skip + (rows - 1) * row_pitch + count * width);
+      if (is_watched())
+        note_operand("Fixpipe", PIPE_FIX, Use::kWrite, dst.local, {first + skip, count * width, rows, row_pitch});
       write_sums(Matrix::strided(first + skip, dtype, rows, count, row_pitch / width), sums, col, pipeline);
     }
   }

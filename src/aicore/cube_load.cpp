@@ -5,6 +5,7 @@
 
 #include "aicore/core_state.h"
 #include "ascendc/cube.h"
+#include "check/kernel/notes.h"
 #include "opapi/arithmetic.h"
 #include "opapi/matrix.h"
 #include "opapi/vector_unit.h"
@@ -30,6 +31,15 @@ uint8_t* locate_l1_or_l0(const char* instruction, Local dst, int64_t bytes) {
                                         : locate_l0(instruction, dst, bytes);
 }
 
+// L1 feeds the cube unit's other buffers through one pipe.
+void note_load(const char* instruction, Local dst, const Stretch& written, Local src, const Stretch& read) {
+  const pipe_t pipe = src.hardware() == Hardware::GM       ? PIPE_MTE2
+                      : dst.hardware() == Hardware::FIXBUF ? PIPE_FIX
+                                                           : PIPE_MTE1;
+  note_operand(instruction, pipe, Use::kRead, src, read);
+  note_operand(instruction, pipe, Use::kWrite, dst, written);
+}
+
 // The squares or fractals that a load reads, by index.
 struct Walk {
   int64_t start;
@@ -43,6 +53,7 @@ struct Walk {
         count(params.repeatTimes) {}
 
   int64_t at(int64_t repeat) const { return start + repeat * step; }
+  Stretch over(const uint8_t* first, int64_t unit) const { return {first + start * unit, unit, count, step * unit}; }
 
   const uint8_t* locate(const char* instruction, Local src, int64_t unit) const {
     if (src.offset + at(count - 1) * unit < 0) fault("%s: src runs backwards out of L1", instruction);
@@ -64,10 +75,12 @@ void transpose_rows(uint8_t* to, const uint8_t* from, int64_t from_rows, int64_t
   }
 }
 
-void move_fractals(Local dst, const uint8_t* from, const AscendC::LoadData2DParams& params) {
+void move_fractals(Local dst, Local src, const uint8_t* from, const AscendC::LoadData2DParams& params) {
   const Walk walk(params);
   const int64_t pitch = (params.dstGap + 1) * kFractalBytes;
   uint8_t* to = locate_l1_or_l0("LoadData", dst, (walk.count - 1) * pitch + kFractalBytes);
+  if (is_watched())
+    note_load("LoadData", dst, {to, kFractalBytes, walk.count, pitch}, src, walk.over(from, kFractalBytes));
   for (int64_t repeat = 0; repeat < walk.count; ++repeat, to += pitch) {
     const uint8_t* fractal = from + walk.at(repeat) * kFractalBytes;
     if (params.ifTranspose) {
@@ -109,6 +122,15 @@ class Img2Col {
   }
 
   bool is_empty() const { return map_.height * map_.width * filter_w_ * filter_h_ * params_.channelSize == 0; }
+
+  // For the checker, the pixel under the middle of the filter stands for all that a load reads.
+  Stretch sample(int64_t row, int64_t col) const {
+    const int64_t group = col / (filter_h_ * filter_w_ * width_);
+    const int64_t channels = std::min(width_, params_.channelSize - group * width_);
+    if (channels <= 0) return {data_, 0};
+    const uint8_t* pixel = find(group, channels, filter_h_ / 2 * filter_w_ + filter_w_ / 2, row / out_w_, row % out_w_);
+    return {pixel, pixel == padding_ ? 0 : bytes(channels)};
+  }
 
   // One fractal's width of columns from `col` on, as rows of 32 bytes.
   void read(uint8_t* to, int64_t row, int64_t rows, int64_t col) const {
@@ -193,6 +215,7 @@ void copy_nd_to_nz(Local dst, const void* src, const AscendC::Nd2NzParams& param
                         (params.nValue - 1) * row_pitch + kBlockBytes;
   uint8_t* const first =
       dst.hardware() == Hardware::UB ? locate("DataCopy", dst, 0, bytes) : locate_l1("DataCopy", "dst", dst, bytes);
+  if (is_watched()) note_nd_to_nz(dst, src, params);
   for (int64_t matrix = 0; matrix < params.ndNum; ++matrix) {
     for (int64_t row = 0; row < params.nValue; ++row) {
       const uint8_t* from =
@@ -215,14 +238,14 @@ void load_fractals(Local dst, Local src, const AscendC::LoadData2DParams& params
     fault("LoadData: ifTranspose needs 16-bit elements, got %s", name_of(dst.dtype));
   }
   locate_l0("LoadData", dst, 0);
-  move_fractals(dst, Walk(params).locate("LoadData", src, kFractalBytes), params);
+  move_fractals(dst, src, Walk(params).locate("LoadData", src, kFractalBytes), params);
 }
 
 void load_fractals(Local dst, const void* src, const AscendC::LoadData2DParams& params) {
   if (params.repeatTimes == 0) return;
   if (src == nullptr) fault("LoadData: the GlobalTensor has no buffer");
   if (params.ifTranspose) fault("LoadData: only a load from L1 can transpose");
-  move_fractals(dst, static_cast<const uint8_t*>(src), params);
+  move_fractals(dst, {}, static_cast<const uint8_t*>(src), params);
 }
 
 void load_rectangle(Local dst, Local src, const AscendC::LoadData2DParamsV2& params) {
@@ -237,6 +260,10 @@ void load_rectangle(Local dst, Local src, const AscendC::LoadData2DParamsV2& par
                              ? row / width * params.dstStride * kFractalBytes + strip * width * kBlockBytes
                              : strip * params.dstStride * kFractalBytes + row * kBlockBytes;
       uint8_t* const to = locate_l0("LoadData", dst, at + (params.ifTranspose ? width : height) * kBlockBytes) + at;
+      if (is_watched()) {
+        note_load("LoadData", dst, {to, (params.ifTranspose ? width : height) * kBlockBytes}, src,
+                  {from, height * kBlockBytes});
+      }
       if (params.ifTranspose) {
         transpose_rows(to + row % width * bits_of(dst.dtype) / 8, from, height, width, dst.dtype);
       } else {
@@ -257,6 +284,11 @@ void load_transposed(Local dst, Local src, const AscendC::LoadData2dTransposePar
   const uint8_t* const squares = walk.locate("LoadDataWithTranspose", src, fractals * kFractalBytes);
   uint8_t* const first = locate_l0("LoadDataWithTranspose", dst,
                                    (walk.count - 1) * square_pitch + (fractals - 1) * fractal_pitch + kFractalBytes);
+  if (is_watched()) {
+    note_load("LoadDataWithTranspose", dst,
+              {first, kFractalBytes, {fractals, fractal_pitch}, {walk.count, square_pitch}}, src,
+              walk.over(squares, fractals * kFractalBytes));
+  }
   for (int64_t repeat = 0; repeat < walk.count; ++repeat) {
     const uint8_t* const square = squares + walk.at(repeat) * fractals * kFractalBytes;
     for (int64_t part = 0; part < fractals; ++part) {
@@ -278,8 +310,10 @@ void load_sparse(Local dst, Local src, Local indices, const AscendC::LoadData2DP
   const int64_t skip = params.startIndex * kFractalBytes;
   const int64_t bytes = params.repeatTimes * kFractalBytes;
   if (bytes == 0) return;
-  std::memcpy(locate_operand(kName, "dst", dst, Hardware::L0B, kFractalBytes, bytes),
-              locate_l1(kName, "src", src, skip + bytes) + skip, bytes);
+  uint8_t* const to = locate_operand(kName, "dst", dst, Hardware::L0B, kFractalBytes, bytes);
+  const uint8_t* const from = locate_l1(kName, "src", src, skip + bytes) + skip;
+  if (is_watched()) note_load(kName, dst, {to, bytes}, src, {from, bytes});
+  std::memcpy(to, from, bytes);
   std::vector<uint8_t>& kept = registers().cube.sparse_indices;
   kept.resize(core().buffer(Hardware::L0B).bytes / 4);
   std::memcpy(&kept[dst.offset / 4], locate_l1(kName, "idx", indices, (skip + bytes) / 4) + skip / 4, bytes / 4);
@@ -292,6 +326,10 @@ void fill_blocks(Local dst, int64_t repeats, int64_t blocks, int64_t gap, uint64
   const int64_t pitch = whole_fractals ? kFractalBytes : bytes + gap * unit;
   if (repeats == 0 || bytes == 0) return;
   uint8_t* const first = locate_l1_or_l0("InitConstValue", dst, (repeats - 1) * pitch + bytes);
+  if (is_watched()) {
+    note_operand("InitConstValue", dst.hardware() == Hardware::L1 ? PIPE_MTE2 : PIPE_MTE1, Use::kWrite, dst,
+                 {first, bytes, repeats, pitch});
+  }
   for (int64_t repeat = 0; repeat < repeats; ++repeat) fill_pattern(first + repeat * pitch, bytes, bits, dst.dtype);
 }
 
@@ -321,6 +359,9 @@ void load_img2col(Local dst, Local src, const AscendC::Img2ColParams& params) {
   const int64_t across =
       !transposes ? cols.size() / width : ceil_div(into_l0b ? rows.size() : round_up(rows.size(), kFractalSide), width);
   uint8_t* const first = locate_l0("LoadData", dst, down * across * kFractalBytes);
+  if (is_watched()) {
+    note_load("LoadData", dst, {first, down * across * kFractalBytes}, src, source.sample(rows.start, cols.start));
+  }
   const auto fractal = [&](int64_t i, int64_t j) {
     return first + (into_l0b || chip().arch == Arch::k950 ? j * down + i : i * across + j) * kFractalBytes;
   };
@@ -369,6 +410,10 @@ void copy_to_table(Local dst, Local src, const Bursts& bursts) {
   const uint8_t* from = locate_l1("DataCopy", "src", src, (bursts.count - 1) * from_pitch + bursts.bytes);
   uint8_t* to = locate_operand("DataCopy", "dst", dst, dst.hardware(), is_bias ? 64 : 128,
                                (bursts.count - 1) * to_pitch + written);
+  if (is_watched()) {
+    note_load("DataCopy", dst, {to, written, bursts.count, to_pitch}, src,
+              {from, bursts.bytes, bursts.count, from_pitch});
+  }
   const DType read = widens ? src.dtype : DType::kU8;
   simd::convert({to, widens ? DType::kF32 : read, false, to_pitch}, {from, read, false, from_pitch},
                 {bursts.bytes / size_of(read), bursts.count});

@@ -6,6 +6,7 @@
 #include "aicore/core_state.h"
 #include "aicore/cube_sums.h"
 #include "ascendc/cube.h"
+#include "check/kernel/notes.h"
 #include "opapi/arithmetic.h"
 #include "opapi/cube_unit.h"
 
@@ -20,12 +21,16 @@ constexpr int64_t kMaxSide = 4095;
 // A float holds any sum of this many products of int8 exactly, and the packed slices stay in the host's caches.
 constexpr int64_t kSliceDepth = 256;
 
+uint8_t* locate_input(const char* operand, Local tensor, Hardware hardware, int64_t alignment, int64_t bytes) {
+  uint8_t* const data = locate_operand("Mmad", operand, tensor, hardware, alignment, bytes);
+  if (is_watched()) note_operand("Mmad", PIPE_M, Use::kRead, tensor, {data, bytes});
+  return data;
+}
+
 Matrix left_operand(Local tensor, const AscendC::MmadParams& params) {
   const int64_t width = fractal_width(tensor.dtype);
   const int64_t fractal = width * kFractalSide;
-  const auto at = [&](int64_t bytes) {
-    return locate_operand("Mmad", "fm", tensor, Hardware::L0A, kFractalBytes, bytes);
-  };
+  const auto at = [&](int64_t bytes) { return locate_input("fm", tensor, Hardware::L0A, kFractalBytes, bytes); };
   if (params.m == 1 && !params.disableGemv) {
     return Matrix::strided(at(ceil_div(params.k, fractal) * kFractalBytes), tensor.dtype, 1, params.k, 0);
   }
@@ -40,8 +45,8 @@ Matrix left_operand(Local tensor, const AscendC::MmadParams& params) {
 Matrix right_operand(Local tensor, int64_t depth, int64_t cols) {
   const int64_t width = fractal_width(tensor.dtype);
   const int64_t stored_cols = round_up(cols, kFractalSide);
-  const uint8_t* data = locate_operand("Mmad", "filter", tensor, Hardware::L0B, kFractalBytes,
-                                       ceil_div(depth, width) * stored_cols * kBlockBytes);
+  const uint8_t* data =
+      locate_input("filter", tensor, Hardware::L0B, kFractalBytes, ceil_div(depth, width) * stored_cols * kBlockBytes);
   return Matrix::nz(data, tensor.dtype, cols, depth, width, stored_cols).transposed();
 }
 
@@ -105,12 +110,17 @@ void check_sides(const AscendC::MmadParams& params) {
 void multiply_into_l0c(Local dst, const Matrix& left, const Matrix& right, const Local* bias,
                        const AscendC::MmadParams& params) {
   const simd::Accumulator sums = sums_in_l0c("Mmad", dst, params.m, params.n);
+  if (is_watched()) {
+    if (params.unitFlag != 0) note_unit_flag(PIPE_FIX, PIPE_M);
+    note_operand("Mmad", PIPE_M, Use::kWrite, dst,
+                 {sums.data, ceil_div(params.n, kFractalSide) * sums.panel_stride * 4});
+  }
   const bool from_zero = params.cmatrixInitVal && !params.isBias;
   const bool from_table = !from_zero && (bias != nullptr ? bias->hardware() != Hardware::L0C : params.cmatrixSource);
   if (from_table) {
     const Local table = bias != nullptr ? *bias : Local{0, 0, AscendC::TPosition::C2, dst.dtype};
     start_sums(sums, params.m, params.n,
-               locate_operand("Mmad", "bias", table, Hardware::BIAS, 64, ceil_div(params.n, kFractalSide) * 64));
+               locate_input("bias", table, Hardware::BIAS, 64, ceil_div(params.n, kFractalSide) * 64));
   }
   add_products(sums, left, right, !from_zero);
 }

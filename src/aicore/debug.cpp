@@ -9,6 +9,7 @@
 
 #include "aicore/core_state.h"
 #include "ascendc/scalar.h"
+#include "ascendc/sync.h"
 #include "common/text.h"
 
 namespace opapi::aicore {
@@ -110,6 +111,7 @@ void fail_assertion(const char* file, int line, const char* condition, const cha
 }
 
 void dump(Local tensor, uint32_t label, uint32_t count, const AscendC::ShapeInfo& shape) {
+  pipe_barrier(PIPE_ALL);
   dump_elements(locate("DumpTensor", tensor, 0, count * size_of(tensor.dtype)), tensor.dtype, tensor.offset,
                 name_of(tensor.hardware()), label, count, shape);
 }

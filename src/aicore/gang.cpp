@@ -4,6 +4,7 @@
 #include <cinttypes>
 
 #include "aicore/fiber.h"
+#include "check/kernel/notes.h"
 #include "common/spin_lock.h"
 #include "runtime/thread_pool.h"
 
@@ -202,9 +203,14 @@ void Gang::suspend(Runner& runner) {
   if (runner.verdict == Verdict::kCancelled) throw Cancelled();
 }
 
-void poll() {
+void share_thread() {
   CoreState& state = core_state();
   if (state.gang != nullptr && ++state.registers().polls % kPollsPerYield == 0) state.gang->yield();
+}
+
+void poll() {
+  share_thread();
+  if (is_watched()) note_poll();
 }
 
 }  // namespace opapi::aicore

@@ -87,4 +87,7 @@ class Gang {
   int64_t failed_id_ = 0;
 };
 
+// Now and then lets the other cores of this thread run, in case the running one is waiting for them.
+void share_thread();
+
 }  // namespace opapi::aicore

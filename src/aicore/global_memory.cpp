@@ -6,6 +6,7 @@
 
 #include "aicore/core_state.h"
 #include "aicore/read_ahead.h"
+#include "check/kernel/notes.h"
 #include "common/spin_lock.h"
 
 namespace opapi::aicore {
@@ -82,6 +83,7 @@ void fill_global(void* dst, uint64_t count, const void* element, DType dtype) {
   if (count == 0 || core().kind == CoreKind::kCube) return;
   if (dst == nullptr) fault("InitGlobalMemory: the GlobalTensor has no buffer");
   const auto cols = static_cast<int64_t>(count);
+  if (is_watched()) note_library_access("InitGlobalMemory", Use::kWrite, {}, {dst, cols * size_of(dtype)});
   simd::convert({dst, dtype, should_stream(dst, cols * size_of(dtype), 1, registers())}, {element, dtype, true},
                 {cols});
 }

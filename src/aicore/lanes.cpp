@@ -5,6 +5,7 @@
 #include <cinttypes>
 
 #include "aicore/core_state.h"
+#include "check/kernel/notes.h"
 #include "opapi/arithmetic.h"
 
 namespace opapi::aicore {
@@ -135,6 +136,7 @@ ActiveLanes ActiveLanes::leading(int64_t count) {
 Lanes::Lanes(const char* name, const Span& span, int element_bits)
     : name_(name), per_repeat_(kRepeatBytes * 8 / std::max(element_bits, 8)) {
   Registers& state = registers();
+  if (is_watched()) note_span(name, span, per_repeat_);
   if (span.form == Span::Form::kCount) {
     restore_full_mask();
   } else if (span.form == Span::Form::kGivenMask ||
@@ -174,6 +176,10 @@ Strided::Strided(const Lanes& lanes, const Operand& operand)
   data_ = operand.address != nullptr ? operand.address : locate_in_ub(lanes.name(), operand.tensor, reach);
 }
 
+Strided::Strided(const Lanes& lanes, const Operand& operand, Use use) : Strided(lanes, operand) {
+  if (is_watched()) note_lanes(lanes, operand, *this, use);
+}
+
 const uint8_t* Strided::read(int64_t repeat, int64_t extent, RepeatBuffer& buffer) const {
   const uint8_t* first = at(repeat);
   if (has_adjacent_blocks()) return first;
@@ -202,6 +208,12 @@ uint8_t* locate_elements(const char* name, Local tensor, int64_t count) {
   const int bits = bits_of(tensor.dtype);
   if (bits == 0) fault("%s: an operand's element type is not one of the chip's", name);
   return locate_in_ub(name, tensor, bytes_for(checked_count(name, count), bits));
+}
+
+uint8_t* locate_elements(const char* name, Local tensor, int64_t count, Use use) {
+  uint8_t* const first = locate_elements(name, tensor, count);
+  if (is_watched()) note_operand(name, PIPE_V, use, tensor, {first, bytes_for(count, bits_of(tensor.dtype))});
+  return first;
 }
 
 Local tensor_at(uint64_t address) {
@@ -237,18 +249,23 @@ Tile Tile::part(int64_t row, int64_t col, int64_t cols) const {
   return result;
 }
 
+int widest_bits(std::span<const Operand> operands) {
+  int widest = 0;
+  for (const Operand& operand : operands)
+    widest = std::max(widest, operand.is_scalar ? 0 : bits_of(operand.tensor.dtype));
+  return widest;
+}
+
 void for_each_tile(const char* name, const Span& span, std::span<const Operand> operands,
                    FunctionRef<void(const Tile&)> compute) {
+  if (is_watched()) note_elementwise(name, span, operands);
   const auto is_dense = [](const Operand& operand) { return operand.repeat_stride == Operand::kDense; };
   if (span.form == Span::Form::kCount && std::ranges::all_of(operands, is_dense)) {
     restore_full_mask();
     return compute_dense(name, checked_count(name, span.mask.count), operands, compute);
   }
 
-  int widest = 0;
-  for (const Operand& operand : operands)
-    widest = std::max(widest, operand.is_scalar ? 0 : bits_of(operand.tensor.dtype));
-  const Lanes lanes(name, span, widest);
+  const Lanes lanes(name, span, widest_bits(operands));
   const int64_t repeats = lanes.repeats();
   if (repeats == 0) return;
   const StridedOperands strided(lanes, operands);

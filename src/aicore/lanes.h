@@ -57,9 +57,11 @@ struct alignas(64) RepeatBuffer {
 class Strided {
  public:
   Strided() = default;
-  Strided(const Lanes& lanes, const Operand& operand);
+  Strided(const Lanes& lanes, const Operand& operand, Use use);
+  Strided(const Lanes& lanes, const Operand& operand);  // For a caller that tells the checker itself.
 
   bool has_adjacent_blocks() const { return block_pitch_ == kBlockBytes; }
+  int64_t block_pitch() const { return block_pitch_; }
   int64_t repeat_pitch() const { return repeat_pitch_; }
   uint8_t* at(int64_t repeat, int64_t lane = 0) const {
     const int64_t byte = lane * bits_ >> 3;
@@ -80,11 +82,14 @@ class Strided {
 };
 
 // The first `count` elements of a tensor in UB, checked.
-uint8_t* locate_elements(const char* name, Local tensor, int64_t count);
+uint8_t* locate_elements(const char* name, Local tensor, int64_t count, Use use);
+uint8_t* locate_elements(const char* name, Local tensor, int64_t count);  // For a caller that tells the checker itself.
 
+// They are to be written unless T is const.
 template <class T>
 T* elements(const char* name, Local tensor, int64_t count) {
-  return reinterpret_cast<T*>(locate_elements(name, viewed_as(DType::kU8, tensor), count * sizeof(T)));
+  const Use use = std::is_const_v<T> ? Use::kRead : Use::kWrite;
+  return reinterpret_cast<T*>(locate_elements(name, viewed_as(DType::kU8, tensor), count * sizeof(T), use));
 }
 
 // The tensor that starts `count` elements later.
@@ -126,6 +131,9 @@ struct Tile {
   // The part that starts at an element of a row.
   Tile part(int64_t row, int64_t col, int64_t cols) const;
 };
+
+// The width of the widest tensor.
+int widest_bits(std::span<const Operand> operands);
 
 // Covers the active elements with as few tiles as their layout allows. The first operand is the destination.
 void for_each_tile(const char* name, const Span& span, std::span<const Operand> operands,

@@ -11,6 +11,7 @@
 #include "aicore/gang.h"
 #include "aicore/matmul_operands.h"
 #include "ascendc/matmul.h"
+#include "check/kernel/notes.h"
 #include "opapi/arithmetic.h"
 
 namespace opapi::cube {
@@ -293,7 +294,7 @@ class MatmulEngine::State {
     }
     const Matrix part = Matrix::strided(bias.data, kind_.bias, 1, block.cols, 0)
                             .shifted((config().isBiasBatch ? member * n : 0) + block.col);
-    bias.require_inside("the bias", part);
+    bias.require_readable("the bias", part);
     widened_bias_.assign(round_up(block.cols, kFractalSide), 0);
     simd::convert({widened_bias_.data(), sum_dtype()}, {part.data, part.dtype}, {block.cols});
     aicore::start_sums(sums_, block.rows, block.cols, widened_bias_.data());
@@ -308,6 +309,7 @@ class MatmulEngine::State {
     const auto end = static_cast<int64_t>(aicore::core().buffer(Hardware::L1).bytes);
     const AscendC::LocalTensor<int8_t> stage(which == Input::kA ? TPosition::A1 : TPosition::B1,
                                              std::max<int64_t>(end - (which == Input::kA ? 1 : 2) * bytes, 0), bytes);
+    pipe_barrier(PIPE_ALL);
     callback(stage, input(which).region.data, static_cast<int>(block_row), static_cast<int>(block_col),
              static_cast<int>(used.rows), static_cast<int>(used.cols), callback_info, callback_data);
     Operand staged;
@@ -325,7 +327,7 @@ class MatmulEngine::State {
                              tiling_.ALayoutInfoD};
     const Matrix part = operand_matrix(a, kind_.a, {m, k}, members.in_batch ? Extent{m, k} : whole_a, layout, members.a)
                             .tile(block.row, block.begin, block.rows, block.depth);
-    a.region.require_inside("A", part);
+    a.region.require_readable("A", part);
     return part;
   }
 
@@ -342,7 +344,7 @@ class MatmulEngine::State {
     const Extent whole = members.in_batch ? used : Extent{stored(whole_b.rows), whole_b.cols};
     const Matrix part = operand_matrix(b, kind_.b, used, whole, layout, members.b)
                             .tile(stored(block.begin), block.col, stored(block.depth), block.cols);
-    b.region.require_inside("B", part);
+    b.region.require_readable("B", part);
     if (!kind_.is_sparse) return part;
     const uint8_t* const indices = input(Input::kSparseIndex).region.data;
     if (indices == nullptr) fault("Matmul: a sparse B needs SetSparseIndex");
@@ -407,13 +409,19 @@ class MatmulEngine::State {
     return pipeline;
   }
 
-  void write_strips(const Matrix& part, const aicore::Pipeline& pipeline) const {
+  void write_strips(const Matrix& part, aicore::Local tensor, const aicore::Pipeline& pipeline) const {
     const int64_t cols = part.cols.size;
     const int64_t padded = round_up(cols, padding_of(part));
     const int64_t strip = kind_.c.format == CubeFormat::NZ ? part.rows.stride : part.cols.stride == 1 ? cols : 1;
     for (int64_t col = 0; col < cols; col += strip) {
       const Matrix rows = Matrix::strided(part.address(0, col), part.dtype, part.rows.size, std::min(strip, cols - col),
                                           part.rows.stride);
+      if (aicore::is_watched()) {
+        const int64_t width = size_of(part.dtype);
+        const int64_t written = col + strip >= cols && !pipeline.atomic ? padded - col : rows.cols.size;
+        aicore::note_library_access("Matmul", aicore::Use::kWrite, tensor,
+                                    {rows.data, written * width, rows.rows.size, rows.rows.stride * width});
+      }
       aicore::write_sums(rows, sums_, col, pipeline);
     }
     for (int64_t row = 0; padded > cols && !pipeline.atomic && row < part.rows.size; ++row) {
@@ -442,7 +450,9 @@ class MatmulEngine::State {
         .quantScalar = quant.is_scalar ? aicore::load<uint64_t>(quant.region.data) : 0,
         .curM = static_cast<int>(block.row / tiling_.baseM),
         .curN = static_cast<int>(block.col / tiling_.baseN)};
+    pipe_barrier(PIPE_ALL);
     kind_.copy_out(part.data, l0c, &params, callback_info, callback_data);
+    pipe_barrier(PIPE_ALL);
   }
 
   void write(const Block& block, const Output& out, const Members& members) {
@@ -464,7 +474,7 @@ class MatmulEngine::State {
       aicore::Pipeline pipeline = pipeline_for(block);
       pipeline.atomic =
           registers.atomic != aicore::Atomic::kNone && (out.atomic != 0 || region.hardware == Hardware::GM);
-      write_strips(part, pipeline);
+      write_strips(part, out.place.local, pipeline);
       ++registers.cube.fixpipes;
     }
     aicore::set_atomic(outer_mode, outer_dtype);
@@ -574,7 +584,10 @@ void* MatmulEngine::fetch_batch(int64_t members, const Place* copy) {
   if (workspace == nullptr) fault("Matmul::GetBatchTensorC: the results need SetWorkspace");
   const int64_t bytes = members * now.member_bytes();
   uint8_t* const first = workspace + std::exchange(now.workspace_used, now.workspace_used + bytes);
-  if (copy != nullptr) std::memcpy(aicore::locate("Matmul::GetBatchTensorC", copy->local, 0, bytes), first, bytes);
+  if (copy == nullptr) return first;
+  uint8_t* const to = aicore::locate("Matmul::GetBatchTensorC", copy->local, 0, bytes);
+  if (aicore::is_watched()) aicore::note_library_access("Matmul", aicore::Use::kWrite, copy->local, {to, bytes});
+  std::memcpy(to, first, bytes);
   return first;
 }
 

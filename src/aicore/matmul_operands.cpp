@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "aicore/core_state.h"
+#include "ascendc/sync.h"
+#include "check/kernel/notes.h"
 #include "opapi/arithmetic.h"
 
 namespace opapi::cube {
@@ -28,10 +30,19 @@ void Region::require_inside(const char* name, const Matrix& part) const {
   }
 }
 
+void Region::require_readable(const char* name, const Matrix& part) const {
+  require_inside(name, part);
+  if (!aicore::is_watched() || hardware != Hardware::GM || part.rows.size == 0 || part.cols.size == 0) return;
+  const uint8_t* const first = part.address(0, 0);
+  const int64_t reach = part.address(part.rows.size - 1, part.cols.size - 1) - first + size_of(part.dtype);
+  aicore::note_library_access("Matmul", aicore::Use::kRead, {}, {first, reach});
+}
+
 void Operand::set(const Place& place, bool is_transposed) {
   region = Region(place);
   transposed = is_transposed;
   is_scalar = false;
+  if (region.hardware != Hardware::GM) pipe_barrier(PIPE_ALL);
   if (region.hardware != Hardware::UB) return;
   region.bytes = std::min<int64_t>(region.bytes, place.local.bytes);
   copy.assign(region.data, region.data + region.bytes);
@@ -42,6 +53,7 @@ void Operand::set_scalar(uint64_t bits) {
   copy.resize(sizeof(bits));
   std::memcpy(copy.data(), &bits, sizeof(bits));
   region = Region(Place(copy.data()));
+  region.hardware = Hardware::UB;  // Like any other copy, it is not in device memory.
   is_scalar = true;
 }
 

@@ -16,6 +16,9 @@ struct Region {
   // A fault if `part` has no memory, or leaves a buffer of the core.
   void require_inside(const char* name, const Matrix& part) const;
 
+  // The same for a part that is about to be read.
+  void require_readable(const char* name, const Matrix& part) const;
+
   uint8_t* data = nullptr;
   int64_t bytes = INT64_MAX;
   AscendC::Hardware hardware = AscendC::Hardware::GM;

@@ -6,6 +6,7 @@
 
 #include "aicore/lanes.h"
 #include "ascendc/copy.h"
+#include "check/kernel/notes.h"
 
 namespace opapi::aicore {
 namespace {
@@ -18,18 +19,21 @@ constexpr int64_t kSquare = AscendC::NCHW_CONV_ADDR_LIST_SIZE;
 // Calls move(element, entry) for each active element of `dense` and the entry of `table` that its offset names.
 template <class Move>
 void for_each_offset(const char* name, const Span& span, const Operand& dense, Local table, Local offsets,
-                     uint32_t base, Move move) {
+                     uint32_t base, Use table_use, Move move) {
   const Lanes lanes(name, span, bits_of(dense.tensor.dtype));
   if (lanes.repeats() == 0) return;
-  const Strided view(lanes, dense);
+  const Strided view(lanes, dense, table_use == Use::kRead ? Use::kWrite : Use::kRead);
   const int64_t last = lanes.repeats() - 1;
-  const uint32_t* places = elements<uint32_t>(name, offsets, last * lanes.per_repeat() + lanes.active(last).extent);
+  const uint32_t* places =
+      elements<const uint32_t>(name, offsets, last * lanes.per_repeat() + lanes.active(last).extent);
   const Buffer ub = core().buffer(table.hardware());
+  const bool watched = is_watched();
   with_width(name, dense.tensor.dtype, [&]<class Word>(Word) {
     lanes.for_each([&](int64_t repeat, int64_t lane) {
       const uint32_t skip = base + places[repeat * lanes.per_repeat() + lane];
       const uint64_t address = static_cast<uint32_t>(table.offset + skip);  // The chip's addresses wrap.
       if (address + sizeof(Word) > ub.bytes) fault_outside(name, table, skip, sizeof(Word));
+      if (watched) note_table_entry(name, table_use, table, ub.data + address, sizeof(Word));
       move(view.at(repeat) + lane * sizeof(Word), ub.data + address, sizeof(Word));
     });
   });
@@ -42,6 +46,7 @@ void for_each_block(const char* name, Local dst, int32_t repeats, const AscendC:
   for (int64_t repeat = 0; repeat < repeats; ++repeat) {
     uint8_t* first = locate(name, dst, repeat * params.dstRepStride * kBlockBytes,
                             (kBlocksPerRepeat - 1) * block_pitch + kBlockBytes);
+    if (is_watched()) note_operand(name, PIPE_V, Use::kWrite, dst, {first, kBlockBytes, kBlocksPerRepeat, block_pitch});
     for (int64_t block = 0; block < kBlocksPerRepeat; ++block)
       fill(first + block * block_pitch, repeat * kBlocksPerRepeat + block);
   }
@@ -51,7 +56,7 @@ void for_each_block(const char* name, Local dst, int32_t repeats, const AscendC:
 std::vector<uint8_t> joined(const char* name, Local first, Local second, int64_t count) {
   std::vector<uint8_t> bytes;
   for (const Local tensor : {first, second}) {
-    const uint8_t* data = locate_elements(name, tensor, count);
+    const uint8_t* data = locate_elements(name, tensor, count, Use::kRead);
     bytes.insert(bytes.end(), data, data + count * size_of(tensor.dtype));
   }
   return bytes;
@@ -64,8 +69,8 @@ void transpose_pair(const char* name, Local dst0, Local dst1, Local src0, Local 
   if (count == 0) return;
   std::vector<uint8_t> result(source.size());
   simd::copy_strided(result.data(), {extent.rows, 1}, source.data(), {1, extent.cols}, extent, width);
-  std::memcpy(locate_elements(name, dst0, count), result.data(), count * width);
-  std::memcpy(locate_elements(name, dst1, count), result.data() + count * width, count * width);
+  std::memcpy(locate_elements(name, dst0, count, Use::kWrite), result.data(), count * width);
+  std::memcpy(locate_elements(name, dst1, count, Use::kWrite), result.data() + count * width, count * width);
 }
 
 // The offset, in elements, of each run of a sliced tensor.
@@ -91,25 +96,27 @@ std::vector<int64_t> runs_of(const Slices& slices, uint32_t rank, int64_t run_el
 }  // namespace
 
 void gather(const Span& span, const Operand& dst, Local table, Local offsets, uint32_t base) {
-  for_each_offset("Gather", span, dst, table, offsets, base,
+  for_each_offset("Gather", span, dst, table, offsets, base, Use::kRead,
                   [](void* element, void* entry, size_t bytes) { std::memmove(element, entry, bytes); });
 }
 
 void scatter(const Span& span, const Operand& src, Local table, Local offsets, uint32_t base) {
-  for_each_offset("Scatter", span, src, table, offsets, base,
+  for_each_offset("Scatter", span, src, table, offsets, base, Use::kWrite,
                   [](void* element, void* entry, size_t bytes) { std::memmove(entry, element, bytes); });
 }
 
 void gather_blocks(Local dst, Local table, Local offsets, int32_t repeats, const AscendC::BrcbRepeatParams& params) {
-  const uint32_t* places = elements<uint32_t>("Gatherb", offsets, repeats * kBlocksPerRepeat);
+  const uint32_t* places = elements<const uint32_t>("Gatherb", offsets, repeats * kBlocksPerRepeat);
   for_each_block("Gatherb", dst, repeats, params, [&](uint8_t* block, int64_t index) {
-    std::memmove(block, locate("Gatherb", table, places[index], kBlockBytes), kBlockBytes);
+    const uint8_t* entry = locate("Gatherb", table, places[index], kBlockBytes);
+    if (is_watched()) note_table_entry("Gatherb", Use::kRead, table, entry, kBlockBytes);
+    std::memmove(block, entry, kBlockBytes);
   });
 }
 
 void broadcast_to_blocks(Local dst, Local src, int32_t repeats, const AscendC::BrcbRepeatParams& params) {
   with_width("Brcb", src.dtype, [&]<class Word>(Word) {
-    const uint8_t* values = locate_elements("Brcb", src, repeats * kBlocksPerRepeat);
+    const uint8_t* values = locate_elements("Brcb", src, repeats * kBlocksPerRepeat, Use::kRead);
     Word held[kBlocksPerRepeat];
     for_each_block("Brcb", dst, repeats, params, [&](uint8_t* block, int64_t index) {
       if (index % kBlocksPerRepeat == 0) std::memcpy(held, values + index * sizeof(Word), sizeof(held));
@@ -135,8 +142,8 @@ void transpose(Local dst, Local src, const AscendC::TransposeParamsExt& params) 
   }
   const int64_t width = size_of(src.dtype);
   const int64_t count = extent.rows * extent.cols;
-  const uint8_t* from = locate_elements("Transpose", src, batches * count);
-  uint8_t* to = locate_elements("Transpose", dst, batches * count);
+  const uint8_t* from = locate_elements("Transpose", src, batches * count, Use::kRead);
+  uint8_t* to = locate_elements("Transpose", dst, batches * count, Use::kWrite);
   const std::vector<uint8_t> copy(from, from + (from == to ? batches * count * width : 0));
   for (int64_t batch = 0; batch < batches; ++batch) {
     simd::copy_strided(to + batch * count * width, {extent.rows, 1},
@@ -154,16 +161,19 @@ void transpose_blocks(DType dtype, const uint64_t* dst, const uint64_t* src,
   const int64_t first = params.repeatTimes == 1 ? 1 : 0;
   const int64_t last = first + params.repeatTimes - 1;
   const int64_t bytes = width == 1 ? kSquare : kBlockBytes;
-  const auto locate_rows = [&](const uint64_t* addresses, int64_t stride, bool high_half) {
+  const auto locate_rows = [&](const uint64_t* addresses, int64_t stride, bool high_half, Use use) {
     std::array<uint8_t*, kSquare> rows;
     for (int64_t row = 0; row < kSquare; ++row) {
-      rows[row] = locate(kName, tensor_at(addresses[row]), 0, (last * stride + 1) * kBlockBytes) +
-                  (width == 1 && high_half ? bytes : 0);
+      const Local tensor = tensor_at(addresses[row]);
+      const int64_t pitch = stride * kBlockBytes;
+      rows[row] = locate(kName, tensor, 0, last * pitch + kBlockBytes) + (width == 1 && high_half ? bytes : 0);
+      if (is_watched())
+        note_operand(kName, PIPE_V, use, tensor, {rows[row] + first * pitch, bytes, params.repeatTimes, pitch});
     }
     return rows;
   };
-  const auto from = locate_rows(src, params.srcRepStride, params.srcHighHalf);
-  const auto to = locate_rows(dst, params.dstRepStride, params.dstHighHalf);
+  const auto from = locate_rows(src, params.srcRepStride, params.srcHighHalf, Use::kRead);
+  const auto to = locate_rows(dst, params.dstRepStride, params.dstHighHalf, Use::kWrite);
   for (int64_t repeat = first; repeat <= last; ++repeat) {
     alignas(64) uint8_t square[kSquare][kBlockBytes];
     alignas(64) uint8_t turned[kSquare * kBlockBytes];

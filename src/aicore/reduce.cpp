@@ -8,6 +8,7 @@
 #include "aicore/core_state.h"
 #include "aicore/formula.h"
 #include "ascendc/copy.h"
+#include "check/kernel/notes.h"
 
 namespace opapi::aicore {
 namespace {
@@ -22,7 +23,7 @@ class Reducer {
   Reducer(const Reduction& reduction, const Span& span, Local dst, int32_t dst_stride, const Operand& src)
       : reduction_(reduction),
         lanes_(reduction.name, span, bits_of(src.tensor.dtype)),
-        from_(lanes_, src),
+        from_(lanes_, src, Use::kRead),
         dtype_(src.tensor.dtype),
         dst_(dst),
         dst_stride_(dst_stride),
@@ -33,7 +34,10 @@ class Reducer {
   void run() {
     if (lanes_.repeats() == 0) return;
     const Best total = reduction_.type == ReduceType::SUM ? Best{sum(), 0} : find_extreme();
-    if (reduction_.group == ReduceGroup::kAll) store(0, 0, total);
+    if (reduction_.group == ReduceGroup::kAll) {
+      store(0, 0, total);
+      if (is_watched()) note_vector_result();  // On the chip, scalar code finishes such a reduction.
+    }
     registers().reduced_value = bits_of_result(total.value);
     registers().reduced_index = total.index;
   }
@@ -139,13 +143,20 @@ class Reducer {
     return bits_of_value(value);
   }
 
+  ReducedLanes lanes_of(int64_t repeat, int64_t group) const {
+    const int64_t last = reduction_.group == ReduceGroup::kAll ? lanes_.repeats() - 1 : repeat;
+    return {repeat, last, group * group_size(), (group + 1) * group_size()};
+  }
+
   void store(int64_t repeat, int64_t group, const Best& result) const {
     const int64_t width = size_of(dst_.dtype);
     const uint64_t value = bits_of_result(result.value);
     const auto index = static_cast<uint64_t>(result.index);
     const auto put = [&](int64_t slot_bytes, int64_t skip, uint64_t bits, int64_t bytes) {
       const int64_t slot = repeat * dst_stride_ * (lanes_.per_repeat() / group_size()) + group;
-      std::memcpy(locate(reduction_.name, dst_, slot * slot_bytes + skip, bytes), &bits, bytes);
+      uint8_t* const place = locate(reduction_.name, dst_, slot * slot_bytes + skip, bytes);
+      if (is_watched()) note_reduced(lanes_, from_, dtype_, lanes_of(repeat, group), dst_, place, bytes);
+      std::memcpy(place, &bits, bytes);
     };
     if (reduction_.order == ReduceOrder::ORDER_ONLY_VALUE) return put(width, 0, value, width);
     if (reduction_.order == ReduceOrder::ORDER_ONLY_INDEX) return put(sizeof(uint32_t), 0, index, sizeof(uint32_t));
@@ -175,7 +186,11 @@ void reduce(const Reduction& reduction, const Span& span, Local dst, int32_t dst
   Reducer<int64_t>(reduction, span, dst, dst_stride, src).run();
 }
 
-uint64_t reduced_value() { return registers().reduced_value; }
+uint64_t reduced_value() {
+  if (is_watched()) note_vector_result();
+  return registers().reduced_value;
+}
+
 uint64_t reduced_index() { return registers().reduced_index; }
 
 }  // namespace opapi::aicore

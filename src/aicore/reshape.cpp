@@ -82,7 +82,7 @@ void broadcast(Local dst, Local src, const uint32_t* dst_shape, const uint32_t* 
   const int64_t src_cols = src_shape[rank - 1];
   const int64_t src_pitch = rank == 2 && src_shape[0] != 1 ? src_cols : 0;
   const Rows from(kName, src, {rows, src_cols, src_pitch});
-  const Rows to(kName, dst, {rows, cols, cols});
+  const Rows to(kName, dst, {rows, cols, cols}, Use::kWrite);
   const int64_t width = size_of(src.dtype);
   if (rows > 0 && cols > 0)
     simd::convert({to.at(0), dst.dtype, false, cols * width}, {from.at(0), src.dtype, src_cols == 1, src_pitch * width},
@@ -96,7 +96,7 @@ void pad(Local dst, Local src, const AscendC::PadParams& params, const PadTiling
   const int64_t left = is_aligned ? 0 : params.leftPad;
   const int64_t pitch = is_aligned ? tiling.srcWidth : padded(left + cols + params.rightPad, dst.dtype);
   const Rows from("Pad", src, {tiling.srcHeight, cols, tiling.srcWidth});
-  const Rows to("Pad", dst, {tiling.srcHeight, pitch, pitch});
+  const Rows to("Pad", dst, {tiling.srcHeight, pitch, pitch}, Use::kWrite);
   const simd::Source value{&params.padValue, DType::kI32, true};
   for (int64_t row = 0; row < tiling.srcHeight; ++row) {
     std::memmove(to.at(row, left), from.at(row), cols * size_of(src.dtype));
@@ -108,7 +108,7 @@ void pad(Local dst, Local src, const AscendC::PadParams& params, const PadTiling
 void unpad(Local dst, Local src, const AscendC::UnPadParams& params, const UnPadTiling& tiling) {
   const int64_t cols = int64_t{tiling.srcWidth} - params.rightPad;
   const Rows from("UnPad", src, {tiling.srcHeight, cols, tiling.srcWidth});
-  const Rows to("UnPad", dst, {tiling.srcHeight, cols, cols});
+  const Rows to("UnPad", dst, {tiling.srcHeight, cols, cols}, Use::kWrite);
   for (int64_t row = 0; row < tiling.srcHeight; ++row)
     std::memmove(to.at(row), from.at(row), cols * size_of(src.dtype));
 }
@@ -119,8 +119,9 @@ void transpose_heads(Local dst, Local src, TransposeType type, const ConfusionTr
   const int64_t width = size_of(src.dtype);
   if (type == TransposeType::TRANSPOSE_ND2ND_ONLY) {
     const int64_t count = product({shape[0], shape[1]});
-    return simd::copy_strided(locate_elements(kName, dst, count), {shape[0], 1}, locate_elements(kName, src, count),
-                              {1, shape[1]}, {shape[1], shape[0]}, width);
+    return simd::copy_strided(locate_elements(kName, dst, count, Use::kWrite), {shape[0], 1},
+                              locate_elements(kName, src, count, Use::kRead), {1, shape[1]}, {shape[1], shape[0]},
+                              width);
   }
   struct Way {
     Heads from;
@@ -135,8 +136,8 @@ void transpose_heads(Local dst, Local src, TransposeType type, const ConfusionTr
   if (index >= std::size(kWays)) fault("%s: TransposeType %d takes no tiling", kName, static_cast<int>(type));
   const HeadLayout from(shape, kWays[index].from, true);
   const HeadLayout to(shape, kWays[index].to, kWays[index].to_nz);
-  const uint8_t* source = locate_elements(kName, src, from.size());
-  uint8_t* result = locate_elements(kName, dst, to.size());
+  const uint8_t* source = locate_elements(kName, src, from.size(), Use::kRead);
+  uint8_t* result = locate_elements(kName, dst, to.size(), Use::kWrite);
   for (int64_t line = 0; line < product({shape[0], shape[1], shape[2]}); ++line) {
     const int64_t b = line / shape[2] / shape[1];
     const int64_t n = line / shape[2] % shape[1];
@@ -158,18 +159,19 @@ void change_format(Local dst, Local src, const AscendC::TransDataConfig& formats
   const int64_t c1 = ceil_div(shape.c, kFractal);
   const int64_t filters = format == DataFormat::FRACTAL_Z_3D ? round_up(shape.n, kFractal) : 1;
   const int64_t packed_count = product({std::max(filters, shape.n), shape.d, c1, plane, kFractal});
-  auto* plain = elements<uint16_t>(kName, packs ? src : dst, product({shape.n, shape.c, shape.d, plane_pitch}));
-  auto* packed = elements<uint16_t>(kName, packs ? dst : src, packed_count);
-  if (packs) std::fill_n(packed, packed_count, 0);
+  const int64_t plain_count = product({shape.n, shape.c, shape.d, plane_pitch});
+  const auto* from = elements<const uint16_t>(kName, src, packs ? plain_count : packed_count);
+  auto* to = elements<uint16_t>(kName, dst, packs ? packed_count : plain_count);
+  if (packs) std::fill_n(to, packed_count, 0);
   for (int64_t index = 0; index < product({shape.n, shape.c, shape.d}); ++index) {
     const int64_t n = index / shape.d / shape.c;
     const int64_t c = index / shape.d % shape.c;
     const int64_t slab = (index % shape.d * c1 + c / kFractal) * plane;
     const int64_t first = format == DataFormat::FRACTAL_Z_3D ? slab * filters + n : n * shape.d * c1 * plane + slab;
     for (int64_t pixel = 0; pixel < plane; ++pixel) {
-      uint16_t& in_plain = plain[index * plane_pitch + pixel];
-      uint16_t& in_packed = packed[(first + pixel * filters) * kFractal + c % kFractal];
-      packs ? in_packed = in_plain : in_plain = in_packed;
+      const int64_t plain = index * plane_pitch + pixel;
+      const int64_t packed = (first + pixel * filters) * kFractal + c % kFractal;
+      to[packs ? packed : plain] = from[packs ? plain : packed];
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "check/kernel/notes.h"
 #include "opapi/arithmetic.h"
 
 namespace opapi::aicore {
@@ -39,11 +40,17 @@ void for_each_row(const char* name, const RowShape& shape, FunctionRef<void(Stri
   restore_full_mask();
 }
 
-Rows::Rows(const char* name, Local tensor, const RowShape& shape)
-    : dtype_(tensor.dtype), cols_(shape.cols), pitch_(shape.pitch) {
+Rows::Rows(const char* name, Local tensor, const RowShape& shape, Use use)
+    : name_(name), tensor_(tensor), cols_(shape.cols), pitch_(shape.pitch) {
   require_possible(name, shape);
-  if (!is_absent(tensor))
-    data_ = locate_elements(name, tensor, shape.rows == 0 ? 0 : (shape.rows - 1) * pitch_ + cols_);
+  if (is_absent(tensor)) return;
+  data_ = locate_elements(name, tensor, shape.rows == 0 ? 0 : (shape.rows - 1) * pitch_ + cols_);
+  if (is_watched()) note_rows(name, use, tensor, {data_, at(0, cols_) - data_, shape.rows, at(1) - data_});
+}
+
+simd::Dest Rows::destination(int64_t row) const {
+  if (is_watched()) note_rows(name_, Use::kWrite, tensor_, {at(row), at(0, cols_) - data_});
+  return {at(row), tensor_.dtype};
 }
 
 Rows Rows::numbers(const char* name, Local tensor, int64_t rows, bool fills_block) {
@@ -52,13 +59,13 @@ Rows Rows::numbers(const char* name, Local tensor, int64_t rows, bool fills_bloc
 }
 
 void Rows::write(int64_t row, const Value& value) const {
-  if (data_ != nullptr) value.store({at(row), dtype_});
+  if (data_ != nullptr) value.store(destination(row));
 }
 
-float Rows::number(int64_t row) const { return first_of({at(row), dtype_}); }
+float Rows::number(int64_t row) const { return first_of({at(row), tensor_.dtype}); }
 
 void Rows::fill(int64_t row, float number) const {
-  if (data_ != nullptr) simd::convert({at(row), dtype_}, {&number, DType::kF32, true}, {cols_});
+  if (data_ != nullptr) simd::convert(destination(row), {&number, DType::kF32, true}, {cols_});
 }
 
 // Folds the upper half onto the lower until one element is left, which is also a pairwise sum.

@@ -12,7 +12,8 @@ void for_each_row(const char* name, const RowShape& shape, FunctionRef<void(Stri
 // A tensor seen as rows. Making one checks that they lie in UB. A pitch of 0 gives every row the same elements.
 class Rows {
  public:
-  Rows(const char* name, Local tensor, const RowShape& shape);
+  // A caller that writes through at() says so in `use`.
+  Rows(const char* name, Local tensor, const RowShape& shape, Use use = Use::kUnknown);
 
   // One row that serves for all.
   static Rows shared(const char* name, Local tensor, int64_t cols) { return {name, tensor, {1, cols, 0}}; }
@@ -23,16 +24,18 @@ class Rows {
   // False for kAbsent, which ignores what is stored in it.
   explicit operator bool() const { return data_ != nullptr; }
 
-  uint8_t* at(int64_t row, int64_t col = 0) const { return data_ + (row * pitch_ + col) * bits_of(dtype_) / 8; }
-  Value read(Strip& strip, int64_t row) const { return {strip, {at(row), dtype_}}; }
+  uint8_t* at(int64_t row, int64_t col = 0) const { return data_ + (row * pitch_ + col) * bits_of(tensor_.dtype) / 8; }
+  Value read(Strip& strip, int64_t row) const { return {strip, {at(row), tensor_.dtype}}; }
+  simd::Dest destination(int64_t row) const;
   void write(int64_t row, const Value& value) const;
 
   float number(int64_t row) const;
   void fill(int64_t row, float number) const;
 
  private:
+  const char* name_;
+  Local tensor_;
   uint8_t* data_ = nullptr;
-  DType dtype_;
   int64_t cols_;
   int64_t pitch_;
 };

@@ -6,6 +6,7 @@
 
 #include "aicore/core_state.h"
 #include "aicore/lanes.h"
+#include "check/kernel/notes.h"
 
 namespace opapi::aicore {
 namespace {
@@ -52,8 +53,8 @@ std::array<uint16_t, 4> merge(Record* dst, const std::array<std::span<const Reco
 
 void sort_records(Local dst, Local scores, Local indices, int64_t count, int64_t run_length) {
   const int64_t width = score_width("Sort", scores);
-  const uint8_t* score_bytes = locate_elements("Sort", scores, count);
-  const uint32_t* index_of = elements<uint32_t>("Sort", indices, count);
+  const uint8_t* score_bytes = locate_elements("Sort", scores, count, Use::kRead);
+  const uint32_t* index_of = elements<const uint32_t>("Sort", indices, count);
   auto* sorted = elements<Record>("Sort", dst, count);
   std::vector<Record> records(count);
   std::vector<uint64_t> order(count);
@@ -77,7 +78,7 @@ void merge_records(Local dst, const Local (&lists)[4], const AscendC::MrgSort4In
     std::array<std::span<const Record>, 4> sources;
     for (size_t list = 0; list < sources.size(); ++list) {
       const size_t length = length_of(list);
-      if (length > 0) sources[list] = {elements<Record>("MrgSort", lists[list], skip + length) + skip, length};
+      if (length > 0) sources[list] = {elements<const Record>("MrgSort", lists[list], skip + length) + skip, length};
     }
     Record* merged = elements<Record>("MrgSort", dst, skip + total) + skip;
     std::ranges::copy(merge(merged, sources, width, info.ifExhaustedSuspension), registers().merged_counts);
@@ -86,8 +87,8 @@ void merge_records(Local dst, const Local (&lists)[4], const AscendC::MrgSort4In
 
 void split_records(Local scores, Local indices, Local records, int64_t count) {
   const int64_t width = score_width("Extract", scores);
-  const Record* from = elements<Record>("Extract", records, count);
-  uint8_t* score_bytes = locate_elements("Extract", scores, count);
+  const Record* from = elements<const Record>("Extract", records, count);
+  uint8_t* score_bytes = locate_elements("Extract", scores, count, Use::kWrite);
   auto* index_of = elements<uint32_t>("Extract", indices, count);
   for (int64_t place = 0; place < count; ++place) {
     const Record record = from[place];
@@ -96,6 +97,9 @@ void split_records(Local scores, Local indices, Local records, int64_t count) {
   }
 }
 
-uint16_t merged_count(int list) { return registers().merged_counts[list]; }
+uint16_t merged_count(int list) {
+  if (is_watched()) note_vector_result();
+  return registers().merged_counts[list];
+}
 
 }  // namespace opapi::aicore

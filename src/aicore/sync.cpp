@@ -6,6 +6,7 @@
 
 #include "aicore/gang.h"
 #include "ascendc/ordering.h"
+#include "check/kernel/notes.h"
 
 namespace opapi::aicore {
 namespace {
@@ -50,7 +51,7 @@ void send(Gang& gang, int flag, const Group& senders, const Group& receivers, in
   });
 }
 
-void receive(Gang& gang, const char* what, int64_t number, int64_t id, int flag) {
+void take_signal(Gang& gang, const char* what, int64_t number, int64_t id, int flag) {
   gang.wait(what, number, [=](Signals* cores) {
     if (cores[id].received[flag] == 0) return false;
     --cores[id].received[flag];
@@ -58,9 +59,15 @@ void receive(Gang& gang, const char* what, int64_t number, int64_t id, int flag)
   });
 }
 
+void receive(Gang& gang, const char* what, int64_t number, int64_t id, int flag) {
+  take_signal(gang, what, number, id, flag);
+  if (is_watched()) note_wait_for_cores();
+}
+
 void meet(Gang& gang, int flag, const Group& group) {
   send(gang, flag, group, group, flag);
-  receive(gang, "SyncAll", -1, gang.id_of(core()), flag);
+  take_signal(gang, "SyncAll", -1, gang.id_of(core()), flag);
+  if (is_watched()) note_sync_all();
 }
 
 bool is_alone() { return core_state().gang == nullptr && core().block_count == 1; }
@@ -89,6 +96,7 @@ int64_t mailbox_owner(const Gang& gang, const char* call, int32_t block, int32_t
 }  // namespace
 
 void sync_all(bool both_kinds) {
+  pipe_barrier(PIPE_ALL);
   if (is_alone()) return;
   Gang& gang = gang_for("SyncAll");
   if (both_kinds) return meet(gang, kBothKindsBarrier, {0, gang.size(), std::nullopt});
@@ -98,6 +106,7 @@ void sync_all(bool both_kinds) {
 }
 
 void sync_first(int32_t cores) {
+  pipe_barrier(PIPE_ALL);
   if (cores == 0) return sync_all(false);
   require_below("SyncAll", "usedCores", cores, count_of_own_kind() + 1);
   if (is_alone() || AscendC::GetBlockIdx() >= cores) return;
@@ -140,6 +149,7 @@ void wait_cross_core_flag(int flag) {
 }
 
 void post_block_event(int32_t block, int32_t event) {
+  pipe_barrier(PIPE_ALL);
   Gang& gang = gang_for("IBSet");
   const int64_t owner = mailbox_owner(gang, "IBSet", block, event);
   gang.wait("IBSet for event", event,
@@ -163,9 +173,11 @@ void await_turn() {
     --cores[self].received[kTurn];
     return true;
   });
+  if (is_watched()) note_wait_for_cores();
 }
 
 void pass_turn() {
+  pipe_barrier(PIPE_ALL);
   if (is_alone()) return;
   Gang& gang = gang_for("NotifyNextBlock");
   const int64_t self = gang.id_of(core());
@@ -181,6 +193,7 @@ void await_arrivals(const uint32_t* counters, uint32_t count, uint32_t arrivals)
   gang_for("GroupBarrier::Wait").wait("GroupBarrier::Wait", -1, [=](Signals*) {
     return std::all_of(counters, counters + count, [=](uint32_t seen) { return seen >= arrivals; });
   });
+  if (is_watched()) note_wait_for_cores();
 }
 
 }  // namespace opapi::aicore

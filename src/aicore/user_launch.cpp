@@ -8,10 +8,13 @@
 #include "acl/acl_base.h"
 #include "aicore/launch.h"
 #include "check/access.h"
+#include "check/findings.h"
+#include "check/kernel/watched_launch.h"
 #include "common/error.h"
 #include "opapi/kernel_launch.h"
 #include "runtime/boundary.h"
 #include "runtime/chip.h"
+#include "runtime/environment.h"
 #include "runtime/float_mode.h"
 #include "runtime/stream.h"
 #include "tikicpulib.h"
@@ -19,10 +22,13 @@
 namespace opapi::aicore {
 namespace {
 
+using checker::HostMemory;
+
 constexpr int64_t kMostBlocks = 65535;
 constexpr size_t kGmAlignment = 512;
 
 thread_local PendingLaunch* pending = nullptr;
+thread_local bool is_debugging = false;
 std::atomic<uint64_t> debug_tiling_key{0};
 std::atomic<KernelMode> debug_mode{KernelMode::AIV_MODE};
 
@@ -39,7 +45,22 @@ void run_blocks(const PendingLaunch::Now& now, const BlockShape& shape, Function
   launch_mixed(grid, static_cast<int>(shape.vectors), on_cube, on_vector);
 }
 
-void run_kernel(const CompiledKernel& kernel, const KernelArguments& arguments, const PendingLaunch::Now& now) {
+void run_checked(const char* name, HostMemory host_memory, const PendingLaunch::Now& now, const BlockShape& shape,
+                 FunctionRef<void()> on_cube, FunctionRef<void()> on_vector) {
+  if (!checker::enabled()) return run_blocks(now, shape, on_cube, on_vector);
+  checker::WatchedLaunch watched(name, host_memory);
+  try {
+    run_blocks(
+        now, shape, [&] { watched.run(on_cube); }, [&] { watched.run(on_vector); });
+  } catch (const Error& fault) {
+    // What led up to a fault comes back with it.
+    const std::string findings = checker::take_findings();
+    fail(fault.status(), fault.what(), findings.empty() ? "" : "\n", findings);
+  }
+}
+
+void run_kernel(const CompiledKernel& kernel, const KernelArguments& arguments, const PendingLaunch::Now& now,
+                HostMemory host_memory) {
   const Chip& target = chip();
   check(kernel.npu_arch == 0 || std::cmp_equal(kernel.npu_arch, target.npu_arch), ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
         "it was built with --npu-arch=dav-", kernel.npu_arch, ", but the chip is ", target.name, " (dav-",
@@ -48,8 +69,9 @@ void run_kernel(const CompiledKernel& kernel, const KernelArguments& arguments, 
                                          [&](const BlockShape& each) { return each.tiling_key == now.tiling_key; });
   check(shape->cubes + shape->vectors > 0, ACL_ERROR_RT_PARAM_INVALID,
         "the tiling key must be one that a TILING_KEY_IS of the kernel names, got ", now.tiling_key);
-  run_blocks(
-      now, *shape, [&] { arguments.pass_to(kernel.on_cube); }, [&] { arguments.pass_to(kernel.on_vector); });
+  run_checked(
+      kernel.name, host_memory, now, *shape, [&] { arguments.pass_to(kernel.on_cube); },
+      [&] { arguments.pass_to(kernel.on_vector); });
 }
 
 class KernelTask final : public runtime::Task {
@@ -59,7 +81,7 @@ class KernelTask final : public runtime::Task {
 
   void run() const override {
     try {
-      run_kernel(kernel_, arguments_, grid_);
+      run_kernel(kernel_, arguments_, grid_, HostMemory::kForbidden);
     } catch (const Error& error) {
       fail(error.status(), "kernel ", kernel_.name, ": ", error.what());
     }
@@ -103,7 +125,9 @@ PendingLaunch::~PendingLaunch() { pending = outer_; }
 
 void launch_pending(const CompiledKernel& kernel, const KernelArguments& arguments) {
   const PendingLaunch* launch = pending;
-  if (launch != nullptr && !launch->on_stream_) return run_kernel(kernel, arguments, launch->grid_);
+  if (launch != nullptr && !launch->on_stream_) {
+    return run_kernel(kernel, arguments, launch->grid_, is_debugging ? HostMemory::kWritable : HostMemory::kReadable);
+  }
   guard(Api::kAcl, kernel.name, [&] {
     check(launch != nullptr, ACL_ERROR_RT_PARAM_INVALID, "a kernel must be launched with <<<>>> or ICPU_RUN_KF");
     runtime::submit(launch->stream_, KernelTask(kernel, arguments, launch->grid_));
@@ -118,14 +142,22 @@ uint8_t* enter_workspace(uint8_t* workspace) {
 void set_debug_tiling_key(uint64_t key) { debug_tiling_key = key; }
 
 int32_t run_for_debugging(int64_t blocks, bool built_by_opapi_cc, void (*call)(const void*), const void* context) {
-  return guard(Api::kAcl, "ICPU_RUN_KF", [&] {
+  is_debugging = true;
+  const int32_t status = guard(Api::kAcl, "ICPU_RUN_KF", [&] {
     const runtime::DefaultFloatMode float_mode;
     const PendingLaunch::Now now{.blocks = blocks, .tiling_key = debug_tiling_key};
     const auto kernel = [&] { call(context); };
-    if (!built_by_opapi_cc) return run_blocks(now, shape_of(debug_mode), kernel, kernel);
-    const PendingLaunch launch(now);
-    kernel();
+    if (built_by_opapi_cc) {
+      const PendingLaunch launch(now);
+      kernel();
+    } else {
+      runtime::environment();  // Without aclInit, nothing has read OPAPI_CHECK yet.
+      run_checked("of ICPU_RUN_KF", HostMemory::kWritable, now, shape_of(debug_mode), kernel, kernel);
+    }
+    checker::throw_findings();
   });
+  is_debugging = false;
+  return status;
 }
 
 }  // namespace opapi::aicore
@@ -138,10 +170,15 @@ void* GmAlloc(size_t bytes) {
   if (bytes > SIZE_MAX / 2) return nullptr;
   const size_t padded = (bytes / kGmAlignment + 2) * kGmAlignment;
   void* address = std::aligned_alloc(kGmAlignment, padded);
-  return address == nullptr ? nullptr : std::memset(address, 0, padded);
+  if (address == nullptr) return nullptr;
+  opapi::checker::add_debug_allocation(address, bytes, padded);
+  return std::memset(address, 0, padded);
 }
 
-void GmFree(void* address) { std::free(address); }
+void GmFree(void* address) {
+  opapi::checker::remove_debug_allocation(address);
+  std::free(address);
+}
 
 void SetKernelMode(KernelMode mode) { opapi::aicore::debug_mode = mode; }
 

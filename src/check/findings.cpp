@@ -45,13 +45,16 @@ void warn(std::string_view kind, std::string_view details) {
   keep_message(message);
 }
 
-void throw_findings() {
+std::string take_findings() {
   const std::lock_guard lock(findings().mutex);
   const int64_t count = std::exchange(findings().count, 0);
-  if (count == 0) return;
   std::string text = std::exchange(findings().text, {});
   if (count > kMaxShown) text += concat("\nand ", count - kMaxShown, " more findings");
-  fail(ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, text);
+  return text;
+}
+
+void throw_findings() {
+  if (const std::string text = take_findings(); !text.empty()) fail(ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, text);
 }
 
 }  // namespace opapi::checker

@@ -22,7 +22,10 @@ void report(std::string_view kind, std::string_view details);
 // Logs and keeps for aclGetRecentErrMsg something that fails nothing.
 void warn(std::string_view kind, std::string_view details);
 
-// Throws the findings since the last call, as one Error.
+// The findings since the last call, a line for each.
+std::string take_findings();
+
+// Throws them as one Error, if there are any.
 void throw_findings();
 
 }  // namespace opapi::checker

@@ -20,6 +20,7 @@ from .toolchain import Toolchain, ToolFailed
 DEVICE_FLAGS = (
     *("-ffp-contract=off", "-fno-strict-aliasing", "-fexceptions", "-fno-math-errno"),
     "-fno-isolate-erroneous-paths-dereference",
+    "-fno-optimize-sibling-calls",  # The checker finds an instruction's line from its return address.
 )
 ISOLATION_FLAGS = ("-fwhole-program", "-ftoplevel-reorder", "-fno-gnu-unique", "-ffunction-sections", "-fdata-sections")
 # A source whose kernels do not name their cores is compiled for a cube core only if it has one of these words.
@@ -58,13 +59,9 @@ class Translation:
     def compiler(self, side: Side) -> list[str]:
         # Kernels are optimised unless the user chooses a level or wants to debug them.
         debugging = any(re.fullmatch(r"-g(gdb)?[23]?", flag) for flag in self.options.compiler)
-        defaults = [
-            "-std=gnu++17",
-            "-fconcepts",
-            "-fPIC",
-            "-Wno-narrowing",
-            *([] if side is Side.HOST or debugging else ["-O2"]),
-        ]
+        defaults = ["-std=gnu++17", "-fconcepts", "-fPIC", "-Wno-narrowing"]
+        if side is not Side.HOST and not debugging:
+            defaults += ["-O2", "-g1"]  # The checker names a kernel's lines.
         return [self.tools.cxx, *defaults, *self.options.compiler, *([] if side is Side.HOST else DEVICE_FLAGS)]
 
     def preprocess(self, side: Side, *flags: str | Path) -> None:

@@ -1,0 +1,107 @@
+#include "check/kernel/unwritten.h"
+
+#include <cstring>
+
+namespace opapi::checker {
+namespace {
+
+using aicore::kBlockBytes;
+using Mark = Unwritten::Mark;
+
+constexpr Mark kNeverRead = 255;
+
+bool are_zero(std::span<const Mark> marks) {
+  return marks.empty() || (marks[0] == 0 && std::memcmp(marks.data(), marks.data() + 1, marks.size() - 1) == 0);
+}
+
+}  // namespace
+
+void Unwritten::reset(const aicore::Buffer& ub) {
+  const auto begin = reinterpret_cast<uintptr_t>(ub.data);
+  ub_ = {begin, begin + ub.bytes};
+  marks_.clear();
+  marks_.reserve(ub.bytes);
+  readers_.clear();
+}
+
+std::span<Mark> Unwritten::marks_of(Bytes bytes) {
+  if (!tracks(bytes)) return {};
+  if (bytes.end - ub_.begin > marks_.size()) marks_.resize(bytes.end - ub_.begin, kNeverRead);
+  return {&marks_[bytes.begin - ub_.begin], bytes.size()};
+}
+
+std::span<Mark> Unwritten::marks_of(const uint8_t* address, int64_t bytes) {
+  return marks_of({reinterpret_cast<uintptr_t>(address), reinterpret_cast<uintptr_t>(address + bytes)});
+}
+
+Mark Unwritten::mark_of(const Action& reader) {
+  const auto index = std::ranges::find(readers_, reader.site, &Action::site) - readers_.begin();
+  if (index == std::ssize(readers_) && index + 1 < kNeverRead) readers_.push_back(reader);
+  return static_cast<Mark>(index + 1);
+}
+
+bool Unwritten::is_good(Bytes bytes) { return are_zero(marks_of(bytes)); }
+
+void Unwritten::set(const Footprint& footprint, Mark mark) {
+  const std::span<Mark> marks = marks_of(footprint.span);
+  if (marks.empty()) return;
+  footprint.for_each_run([&](Bytes run) { std::memset(&marks[run.begin - footprint.span.begin], mark, run.size()); });
+}
+
+void Unwritten::copy(const Action& action, const uint8_t* dst, const uint8_t* src, int64_t bytes) {
+  const std::span<Mark> to = marks_of(dst, bytes);
+  const std::span<Mark> from = marks_of(src, bytes);
+  if (to.empty()) return;
+  if (are_zero(from)) return set({dst, bytes});
+  std::memmove(to.data(), from.data(), bytes);
+  std::ranges::replace(to, kNeverRead, mark_of(action));
+}
+
+void Unwritten::read_lanes(const Action& action, const aicore::Strided& view, int64_t width, int64_t repeat,
+                           const aicore::ActiveLanes& active, std::span<Mark> marks) {
+  const int64_t per_block = kBlockBytes / width;
+  for (int64_t first = 0; first < active.extent; first += per_block) {
+    const int64_t count = std::min(per_block, active.extent - first);
+    const std::span<const Mark> block = marks_of(view.at(repeat, first), count * width);
+    if (are_zero(block)) continue;
+    const Mark own = mark_of(action);
+    for (int64_t lane = 0; lane < count; ++lane) {
+      const Mark mark = block[lane * width];
+      if (mark != 0 && active.bits.has(first + lane)) marks[first + lane] = mark == kNeverRead ? own : mark;
+    }
+  }
+}
+
+void Unwritten::write_lanes(const aicore::Strided& view, int64_t width, int64_t repeat,
+                            const aicore::ActiveLanes& active, std::span<const Mark> marks) {
+  const int64_t per_block = kBlockBytes / width;
+  for (int64_t first = 0; first < active.extent; first += per_block) {
+    const int64_t count = std::min(per_block, active.extent - first);
+    const std::span<Mark> block = marks_of(view.at(repeat, first), count * width);
+    if (active.is_prefix && are_zero(marks.subspan(first, count))) {
+      std::ranges::fill(block, 0);
+      continue;
+    }
+    for (int64_t lane = 0; lane < count && !block.empty(); ++lane) {
+      if (active.bits.has(first + lane)) std::memset(&block[lane * width], marks[first + lane], width);
+    }
+  }
+}
+
+void Unwritten::check_result(const Action& action, Bytes bytes, int64_t unit) {
+  const std::span<const Mark> marks = marks_of(bytes);
+  if (are_zero(marks)) return;
+  for (size_t at = 0; at + unit <= marks.size(); at += unit) {
+    if (std::ranges::count(marks.subspan(at, unit), 0) > 0) continue;
+    const Mark mark = marks[at];
+    const auto end = std::ranges::find(marks.subspan(at), 0) - marks.begin();
+    const Action& reader = mark == kNeverRead ? action : readers_[mark - 1];
+    return found("unwritten local memory reaches a result", action, reader, [&] {
+      const std::string read = concat(action, " reads ", local_text({bytes.begin + at, bytes.begin + end}));
+      if (mark == kNeverRead) return concat(read, ", which nothing wrote");
+      return concat(read, ", which come from unwritten memory that ", reader, " read");
+    });
+  }
+}
+
+}  // namespace opapi::checker
