@@ -216,7 +216,7 @@ void NormalTensorTensor(Plan& plan, const Tensor& mean, const Tensor& std, int64
 
 void Bernoulli(Plan& plan, const Tensor& self, const Scalar& prob, int64_t seed, int64_t offset, const Tensor& out) {
   const Generator generator(seed, offset);
-  generator.require_aligned_offset(true);
+  generator.require_aligned_offset();
   require_alike(self, {out});
   require_probability("prob", prob.as<double>());
   generator.draw(plan, {.distribution = Distribution::kFlags, .chance = prob.as<double>()}, out);
@@ -225,7 +225,7 @@ void Bernoulli(Plan& plan, const Tensor& self, const Scalar& prob, int64_t seed,
 void BernoulliTensor(Plan& plan, const Tensor& self, const Tensor& prob, int64_t seed, int64_t offset,
                      const Tensor& out) {
   const Generator generator(seed, offset);
-  generator.require_aligned_offset(true);
+  generator.require_aligned_offset();
   require_alike(self, {out});
   if (out.empty()) return;
   const Tensor chances = chances_for(plan, prob, out);

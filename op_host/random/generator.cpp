@@ -8,9 +8,9 @@ namespace opapi::ops {
 Generator::Generator(const Tensor& seed_tensor, const Tensor& offset_tensor, uint64_t offset)
     : stream{0, offset}, stored_seed(only_element(seed_tensor)), stored_offset(only_element(offset_tensor)) {}
 
-void Generator::require_aligned_offset(bool is_needed) const {
-  require(!is_needed || stream.offset % 4 == 0, "offset must be a multiple of 4 on ", chip().name, ", got ",
-          static_cast<int64_t>(stream.offset));
+void Generator::require_aligned_offset() const {
+  require(chip().arch != Arch::k950 || stream.offset % 4 == 0, "offset must be a multiple of 4 on ", chip().name,
+          ", got ", static_cast<int64_t>(stream.offset));
 }
 
 Generator Generator::apart_from(Plan& plan, const Tensor& out) const {

@@ -12,8 +12,8 @@ struct Generator {
   // The kernel reads the tensors, and adds `offset` to the second.
   Generator(const Tensor& seed_tensor, const Tensor& offset_tensor, uint64_t offset);
 
-  // Most operators on the 950, and a few on every chip, count their offset in fours.
-  void require_aligned_offset(bool is_needed = chip().arch == Arch::k950) const;
+  // On the 950, most operators count their offset in fours.
+  void require_aligned_offset() const;
 
   // Its tensors are copied if writing `out` could change them.
   Generator apart_from(Plan& plan, const Tensor& out) const;

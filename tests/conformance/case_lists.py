@@ -7,7 +7,7 @@ import re
 import torch
 
 from tests.binding import dtypes
-from tests.conformance.operand import Operand
+from tests.conformance.operand import Operand, members
 from tests.conformance.table import Row
 
 MAX_ELEMENTS = 1 << 16
@@ -114,6 +114,8 @@ def _argument(parameter, entry, chance: random.Random):
             return [_tensor(item, chance) for item in entry]
         case "string":
             return chance.choice(spec) if isinstance(spec, list) else spec
+        case "dtype" if _first(entry)["dtype"] == "torch_dtype":
+            return getattr(torch, chance.choice(members(entry["range_values"])).removeprefix("torch."))
         case "dtype":
             code = _value(entry, "int", chance)
             return next(it.key for it in dtypes.ALL if it.code == code)

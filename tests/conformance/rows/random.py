@@ -14,8 +14,7 @@ from tests.conformance.rows.search import AICPU_EXCEPTION
 from tests.conformance.runner import OUTPUT_FILLER
 from tests.conformance.table import OPERATORS, PARAM_INVALID, refusal, row
 
-UNALIGNED = refusal(("offset", "multiple of 4", "got 6"), offset=6)
-UNALIGNED_ON_950 = refusal(UNALIGNED.words, PARAM_INVALID, ("950",), offset=6)
+UNALIGNED = refusal(("offset", "multiple of 4", "got 6"), PARAM_INVALID, ("950",), offset=6)
 
 
 def seeded(samples):
@@ -24,7 +23,8 @@ def seeded(samples):
     def with_stream(draw: Draw):
         pick = draw.random.getrandbits
         for sample in samples(draw):
-            seed, offset = pick(draw.random.choice([4, 63])), 4 * pick(draw.random.choice([4, 60]))
+            seed, offset = pick(draw.random.choice([4, 63])), pick(draw.random.choice([4, 60]))
+            offset *= 4 if draw.chip == "950" else 1
             if any(parameter.name == "seed" for parameter in draw.row.parameters):
                 yield sample | {"seed": seed, "offset": offset}
             else:
@@ -86,7 +86,7 @@ random_rows(
         refusal(("to", "range"), selfRef=torch.ones(3).half(), to=1e5),
         refusal(("from", "range"), selfRef=torch.ones(3).byte(), **{"from": -1.0}),
         refusal("to - from", PARAM_INVALID, ("950",), selfRef=torch.ones(3).half(), **{"from": -6e4, "to": 6e4}),
-        UNALIGNED_ON_950,
+        UNALIGNED,
     ],
 )
 
@@ -100,6 +100,12 @@ def range_samples(draw: Draw):
     return filling(draw, ("from", "to"), [(0, 10), (max(widest[0], -100), 77)], edges)
 
 
+def with_valid_range(context, **inputs):
+    if not inputs["selfRef"].is_floating_point() and not inputs["selfRef"].is_complex():
+        torch.empty(1, dtype=context.dtype).random_(inputs["from"], inputs["to"])  # Raises if the dtype is too narrow.
+    return inputs["selfRef"]
+
+
 def verify_range(outputs, **inputs):
     distribution.assert_integers(outputs["selfRef"], inputs["from"], inputs["to"] - 1)
     return "selfRef"
@@ -109,14 +115,14 @@ random_rows(
     "InplaceRandom",
     "InplaceRandomTensor",
     samples=range_samples,
-    reference=unchanged,
+    reference=with_valid_range,
     verify=verify_range,
     errors=[
         refusal("less than", **{"from": 3, "to": 3}),
         refusal(("to", "range"), selfRef=torch.ones(3).char(), to=129),
         refusal(("from", "range"), selfRef=torch.ones(3).byte(), **{"from": -1}),
         refusal("enclose", selfRef=torch.ones(3).half(), **{"from": 4097, "to": 4099}),
-        UNALIGNED_ON_950,
+        UNALIGNED,
     ],
 )
 
@@ -134,7 +140,7 @@ random_rows(
     samples=lambda draw: filling(draw, (), [()], [()]),
     reference=unchanged,
     verify=verify_whole_range,
-    errors=[UNALIGNED_ON_950],
+    errors=[UNALIGNED],
 )
 
 
@@ -156,7 +162,7 @@ random_rows(
     samples=normal_samples,
     reference=unchanged,
     verify=verify_normal,
-    errors=[NEGATIVE_STD, UNALIGNED_ON_950],
+    errors=[NEGATIVE_STD, UNALIGNED],
 )
 
 
@@ -172,7 +178,7 @@ def normal_out_row(name: str, errors):
     def shaped(mean, std):
         return torch.as_tensor(mean + std)
 
-    random_rows(name, samples=samples, reference=shaped, verify=verify_normal, errors=[*errors, UNALIGNED_ON_950])
+    random_rows(name, samples=samples, reference=shaped, verify=verify_normal, errors=[*errors, UNALIGNED])
 
 
 normal_out_row("NormalFloatFloat", [NEGATIVE_STD])
@@ -430,7 +436,7 @@ BAD_MULTINOMIAL = [
     bad_weights("sum", 0.0, 0.0),
     bad_weights("sum", 1.0, math.inf),
 ]
-for name, errors in (("Multinomial", [UNALIGNED_ON_950]), ("MultinomialTensor", [])):
+for name, errors in (("Multinomial", [UNALIGNED]), ("MultinomialTensor", [])):
     random_rows(
         name,
         samples=multinomial_samples,
