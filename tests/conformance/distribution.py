@@ -45,10 +45,17 @@ def assert_integers(values: torch.Tensor, first: int, last: int) -> None:
     if size * 30 < values.numel() and (not values.is_floating_point() or max(-first, last) <= 256):
         assert len(exact.unique()) == size, "a value is never drawn"
     low, high = exact, exact + 1
-    if values.is_floating_point():  # Large integers round to their neighbours.
-        below, above = neighbours(values)
-        low, high = low.minimum((exact + below + 1) / 2), high.maximum((exact + above + 1) / 2)
-    assert_uniform_cells((low - float(first)) / float(size), (high - float(first)) / float(size))
+    if values.is_floating_point():
+        # Large integers round to their neighbours, and as in PyTorch the bounds move inwards to values of the dtype.
+        ends = torch.tensor([first, last], dtype=torch.float64).to(values.dtype)
+        below, above = neighbours(ends)
+        first = int(ends[0].item() if ends[0].item() >= first else above[0].item())
+        last = int(ends[1].item() if ends[1].item() <= last else below[1].item())
+        below, above = ((exact + neighbour) / 2 for neighbour in neighbours(values))
+        low = (below.floor() + (below.floor().to(values.dtype) != values)).clamp(min=float(first))
+        high = (above.ceil() + (above.ceil().to(values.dtype) == values)).clamp(max=float(last + 1))
+    size = float(last - first + 1)
+    assert_uniform_cells((low - float(first)) / size, (high - float(first)) / size)
 
 
 def assert_uniform(values: torch.Tensor, start: float, end: float) -> None:

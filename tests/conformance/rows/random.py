@@ -96,7 +96,7 @@ def range_samples(draw: Draw):
     widest = max(int(lowest), -(2**63)), min(int(highest) + 1, 2**63 - 1)
     if draw.dtype == torch.bool:
         return filling(draw, ("from", "to"), [widest], [(1, 2), (0, 1)])
-    edges = [(5, 6), widest, *([(2049, 4096)] if highest > 4096 else [])]
+    edges = [(5, 6), widest, *([(2049, 4096), (-966, -959)] if highest > 4096 else [])]
     return filling(draw, ("from", "to"), [(0, 10), (max(widest[0], -100), 77)], edges)
 
 
