@@ -22,7 +22,7 @@ function(opapi_link_names library)
 endfunction()
 
 opapi_link_names(ascendcl acl_rt acl_op_compiler runtime ascendc_runtime platform tiling_api register graph_base
-  unified_dlog ascendalog c_sec)
+  rt2_registry exe_graph unified_dlog ascendalog c_sec)
 opapi_link_names(opapi opapi_math opapi_nn opapi_cv opapi_transformer)
 
 # These go below lib/, because Debian's CMake does not look in a prefix's lib64/.

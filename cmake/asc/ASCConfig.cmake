@@ -8,3 +8,4 @@ set(ASCEND_CANN_PACKAGE_PATH "${OPAPI_PREFIX}")
 set(ASCEND_CANN_PACKAGE_LINUX_PATH "${OPAPI_PREFIX}")
 
 include("${CMAKE_CURRENT_LIST_DIR}/CustomOperators.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/OperatorPackages.cmake")

@@ -1,9 +1,9 @@
 # opapi_add_custom_operators(<target> FOLDERS <folder>... [SOC <chip>] [INCLUDE_DIRECTORIES <folder>...])
 #
 # Builds lib<target>.so from operator folders (op_host/, op_kernel/, op_api/), and gives its users the aclnn headers.
-# The host sources are linked twice: first into a program that writes the headers and the kernels' sources.
 
 include_guard()
+cmake_policy(VERSION 3.22)
 
 function(opapi_add_custom_operators target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" SOC "FOLDERS;INCLUDE_DIRECTORIES")
@@ -20,13 +20,13 @@ function(opapi_add_custom_operators target)
   endif()
 
   set(out "${CMAKE_CURRENT_BINARY_DIR}/${target}.generated")
-  file(MAKE_DIRECTORY "${out}/include" "${out}/neighbours/_")
+  file(MAKE_DIRECTORY "${out}/neighbours/_")
   set(includes "${out}/neighbours/_")
   foreach(folder IN LISTS arg_INCLUDE_DIRECTORIES)
     get_filename_component(folder "${folder}" ABSOLUTE)
     list(APPEND includes "${folder}")
   endforeach()
-  foreach(name IN ITEMS host_sources api_sources api_folders kernel_folders kernel_files)
+  foreach(name IN ITEMS host_sources api_sources api_folders kernel_folders)
     set(${name} "")
   endforeach()
   foreach(folder IN LISTS arg_FOLDERS)
@@ -45,8 +45,6 @@ function(opapi_add_custom_operators target)
       endif()
     endforeach()
     if(IS_DIRECTORY "${folder}/op_kernel")
-      file(GLOB_RECURSE files CONFIGURE_DEPENDS "${folder}/op_kernel/*")
-      list(APPEND kernel_files ${files})
       list(APPEND kernel_folders "${folder}/op_kernel")
     endif()
     # The toolkit installs kernels side by side, so one includes another's header as "../other/header.h".
@@ -57,6 +55,18 @@ function(opapi_add_custom_operators target)
     endforeach()
     list(APPEND includes "${folder}/op_host" "${folder}/op_kernel")
   endforeach()
+
+  _opapi_operator_library(${target} SOC ${arg_SOC} HOST ${host_sources} API ${api_sources} INCLUDES ${includes}
+    KERNEL_FOLDERS ${kernel_folders})
+  target_include_directories(${target} PUBLIC ${api_folders})
+endfunction()
+
+# The host sources are linked twice: first into a program that writes the headers and the kernels' sources. Host code
+# also gets the compile settings and libraries of the targets in LIKE.
+function(_opapi_operator_library target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" SOC "HOST;API;INCLUDES;KERNEL_FOLDERS;KERNEL_FLAGS;GENERATOR_FLAGS;LIKE")
+  set(out "${CMAKE_CURRENT_BINARY_DIR}/${target}.generated")
+  file(MAKE_DIRECTORY "${out}/include")
 
   # A build tree keeps its generated headers apart.
   set(toolkit "")
@@ -73,10 +83,12 @@ function(opapi_add_custom_operators target)
   file(CONFIGURE OUTPUT "${out}/main.cpp" CONTENT "#include <opapi/custom_registry.h>
 int main(int argc, char** argv) { return opapi::custom::generate(opapi::custom::registry(), argc, argv); }\n")
   add_executable(${target}_generator "${out}/main.cpp")
-  add_library(${target} SHARED "${out}/operators.cpp" "${out}/kernels.o" ${api_sources})
-  set(parts ${target}_generator ${target})
-  if(host_sources)
-    add_library(${target}_host OBJECT ${host_sources})
+  add_library(${target}_api OBJECT "${out}/operators.cpp" ${arg_API})
+  add_library(${target} SHARED $<TARGET_OBJECTS:${target}_api> "${out}/kernels.o")
+  add_dependencies(${target} ${target}_api)  # So that only one of them builds the kernels.
+  set(parts ${target}_generator ${target}_api ${target})
+  if(arg_HOST)
+    add_library(${target}_host OBJECT ${arg_HOST})
     target_sources(${target}_generator PRIVATE $<TARGET_OBJECTS:${target}_host>)
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_host>)
     list(APPEND parts ${target}_host)
@@ -84,20 +96,27 @@ int main(int argc, char** argv) { return opapi::custom::generate(opapi::custom::
   set_target_properties(${parts} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
   foreach(part IN LISTS parts)
     target_compile_features(${part} PRIVATE cxx_std_17)
-    target_include_directories(${part} PRIVATE ${includes})
+    target_include_directories(${part} PRIVATE ${arg_INCLUDES} "${out}/include")
     target_include_directories(${part} SYSTEM PUBLIC ${toolkit})
     target_link_libraries(${part} PUBLIC ${libraries})
+    foreach(model IN LISTS arg_LIKE)
+      foreach(property IN ITEMS COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES LINK_DIRECTORIES LINK_LIBRARIES)
+        get_property(values TARGET ${model} PROPERTY ${property})
+        set_property(TARGET ${part} APPEND PROPERTY ${property} ${values})
+      endforeach()
+    endforeach()
   endforeach()
-  target_include_directories(${target} PUBLIC ${api_folders} "${out}/include")
+  target_include_directories(${target} PUBLIC "${out}/include")
   target_link_options(${target} PRIVATE -Wl,-Bsymbolic)
 
-  list(TRANSFORM includes PREPEND -I OUTPUT_VARIABLE include_flags)
+  list(TRANSFORM arg_INCLUDES PREPEND -I OUTPUT_VARIABLE include_flags)
   separate_arguments(kernel_flags UNIX_COMMAND "${CMAKE_ASC_FLAGS}")
   add_custom_command(OUTPUT "${out}/operators.cpp" "${out}/kernels.o"
-    COMMAND ${target}_generator ${arg_SOC} "${out}" ${kernel_folders} ${include_flags}
-    COMMAND "${OPAPI_PREFIX}/bin/opapi-cc" $<$<CONFIG:Debug>:-g> ${kernel_flags} ${include_flags}
+    COMMAND ${target}_generator ${arg_SOC} "${out}" ${arg_KERNEL_FOLDERS} ${include_flags} ${arg_GENERATOR_FLAGS}
+    COMMAND "${OPAPI_PREFIX}/bin/opapi-cc" $<$<CONFIG:Debug>:-g> ${kernel_flags} ${arg_KERNEL_FLAGS} ${include_flags}
       -r -Wl,--allow-multiple-definition "@${out}/kernels.txt" -o "${out}/kernels.o"
-    DEPENDS ${target}_generator ${kernel_files}
+    DEPENDS ${target}_generator
+    DEPFILE "${out}/operators.d"
     COMMENT "Building the kernels of ${target}"
     COMMAND_EXPAND_LISTS VERBATIM)
 endfunction()

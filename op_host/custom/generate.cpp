@@ -20,6 +20,14 @@ struct Request {
   fs::path output;
   std::vector<fs::path> kernel_folders;
   std::vector<fs::path> include_folders;
+  std::map<std::string, fs::path> kernel_files;  // By operator, where the file has another name than the operator's.
+  std::map<std::string, std::string> macros;     // By operator, as lines of #define.
+};
+
+// What opapi-cc is to compile, and the user's files that it will read.
+struct KernelSources {
+  std::string arguments;
+  std::set<fs::path> dependencies;
 };
 
 std::string read_file(const fs::path& path) {
@@ -91,6 +99,11 @@ std::string setting(const Prototype& prototype, const char* key) {
 }
 
 fs::path find_kernel(const Request& request, const Prototype& prototype) {
+  if (const auto named = request.kernel_files.find(prototype.type); named != request.kernel_files.end()) {
+    require(fs::is_regular_file(named->second), "the kernel of ", prototype.type, " must be a file, got ",
+            named->second.string());
+    return named->second;
+  }
   const std::string stem = setting(prototype, "opFile.value");
   for (const char* ending : {".cpp", "_kernel.cpp", ".asc"}) {
     for (const fs::path& folder : request.kernel_folders) {
@@ -168,10 +181,12 @@ std::string kernel_entries(const Registry& registry, const Prototype& prototype,
 
 // Writes the kernel's sources, and gives the code that hands their kernels to the operator.
 std::string write_kernels(const Request& request, const Registry& registry, const Prototype& prototype,
-                          std::string& sources) {
+                          KernelSources& sources) {
   const fs::path path = find_kernel(request, prototype);
   Closure kernel;
   kernel.add(path, request.include_folders);
+  sources.dependencies.insert(kernel.files.begin(), kernel.files.end());
+  const std::string macros = request.macros.contains(prototype.type) ? request.macros.at(prototype.type) : "";
   std::map<std::string, std::string> tables;
   std::string declarations;
   std::string by_row;
@@ -183,11 +198,11 @@ std::string write_kernels(const Request& request, const Registry& registry, cons
     const std::string declaration = concat("extern const opapi::custom::KernelEntry ", name, "[]");
     const std::string function = setting(prototype, "opInterface.value");
     const fs::path source = request.output / "kernels" / (name + ".asc");
-    write_file(source, concat(kNotice, "#include <opapi/operator_kernel.h>\n", constant_macros(kernel), table->first,
-                              tiling_structs(registry, prototype.type, kernel), "#define ", function, " ", function,
-                              "_", tables.size(), "\n#include \"", path.string(), "\"\n", declaration, " = {\n",
-                              kernel_entries(registry, prototype, kernel), "  {}};\n"));
-    sources += concat("\"", source.string(), "\"\n");
+    write_file(source, concat(kNotice, macros, "#include <opapi/operator_kernel.h>\n", constant_macros(kernel),
+                              table->first, tiling_structs(registry, prototype.type, kernel), "#define ", function, " ",
+                              function, "_", tables.size(), "\n#include \"", path.string(), "\"\n", declaration,
+                              " = {\n", kernel_entries(registry, prototype, kernel), "  {}};\n"));
+    sources.arguments += concat("\"", source.string(), "\"\n");
     declarations += declaration + ";\n";
   }
   return concat(declarations, "static const auto& k", prototype.type, " = opapi::custom::add_kernels(\"",
@@ -244,7 +259,21 @@ std::string write_interface(const Request& request, const Prototype& prototype) 
                 "\", workspace, workspaceSize, executor, stream);\n}\n");
 }
 
-// SOC OUTPUT [KERNEL_FOLDER | -IFOLDER]...
+std::string dependency_rule(const fs::path& target, const std::set<fs::path>& files) {
+  const auto escaped = [](const fs::path& path) {
+    std::string text;
+    for (const char letter : path.string()) {
+      if (letter == ' ' || letter == '#') text += '\\';
+      text += letter;
+    }
+    return text;
+  };
+  std::string rule = escaped(target) + ":";
+  for (const fs::path& file : files) rule += " " + escaped(file);
+  return rule + "\n";
+}
+
+// SOC OUTPUT [KERNEL_FOLDER | -IFOLDER | -KOPERATOR:FILE | -DOPERATOR:NAME[=VALUE]]...
 Request read_request(std::span<char*> words) {
   require(words.size() >= 2, "the arguments must start with a chip and a folder");
   Request request{words[0], words[1]};
@@ -252,6 +281,16 @@ Request read_request(std::span<char*> words) {
   for (const std::string_view word : words.subspan(2)) {
     if (word.starts_with("-I")) {
       request.include_folders.emplace_back(word.substr(2));
+    } else if (word.starts_with("-K") || word.starts_with("-D")) {
+      const std::string type(word.substr(2, word.find(':') - 2));
+      const std::string_view value = word.substr(word.find(':') + 1);
+      const size_t equals = value.find('=');
+      if (word.starts_with("-K")) {
+        request.kernel_files[type] = value;
+      } else {
+        request.macros[type] += concat("#define ", value.substr(0, equals), " ",
+                                       equals == std::string_view::npos ? "1" : value.substr(equals + 1), "\n");
+      }
     } else {
       request.kernel_folders.emplace_back(word);
     }
@@ -265,7 +304,7 @@ int generate(const Registry& registry, int argc, char** argv) try {
   const Request request = read_request({argv + 1, argv + argc});
   std::string functions = concat(kNotice, "#include <opapi/custom_call.h>\n");
   const fs::path nothing = request.output / "kernels" / "nothing.asc";  // So that there is always a source to compile.
-  std::string sources;
+  KernelSources sources;
   for (const auto& [type, op] : registry.operators) {
     if (!op.define) continue;
     const Prototype prototype = resolve(op, request.soc);
@@ -277,12 +316,14 @@ int generate(const Registry& registry, int argc, char** argv) try {
     functions += write_kernels(request, registry, prototype, sources);
     functions += write_interface(request, prototype);
   }
-  if (sources.empty()) {
+  if (sources.arguments.empty()) {
     write_file(nothing, kNotice);
-    sources = concat("\"", nothing.string(), "\"\n");
+    sources.arguments = concat("\"", nothing.string(), "\"\n");
   }
   write_file(request.output / "operators.cpp", functions);
-  write_file(request.output / "kernels.txt", concat("--npu-arch=dav-", npu_arch_of(request.soc), "\n", sources));
+  write_file(request.output / "kernels.txt",
+             concat("--npu-arch=dav-", npu_arch_of(request.soc), "\n", sources.arguments));
+  write_file(request.output / "operators.d", dependency_rule(request.output / "operators.cpp", sources.dependencies));
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "error: %s\n", error.what());

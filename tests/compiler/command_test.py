@@ -76,6 +76,21 @@ class Command(unittest.TestCase):
         self.assertIn("$1 = {1.5, -2}\n$2 = {7}\n", shown.stdout, shown.stderr)
         self.assertNotIn("??", shown.stdout)
 
+    def test_a_package_of_operators_installs_and_runs(self):
+        toolkit = Path(os.environ["OPAPI_CC"]).parents[1]
+        for command in (
+            ("cmake", "-GNinja", Path(__file__).parent / "package", f"-DCMAKE_PREFIX_PATH={toolkit}"),
+            ("ninja", "binary", "package"),
+            ("sh", "-c", "./custom_opp_*.run --install-path='to here'"),
+        ):
+            result = self.run_here(*command)
+            self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+        installed = "to here/vendors/acme/op_api"
+        flags = f"-I{installed}/include", f"-L{installed}/lib", "-lcust_opapi"
+        self.assertEqual(self.compile(Path(__file__).parent / "package/main.cpp", *flags).stderr, "")
+        ran = self.run_here("bash", "-c", "source 'to here/vendors/acme/bin/set_env.bash' && ./a.out")
+        self.assertEqual(ran.stdout, "42\n", ran.stderr)
+
     def test_what_is_missing_fails_on_the_users_line(self):
         source = "__global__ __aicore__ void k() {\n\n  AscendC::MicroAPI::RegTensor<float> r;\n}\n"
         self.assert_refused(self.compile("-c", "k.asc", k=source), "k.asc:3:")

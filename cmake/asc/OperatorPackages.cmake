@@ -1,0 +1,218 @@
+# CANN's npu_op_* functions, for operator projects that are written for them. Each only records its arguments. When the
+# folder that called npu_op_package has been read, they become one library, as opapi_add_custom_operators builds it.
+
+include_guard()
+cmake_policy(VERSION 3.22)
+
+set(ASCEND_AUTOGEN_PATH "${CMAKE_BINARY_DIR}/autogen" CACHE PATH "Stays empty: the aclnn sources are added by themselves")
+set(vendor_name customize CACHE STRING "The name of the package of operators")
+
+# _opapi_note(<package or library> <key> <value>...)
+function(_opapi_note owner key)
+  set_property(GLOBAL APPEND PROPERTY opapi.${owner}.${key} ${ARGN})
+endfunction()
+
+# _opapi_notes(<variable> <key> <package or library>...)
+function(_opapi_notes variable key)
+  set(all "")
+  foreach(owner IN LISTS ARGN)
+    get_property(values GLOBAL PROPERTY opapi.${owner}.${key})
+    list(APPEND all ${values})
+  endforeach()
+  set(${variable} ${all} PARENT_SCOPE)
+endfunction()
+
+function(_opapi_note_files owner key)
+  foreach(file IN LISTS ARGN)
+    get_filename_component(file "${file}" ABSOLUTE)
+    _opapi_note(${owner} ${key} "${file}")
+  endforeach()
+endfunction()
+
+# Projects set options on these targets, so they exist, but nothing builds them.
+function(_opapi_placeholder name)
+  file(CONFIGURE OUTPUT "${CMAKE_BINARY_DIR}/opapi_placeholder.cpp" CONTENT "")
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL "${CMAKE_BINARY_DIR}/opapi_placeholder.cpp")
+endfunction()
+
+function(npu_op_package package)
+  cmake_parse_arguments(PARSE_ARGV 1 arg CONFIG
+    "TYPE;INSTALL_PATH;ENABLE_SOURCE_PACKAGE;ENABLE_SOURCE_PKG;ENABLE_BINARY_PACKAGE;ENABLE_CPACK" "")
+  if(NOT arg_TYPE MATCHES "^(RUN|SHARED|STATIC)$")
+    message(FATAL_ERROR "npu_op_package: TYPE must be RUN, SHARED or STATIC, got '${arg_TYPE}'")
+  endif()
+  if(NOT arg_INSTALL_PATH AND NOT CMAKE_INSTALL_PREFIX STREQUAL "/usr/local")
+    set(arg_INSTALL_PATH "${CMAKE_INSTALL_PREFIX}")
+  endif()
+  get_filename_component(destination "${arg_INSTALL_PATH}" ABSOLUTE BASE_DIR "${CMAKE_BINARY_DIR}")
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL _opapi_build_package ${package} ${arg_TYPE} [[${destination}]])")
+endfunction()
+
+function(npu_op_package_add package)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TYPE;PACKAGE_PATH" "LIBRARY;FILES")
+  _opapi_note(${package} libraries ${arg_LIBRARY})
+  if(arg_TYPE STREQUAL "ACLNN")
+    set(arg_PACKAGE_PATH op_api/include)
+  elseif(arg_TYPE STREQUAL "GRAPH")
+    set(arg_PACKAGE_PATH op_proto/inc)
+  endif()
+  foreach(file IN LISTS arg_FILES)
+    _opapi_note_files(${package} files "${file}")
+    _opapi_note(${package} file_folders "./${arg_PACKAGE_PATH}")
+  endforeach()
+endfunction()
+
+function(npu_op_code_gen)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "PACKAGE;OUT_DIR;JOIN_OP_DEF" "SRC;COMPILE_OPTIONS")
+  _opapi_note_files(${arg_PACKAGE} host ${arg_SRC})
+endfunction()
+
+function(npu_op_library name kind)
+  _opapi_placeholder(${name})
+  if(kind MATCHES "^(TILING|GRAPH)$")
+    _opapi_note_files(${name} host ${ARGN})
+  elseif(kind STREQUAL "ACLNN")
+    _opapi_note_files(${name} api ${ARGN})
+    _opapi_note(${name} api_target ${name})
+  else()
+    message(WARNING "${name} is not built: opapi has no graph engine to load a ${kind} library")
+    return()
+  endif()
+  _opapi_note(${name} models ${name})
+endfunction()
+
+# An aclnn call runs the tiling function on the host, from the TILING library.
+function(npu_op_device_tiling_library name)
+  _opapi_placeholder(${name})
+endfunction()
+
+function(npu_op_kernel_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SRC_BASE;TILING_LIBRARY" "")
+  _opapi_note_files(${name} base "${arg_SRC_BASE}")
+endfunction()
+
+# One library serves one chip: of those in ASCEND_COMPUTE_UNIT, the first in this list.
+function(_opapi_package_chip variable)
+  string(TOLOWER "${ASCEND_COMPUTE_UNIT}" units)
+  foreach(chip IN ITEMS ascend910b ascend910_93 ascend950 ascend910_95 ascend310p)
+    if(NOT units OR units MATCHES "(^|;)${chip}")
+      set(${variable} ${chip} PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+  message(FATAL_ERROR "ASCEND_COMPUTE_UNIT must have ascend910b, ascend950 or ascend310p, got ${ASCEND_COMPUTE_UNIT}")
+endfunction()
+
+macro(_opapi_return_unless_for_this_chip units)
+  _opapi_package_chip(chip)
+  string(TOLOWER "${units}" wanted)
+  if(wanted AND NOT wanted MATCHES "(^|;)${chip}")
+    return()
+  endif()
+endmacro()
+
+function(npu_op_kernel_sources name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "OP_TYPE;KERNEL_DIR;KERNEL_FILE" COMPUTE_UNIT)
+  _opapi_return_unless_for_this_chip("${arg_COMPUTE_UNIT}")
+  if(arg_KERNEL_FILE)
+    _opapi_note(${name} generator_flags "-K${arg_OP_TYPE}:<BASE>/${arg_KERNEL_DIR}/${arg_KERNEL_FILE}")
+  endif()
+endfunction()
+
+# Only macros can be for one operator. Options that g++ lacks tune the vendor's compiler.
+function(npu_op_kernel_options name operator)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "COMPUTE_UNIT;OPTIONS")
+  _opapi_return_unless_for_this_chip("${arg_COMPUTE_UNIT}")
+  foreach(option IN LISTS arg_OPTIONS)
+    if(NOT operator STREQUAL "ALL" AND option MATCHES "^-D(.+)")
+      _opapi_note(${name} generator_flags "-D${operator}:${CMAKE_MATCH_1}")
+    elseif(option MATCHES "^-I(.+)")
+      _opapi_note_files(${name} includes "${CMAKE_MATCH_1}")
+    elseif(option MATCHES "^-([DU].|[gO][0-9s]?$|std=)")
+      _opapi_note(${name} kernel_flags "${option}")
+    endif()
+  endforeach()
+endfunction()
+
+function(_opapi_build_package package type destination)
+  _opapi_notes(libraries libraries ${package})
+  foreach(key IN ITEMS host api api_target models base includes kernel_flags)
+    _opapi_notes(${key} ${key} ${package} ${libraries})
+  endforeach()
+  list(REMOVE_DUPLICATES host)
+  set(generator_flags "")
+  foreach(library IN LISTS libraries)
+    _opapi_notes(flags generator_flags ${library})
+    _opapi_notes(folder base ${library})
+    string(REPLACE "<BASE>" "${folder}" flags "${flags}")
+    list(APPEND generator_flags ${flags})
+  endforeach()
+
+  _opapi_package_chip(chip)
+  set(target ${package}_operators)
+  _opapi_operator_library(${target} SOC ${chip} HOST ${host} API ${api} INCLUDES ${includes} ${base} LIKE ${models}
+    KERNEL_FOLDERS ${base} KERNEL_FLAGS ${kernel_flags} GENERATOR_FLAGS ${generator_flags})
+  set(file_name cust_opapi)
+  if(api_target)
+    get_property(file_name TARGET ${api_target} PROPERTY OUTPUT_NAME)
+    if(NOT file_name)
+      set(file_name ${api_target})
+    endif()
+  endif()
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file_name})
+  if(NOT TARGET binary)
+    add_custom_target(binary)
+  endif()
+  add_dependencies(binary ${target})
+
+  set(out "${CMAKE_CURRENT_BINARY_DIR}/${target}.generated")
+  if(type STREQUAL "RUN")
+    _opapi_pack_installer(${package} ${target} "${out}" "${destination}")
+  else()
+    _opapi_install_library(${package} ${target} ${type} ${file_name} "${out}" "${destination}")
+  endif()
+endfunction()
+
+# The target `package` makes a shell script with a tar archive of vendors/<package> at its end.
+function(_opapi_pack_installer package target out destination)
+  set(root "${out}/vendors/${package}")
+  set(copies "")
+  _opapi_notes(files files ${package})
+  _opapi_notes(folders file_folders ${package})
+  foreach(file folder IN ZIP_LISTS files folders)
+    list(APPEND copies COMMAND install -D -t "${root}/${folder}" "${file}")
+  endforeach()
+  cmake_host_system_information(RESULT system QUERY DISTRIB_ID)
+  file(MAKE_DIRECTORY "${destination}")
+  set(installer "${destination}/custom_opp_${system}_${CMAKE_SYSTEM_PROCESSOR}.run")
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/installer.sh.in" "${out}/installer.sh" @ONLY)
+  add_custom_target(package
+    COMMAND ${CMAKE_COMMAND} -E copy_directory "${out}/include" "${root}/op_api/include"
+    COMMAND install -D -t "${root}/op_api/lib" $<TARGET_FILE:${target}>
+    ${copies}
+    COMMAND ${CMAKE_COMMAND} -E chdir "${out}" ${CMAKE_COMMAND} -E tar czf package.tar.gz vendors
+    COMMAND ${CMAKE_COMMAND} -E cat "${out}/installer.sh" "${out}/package.tar.gz" > "${installer}"
+    COMMAND chmod +x "${installer}"
+    DEPENDS ${target} VERBATIM)
+endfunction()
+
+# Installs include/, lib/ and what find_package(<package>) needs.
+function(_opapi_install_library package target type file_name out destination)
+  if(type STREQUAL "STATIC")
+    # As one object, because nothing refers to the objects that register the operators.
+    set(library lib${package}.a)
+    set(objects $<TARGET_OBJECTS:${target}_host> $<TARGET_OBJECTS:${target}_api> "${out}/kernels.o")
+    add_custom_command(TARGET ${target} POST_BUILD
+      COMMAND ${CMAKE_LINKER} -r ${objects} -o "${out}/${package}.o"
+      COMMAND ${CMAKE_AR} rcs "${CMAKE_CURRENT_BINARY_DIR}/${library}" "${out}/${package}.o"
+      COMMAND_EXPAND_LISTS VERBATIM)
+    install(FILES "${CMAKE_CURRENT_BINARY_DIR}/${library}" DESTINATION "${destination}/lib")
+  else()
+    set(library lib${file_name}.so)
+    install(TARGETS ${target} LIBRARY DESTINATION "${destination}/lib")
+  endif()
+  string(TOLOWER ${type} short_name)
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/package-config.cmake.in" "${out}/${package}-config.cmake" @ONLY)
+  install(FILES "${out}/${package}-config.cmake" DESTINATION "${destination}/lib/cmake/${package}")
+  install(DIRECTORY "${out}/include" DESTINATION "${destination}")
+endfunction()
