@@ -117,7 +117,9 @@ void antiquantize(float* words, int64_t depth, int64_t cols, const Antiquant& an
 
 // Whether multiply_streamed reads these weights.
 inline bool can_stream(const Matrix& weights) {
-  return weights.rows.stride == 1 || (weights.cols.stride == 1 && is_float(weights.dtype));
+  const Axis& along = weights.rows.stride == 1 ? weights.rows : weights.cols;
+  return along.stride == 1 && (along.is_plain() || int64_t{1} << along.fractal_bits >= kFractalSide) &&
+         (weights.rows.stride == 1 || is_float(weights.dtype));
 }
 
 // sums (+)= left * weights for a few rows: the weights are read once, where they are. The rows of `left` are floats,

@@ -66,6 +66,7 @@ class CheckedConvolution {
   void forward(Plan& plan, const Tensor& out, const Tensor& input, const Tensor& weight,
                const std::optional<Tensor>& bias) const {
     require_output(out);
+    watch_rounding(plan, problem_.precision, input, weight);
     const bool is_fractal = convolution_rank(out.format) > 0;
     const Tensor target =
         is_fractal || bits_of(out.dtype) == 8 ? plan.temporary(out.shape, is_fractal ? out.dtype : DType::kF32) : out;
@@ -90,6 +91,7 @@ class CheckedConvolution {
     }
     if (grad_weight) {
       require_sizes(*grad_weight, weight.shape);
+      watch_rounding(plan, problem_.precision, grad_output, input);
       if (grad_input) filters = apart_from(plan, filters, *grad_weight);
       const Tensor source = as_volumes(input, dims_);
       correlate_for_weights(plan, as_volumes(*grad_weight, dims_), transposed_ ? gradient : source,
@@ -97,6 +99,7 @@ class CheckedConvolution {
     }
     if (grad_input) {
       require_sizes(*grad_input, input.shape);
+      watch_rounding(plan, problem_.precision, grad_output, weight);
       (transposed_ ? convolve : convolve_transposed)(plan, as_volumes(*grad_input, dims_), gradient, filters, {},
                                                      problem_);
     }

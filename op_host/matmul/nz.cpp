@@ -60,9 +60,13 @@ NzLayout nz_layout(Plan& plan, const Tensor& view) {
   const bool transposed = is_transposed(descriptor);
   const Tensor natural = transposed ? view.transpose(-1, -2) : view;
 
-  const int64_t width = nz_width(view.dtype);
+  // The matmul pages give floats strips of 16 columns too, which only the storage shape can tell.
+  Dims given = descriptor.storage_shape;
+  const bool is_given = given.size() == natural.rank() + 2;
+  const int64_t width =
+      is_given && view.dtype == DType::kF32 && given.back() == kFractalSide ? kFractalSide : nz_width(view.dtype);
   const Dims stored = nz_shape(natural.shape, width);
-  if (Dims given = descriptor.storage_shape; given.size() == stored.size()) {
+  if (is_given) {
     given.back() *= bits_of(descriptor.view.dtype) / bits_of(view.dtype);
     require(given == stored, view, " of shape ", view.shape, " needs the storage shape ", stored,
             " in FRACTAL_NZ, got ", given);

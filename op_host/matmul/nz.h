@@ -6,8 +6,8 @@
 
 namespace opapi::ops {
 
-// The columns of a strip.
-constexpr int64_t nz_width(DType dtype) { return std::max<int64_t>(kFractalSide, 256 / bits_of(dtype)); }
+// The columns of a strip: C0.
+constexpr int64_t nz_width(DType dtype) { return 256 / bits_of(dtype); }
 
 // [..., rows, cols] is stored as [..., strips, rows / 16, 16, width].
 Dims nz_shape(const Dims& shape, int64_t width);

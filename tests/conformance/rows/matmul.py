@@ -15,8 +15,8 @@ def to_nz(values: torch.Tensor, width=16) -> torch.Tensor:
     return padded.unflatten(-1, (-1, width)).unflatten(-3, (-1, 16)).movedim(-2, -4).contiguous()
 
 
-def nz(values: torch.Tensor) -> Operand:
-    return Operand(values, format="FRACTAL_NZ", dense=True, pack=to_nz)
+def nz(values: torch.Tensor, width=16) -> Operand:
+    return Operand(values, format="FRACTAL_NZ", dense=True, pack=lambda plain: to_nz(plain, width))
 
 
 def dtype_of(argument) -> torch.dtype:
@@ -77,7 +77,9 @@ def product_row(name: str, left: str, right: str, batches, addend=None, fractal=
             other = draw.choose(right) if index % 3 == 1 else draw.dtype
             weights = matrix(draw, (*right_batch, k, n), other)
             sample = {left: varied(draw, (*left_batch, m, k)), "cubeMathType": mode(draw), "out": draw.dtype}
-            sample[right] = nz(weights.contiguous()) if fractal else weights
+            # Floats come in strips of 8 columns from aclnnNpuFormatCast, and of 16 on the matmul pages.
+            width = draw.random.choice([8, 16]) if fractal and other == torch.float32 else 16
+            sample[right] = nz(weights.contiguous(), width) if fractal else weights
             if addend:
                 result = (*torch.broadcast_shapes(left_batch, right_batch), m, n)[-2 if finish else 0 :]
                 shape = result if index % 2 == 0 else draw.random.choice([(n,), (m, 1), (1,)])
