@@ -14,10 +14,8 @@ using kernels::ConvTiling;
 
 ConvTiling describe_convolution(const Tensor& coarse, const Tensor& fine, const Tensor& weight,
                                 const ConvProblem& problem) {
-  // A patch holds floats, never pairs.
-  const auto precision = problem.precision == simd::Precision::kPairs ? simd::Precision::kFloat : problem.precision;
-  ConvTiling tiling{problem.window, layout_of(fine), layout_of(coarse), weight.dtype,
-                    precision,      problem.groups,  weight.size(1),    weight.size(0) / problem.groups};
+  ConvTiling tiling{problem.window,    layout_of(fine), layout_of(coarse), weight.dtype,
+                    problem.precision, problem.groups,  weight.size(1),    weight.size(0) / problem.groups};
 
   // Rows get longer where the window has nothing to do along them.
   auto& axes = tiling.window.axes;
@@ -85,23 +83,31 @@ void launch_convolution(Plan& plan, const Tensor& out, const Tensor& input, cons
               {out, input, weight, bias, spoilt}, direct);
 }
 
-// A strided 1x1 layer with many filters would pick out the same pixels again for each tile of them.
-Tensor without_skipped_pixels(Plan& plan, const Tensor& input, const Tensor& weight, ConvProblem& problem) {
+// Windows that do not overlap, such as those that cut an image into patches, are a 1x1 layer over rearranged pixels.
+// That pays if they are hard to pick out, or if each of many tiles of filters would pick them out again.
+bool suits_rearranging(const Window& window, int64_t filters) {
   constexpr int64_t kManyFilters = 768;
-  const auto only_skips = [](const WindowAxis& axis) {
-    return axis.kernel == 1 && axis.pad == 0 && axis.origin(axis.out - 1) < axis.in;
+  const auto lies_apart = [](const WindowAxis& axis) {
+    return axis.kernel <= axis.stride && axis.dilation == 1 && axis.pad == 0 &&
+           axis.origin(axis.out - 1) + axis.kernel <= axis.in;
   };
-  auto& axes = problem.window.axes;
-  if (weight.size(0) / problem.groups < kManyFilters || axes.back().stride == 1 ||
-      !std::ranges::all_of(axes, only_skips)) {
-    return input;
-  }
+  const int64_t stride = window.axes.back().stride;
+  return std::ranges::all_of(window.axes, lies_apart) && (stride > 2 || (stride == 2 && filters >= kManyFilters));
+}
+
+// Makes a channel of each tap.
+Tensor rearranged(Plan& plan, const Tensor& input, Window& window) {
   Tensor pixels = input;
-  for (int axis = 1; axis < kBoxAxes; ++axis) {
-    pixels = pixels.narrow(axis + 1, 0, axes[axis].out, axes[axis].stride);
-    axes[axis] = {axes[axis].out, axes[axis].out};
+  Dims shape{input.size(0), input.size(1) * window.taps()};
+  for (int index = 1; index < kBoxAxes; ++index) {
+    WindowAxis& axis = window.axes[index];
+    pixels.shape[index + 1] = axis.kernel;
+    pixels.shape.push_back(axis.out);
+    pixels.strides.push_back(axis.out > 1 ? input.stride(index + 1) * axis.stride : 0);
+    shape.push_back(axis.out);
+    axis = {axis.out, axis.out};
   }
-  return clone(plan, pixels);
+  return clone(plan, pixels).reshape(shape);
 }
 
 std::optional<Tensor> bias_of_floats(Plan& plan, const std::optional<Tensor>& bias, const Tensor& out) {
@@ -153,9 +159,11 @@ void convolve(Plan& plan, const Tensor& coarse, const Tensor& fine, const Tensor
   if (coarse.empty()) return;
   if (fine.empty() || weight.empty()) return fill_with_bias(plan, coarse, bias);
   ConvProblem dense = problem;
-  const Tensor input = apart_from(plan, without_skipped_pixels(plan, fine, weight, dense), coarse);
-  launch_convolution(plan, coarse, input, apart_from(plan, contiguous(plan, weight), coarse),
-                     bias_of_floats(plan, bias, coarse), dense);
+  const bool rearranges = suits_rearranging(problem.window, weight.size(0) / problem.groups);
+  const Tensor input = rearranges ? rearranged(plan, fine, dense.window) : apart_from(plan, fine, coarse);
+  Tensor filters = apart_from(plan, contiguous(plan, weight), coarse);
+  if (rearranges) filters = filters.reshape({weight.size(0), weight.numel() / weight.size(0), 1, 1, 1});
+  launch_convolution(plan, coarse, input, filters, bias_of_floats(plan, bias, coarse), dense);
 }
 
 // Each phase of the taps is a plain convolution into a strided view, so no product is spent on inserted zeros.

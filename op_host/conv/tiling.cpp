@@ -68,6 +68,11 @@ struct Cheapest {
   double least = 0;
 };
 
+// For kernels whose stages hold floats.
+void drop_pairs(ConvTiling& tiling) {
+  if (tiling.has_pairs()) tiling.precision = simd::Precision::kFloat;
+}
+
 double load_cost(const Patch& patch) {
   return static_cast<double>(kWordCost * patch.channel_words() + kRowCost * patch.rows());
 }
@@ -96,6 +101,7 @@ Tiling tile_depthwise_gradient(ConvTiling& tiling) {
 
 Tiling tile_small_groups(ConvTiling& tiling) {
   constexpr int64_t kTileWords = 6144;  // Of the patch and the sums, which should stay in the host's first cache.
+  drop_pairs(tiling);
   tiling.stage_depth = tiling.depth();
   const auto group_words = [&] {
     const Patch patch = tiling.largest_patch();
@@ -116,13 +122,16 @@ Tiling tile_small_groups(ConvTiling& tiling) {
 
 Tiling tile_convolution(ConvTiling& tiling) {
   const int64_t taps = tiling.window.taps();
-  const int64_t depth = tiling.depth();
-  if ((tiling.groups > 1 || tiling.filters == 1) && tiling.filters <= 32 && depth <= kernels::kMostStageTaps) {
+  if ((tiling.groups > 1 || tiling.filters == 1) && tiling.filters <= 32 && tiling.depth() <= kernels::kMostStageTaps) {
     return tile_small_groups(tiling);
   }
+  if (tiling.channels == 1 || !tiling.stages_channels()) drop_pairs(tiling);
+  const int64_t planes = tiling.planes_of(tiling.channels);
+  const int64_t depth = planes * taps;  // In words.
   const int64_t unit = tiling.stages_channels() ? taps : 1;
   const int64_t most_depth = depth <= kernels::kMostStageTaps && taps > 1 ? depth : taps == 1 ? 128 : kStageDepth;
   tiling.stage_depth = unit * even_share(depth / unit, std::max<int64_t>(most_depth / unit, 1));
+  if (tiling.has_pairs()) tiling.stage_depth *= 2;
 
   Cheapest<ConvTiling> cheapest{threads_for(tiling)};
   const int64_t results = simd::volume_of(tiling.window.outputs());
@@ -142,10 +151,10 @@ Tiling tile_convolution(ConvTiling& tiling) {
       }
       choose_copies(tiling);
       const int64_t weight_cost = tiling.reads_weights_in_place ? kWeightCost / 3 : kWeightCost;
-      const auto products = static_cast<double>(rows * (round_up(patch.positions(), 8) + weight_cost));
+      const auto products = static_cast<double>(rows * (round_up(patch.positions(), 16) + weight_cost));
       const double loading = load_cost(patch) / (tiling.reads_input_in_place ? 3 : 1);
       cheapest.offer(tiling, tiling.scheduler().tile_count(),
-                     static_cast<double>(depth) * products + static_cast<double>(tiling.channels) * loading);
+                     static_cast<double>(depth) * products + static_cast<double>(planes) * loading);
     }
   }
   tiling = cheapest.best;
@@ -153,6 +162,7 @@ Tiling tile_convolution(ConvTiling& tiling) {
 }
 
 Tiling tile_weight_gradient(ConvTiling& tiling) {
+  drop_pairs(tiling);
   if (tiling.channels == 1 && tiling.filters == 1 && tiling.stages_channels()) return tile_depthwise_gradient(tiling);
   constexpr int64_t kSide = 128;
   const int64_t threads = threads_for(tiling);
@@ -183,7 +193,7 @@ Tiling tile_winograd(WinogradTiling& tiling) {
   auto& axes = tiling.window.axes;
   const int64_t depth = tiling.channels * tiling.slices();
   if (kUsesWinograd.integer() == 0 || !fits(axes[2]) || !fits(axes[3]) || tiling.groups > 1 || depth < 16 ||
-      tiling.filters < 16 || tiling.slices() > WinogradTiling::kMostSlices) {
+      tiling.filters < 16 || tiling.has_pairs() || tiling.slices() > WinogradTiling::kMostSlices) {
     return {0};
   }
   Cheapest<WinogradTiling> cheapest{1};

@@ -21,8 +21,31 @@ struct PatchLoader : MatrixLoader {
   Patch patch;
   int64_t first_filter = 0;
 
+  Slice unpadded(Slice slice) const { return {slice.begin, std::min(slice.size, left.cols.size - slice.begin)}; }
+
+  // A word is one tap of two channels.
+  cube::Left load_paired_weights(aicore::Local stage, Slice slice) const {
+    const int64_t taps = tiling->window.taps();
+    const int64_t channels = slice.size / taps;
+    const int64_t pitch = round_up(ceil_div(channels, 2) * taps + simd::kBoxSlack, 16);
+    auto* const words = reinterpret_cast<float*>(aicore::locate("LoadData", stage, 0, left.rows.size * pitch * 4));
+    const simd::FloatPlanes to{words, 0, {0, pitch, taps, 1}};
+    const simd::Planes from{left.address(0, slice.begin),
+                            left.address(left.rows.size, 0),
+                            left.dtype,
+                            taps,
+                            {0, left.rows.stride, 2 * taps, 1}};
+    if (channels > 1) simd::load_box_pairs(to, from, 2, {1, left.rows.size, channels / 2, taps});
+    if (channels % 2 != 0) {
+      simd::load_box_pairs({words + channels / 2 * taps, 0, to.pitches}, from.at(channels - 1), 1,
+                           {1, left.rows.size, 1, taps});
+    }
+    return {words, pitch};
+  }
+
   cube::Left load_left(aicore::Local stage, Slice slice) const {
-    if (!tiling->reads_weights_in_place) return MatrixLoader::load_left(stage, slice);
+    if (tiling->has_pairs() && tiling->window.taps() > 1) return load_paired_weights(stage, unpadded(slice));
+    if (!tiling->reads_weights_in_place) return MatrixLoader::load_left(stage, unpadded(slice));
     return {static_cast<const float*>(left_part(slice).data), left.rows.stride};
   }
 
@@ -33,8 +56,10 @@ struct PatchLoader : MatrixLoader {
       if (reinterpret_cast<const float*>(input.end) - first >= reach) return {first, input.channel_stride};
     }
     auto* const words = reinterpret_cast<float*>(aicore::locate("LoadData", stage, 0, stage.bytes));
-    if (tiling->stages_channels()) {
-      const int64_t taps = tiling->window.taps();
+    const int64_t taps = tiling->window.taps();
+    if (tiling->has_pairs()) {
+      patch.load_pairs(words, input.at(slice.begin / taps), unpadded(slice).size / taps);
+    } else if (tiling->stages_channels()) {
       patch.load(words, input.at(slice.begin / taps), slice.size / taps, 0);
       round_words(words, slice.size / taps * patch.channel_words(), input.dtype, precision);
     } else {
@@ -46,6 +71,7 @@ struct PatchLoader : MatrixLoader {
 
   void look_ahead(cube::Lookahead& lookahead, Slice slice) const {
     const int64_t taps = tiling->window.taps();
+    slice = unpadded(slice);
     lookahead.add(left_part(slice));
     look_ahead_to(lookahead, input.at(slice.begin / taps), patch.reach(), slice.size / taps);
     if (slice.begin + slice.size == left.cols.size) look_ahead_to(lookahead, out, patch.box(), left.rows.size);
@@ -79,7 +105,8 @@ class ConvKernel {
       const bool is_last = index + 1 == tiles.end;
       if (!is_last) next = loader_of(index + 1);
       list_offsets(work.patch);
-      store(work, block(work, work.left.rows.size, work.patch.positions(), tiling_.depth(), is_last ? nullptr : &next));
+      store(work, block(work, work.left.rows.size, work.patch.positions(), tiling_.padded_depth(),
+                        is_last ? nullptr : &next));
     }
   }
 
@@ -141,7 +168,9 @@ class ConvKernel {
     const auto distance = static_cast<int32_t>(by_channel ? patch.channel_words() : patch.phase_words());
     offsets_[0] = 0;
     if (by_channel) patch.list_offsets(offsets_);
-    for (int64_t step = period; step < tiling_.stage_depth; ++step) offsets_[step] = offsets_[step - period] + distance;
+    for (int64_t step = period; step < simd::words_of(tiling_.stage_depth, tiling_.precision); ++step) {
+      offsets_[step] = offsets_[step - period] + distance;
+    }
   }
 
   void store(const PatchLoader& work, const cube::Accumulator& sums) const {

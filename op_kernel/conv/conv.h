@@ -39,6 +39,9 @@ struct ConvTiling {
   bool reads_input_in_place = false;
 
   int64_t depth() const { return channels * window.taps(); }
+  bool has_pairs() const { return precision == simd::Precision::kPairs; }  // Of channels, which share a word.
+  int64_t planes_of(int64_t count) const { return simd::words_of(count, precision); }
+  int64_t padded_depth() const { return (has_pairs() ? round_up(channels, 2) : channels) * window.taps(); }
   bool stages_channels() const { return window.taps() <= kMostStageTaps; }
   BoxGrid grid() const { return {window.outputs(), box}; }
   Patch largest_patch() const { return {window, {{}, box}, unrolled}; }
@@ -47,7 +50,8 @@ struct ConvTiling {
   BlockScheduler scheduler() const { return {groups, filters, grid().count(), {tile_filters, 1}}; }
 
   int64_t stage_words(const Patch& patch) const {
-    return stages_channels() ? stage_depth / window.taps() * patch.channel_words() : stage_depth * patch.phase_words();
+    return stages_channels() ? planes_of(stage_depth / window.taps()) * patch.channel_words()
+                             : stage_depth * patch.phase_words();
   }
 };
 

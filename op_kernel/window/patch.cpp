@@ -42,14 +42,25 @@ void Patch::list_offsets(int32_t* offsets) const {
   }
 }
 
-void Patch::load(float* words, const simd::Planes& source, int64_t channels, float padding) const {
+template <class Load>
+void Patch::load_phases(float* words, const simd::Planes& source, int64_t planes, float padding, Load load_part) const {
   const int64_t pitch = channel_words();
-  if (is_padded_) simd::fill_words(words, channels * pitch, padding);
+  if (is_padded_) simd::fill_words(words, planes * pitch, padding);
   BoxSizes phase{};
   do {
-    load_phase({words, pitch, pitches_}, source, channels, phase, padding);
+    if (const Part part = part_of({words, pitch, pitches_}, source, phase); part.size.back() > 0) load_part(part);
     words += phase_words_;
   } while (advance(phase, phases_));
+}
+
+void Patch::load(float* words, const simd::Planes& source, int64_t channels, float padding) const {
+  load_phases(words, source, channels, padding,
+              [&](const Part& part) { simd::load_box(part.to, part.from, channels, part.size, padding); });
+}
+
+void Patch::load_pairs(float* words, const simd::Planes& source, int64_t channels) const {
+  load_phases(words, source, ceil_div(channels, 2), 0,
+              [&](const Part& part) { simd::load_box_pairs(part.to, part.from, channels, part.size); });
 }
 
 void Patch::load_rows(float* words, const simd::Planes& source, int64_t first, int64_t count) const {
@@ -58,14 +69,13 @@ void Patch::load_rows(float* words, const simd::Planes& source, int64_t first, i
   BoxSizes tap = position_of(first % taps, phases_);
   int64_t channel = first / taps;
   for (int64_t row = 0; row < std::min(count, taps); ++row) {
-    load_phase({words + row * phase_words_, taps * phase_words_, pitches_}, source.at(channel),
-               ceil_div(count - row, taps), tap, 0);
+    const Part part = part_of({words + row * phase_words_, taps * phase_words_, pitches_}, source.at(channel), tap);
+    if (part.size.back() > 0) simd::load_box(part.to, part.from, ceil_div(count - row, taps), part.size, 0);
     if (!advance(tap, phases_)) ++channel;
   }
 }
 
-void Patch::load_phase(simd::FloatPlanes to, const simd::Planes& source, int64_t channels, const BoxSizes& phase,
-                       float padding) const {
+Patch::Part Patch::part_of(simd::FloatPlanes to, const simd::Planes& source, const BoxSizes& phase) const {
   BoxSizes first{};
   BoxSizes size{};
   simd::Planes from = source;
@@ -75,13 +85,13 @@ void Patch::load_phase(simd::FloatPlanes to, const simd::Planes& source, int64_t
     const int64_t origin = axis.origin(box_.begin[index]) + phase[index] * axis.dilation;
     const int64_t skipped = origin < 0 ? steps(-origin) : 0;
     first[index] = origin + skipped * axis.stride;
-    if (first[index] >= axis.in || skipped >= lengths_[index]) return;
+    if (first[index] >= axis.in || skipped >= lengths_[index]) return {};
     size[index] = std::min(lengths_[index] - skipped, steps(axis.in - first[index]));
     to.data += skipped * pitches_[index];
     from.strides[index] = size[index] > 1 ? source.strides[index] * axis.stride : 1;
   }
   from.data = source.at(0, first).data;
-  simd::load_box(to, from, channels, size, padding);
+  return {to, from, size};
 }
 
 Box Patch::reach() const {

@@ -39,6 +39,9 @@ class Patch {
 
   void load(float* words, const simd::Planes& source, int64_t channels, float padding) const;
 
+  // Two channels of bf16 share each word, and the padding is zero.
+  void load_pairs(float* words, const simd::Planes& source, int64_t channels) const;
+
   // Some rows of the img2col matrix, which has one for each channel and tap, phase_words() apart. For kUnrollAll.
   void load_rows(float* words, const simd::Planes& source, int64_t first, int64_t count) const;
 
@@ -46,8 +49,17 @@ class Patch {
   Box reach() const;
 
  private:
-  void load_phase(simd::FloatPlanes to, const simd::Planes& source, int64_t channels, const BoxSizes& phase,
-                  float padding) const;
+  // The part of a phase that is not padding: where it goes, where it comes from, and its size, which may be empty.
+  struct Part {
+    simd::FloatPlanes to;
+    simd::Planes from;
+    BoxSizes size{};
+  };
+
+  Part part_of(simd::FloatPlanes to, const simd::Planes& source, const BoxSizes& phase) const;
+
+  template <class Load>
+  void load_phases(float* words, const simd::Planes& source, int64_t planes, float padding, Load load_part) const;
 
   const Window* window_ = nullptr;
   Box box_;

@@ -57,58 +57,108 @@ HWY_INLINE void for_each_relay(const Planes& memory, const FloatPlanes& buffer, 
   }
 }
 
+// A reader makes a word of every kStep-th element of the first of `channels`.
 template <int kStep, class T>
-HWY_INLINE Floats load_every(const T* from) {
-#if HWY_TARGET != HWY_SCALAR
-  if constexpr (kStep == 2) return hn::ConcatEven(kFloats, load(from + kLanes), load(from));
-#endif
-  return load(from);
-}
+struct FloatsOf {
+  using Element = T;
+  static constexpr int64_t kChannels = 1;
 
+  HWY_INLINE FloatsOf(int64_t /*channels*/, int64_t /*channel_stride*/) {}
+
+  HWY_INLINE int64_t reach(int64_t words) const { return words * kStep; }
+  HWY_INLINE float word(const T* row, int64_t col) const { return row[col * kStep]; }
+  HWY_INLINE Floats vector(const T* row, int64_t col) const {
+#if HWY_TARGET != HWY_SCALAR
+    if constexpr (kStep == 2) return hn::ConcatEven(kFloats, load(row + 2 * col + kLanes), load(row + 2 * col));
+#endif
+    return load(row + col * kStep);
+  }
+};
+
+// Of the first two.
 template <int kStep, class T>
-HWY_INLINE void load_rows(float* to, int64_t pitch, const T* from, int64_t stride, Extent extent, const void* end,
-                          float fill) {
+struct PairsOf {
+  using Element = T;
+  static constexpr int64_t kChannels = 2;
+
+  HWY_INLINE PairsOf(int64_t channels, int64_t channel_stride)
+      : second(channels > 1 ? channel_stride : 0), kept(channels > 1 ? UINT32_MAX : UINT16_MAX) {}
+
+  HWY_INLINE int64_t reach(int64_t words) const { return words * kStep + std::max<int64_t>(second, 0); }
+  HWY_INLINE float word(const T* row, int64_t col) const {
+    return bits_as<float>((row[col * kStep] | uint32_t{row[col * kStep + second]} << 16U) & kept);
+  }
+  HWY_INLINE Floats vector(const T* row, int64_t col) const {
+    const auto low_halves = [&](const T* from) HWY_ATTR {
+#if HWY_TARGET != HWY_SCALAR
+      if constexpr (kStep == 2) {
+        return hn::And(hn::BitCast(kWords, hn::LoadU(hn::ScalableTag<T>(), from)), hn::Set(kWords, UINT16_MAX));
+      }
+#endif
+      return hn::PromoteTo(kWords, hn::LoadU(kHalfWords, from));
+    };
+    const auto words = hn::Or(low_halves(row + col * kStep), hn::ShiftLeft<16>(low_halves(row + col * kStep + second)));
+    return hn::BitCast(kFloats, hn::And(words, hn::Set(kWords, kept)));
+  }
+
+  int64_t second;
+  uint32_t kept;
+};
+
+template <class Reader, class T>
+HWY_INLINE void load_rows(const Reader reader, float* to, int64_t pitch, const T* from, int64_t stride, Extent extent,
+                          const void* end, float fill) {
   const int64_t last = round_down(extent.cols - 1, kLanes);
+  const int64_t reach = reader.reach(last + kLanes);
   const FloatMask inside = hn::FirstN(kFloats, extent.cols - last);
   for (int64_t row = 0; row < extent.rows; ++row, to += pitch, from += stride) {
-    for (int64_t col = 0; col < last; col += kLanes) store(load_every<kStep>(from + col * kStep), to + col);
-    if (HWY_LIKELY(static_cast<const T*>(end) - from >= (last + kLanes) * kStep)) {
-      store(hn::IfThenElse(inside, load_every<kStep>(from + last * kStep), splat(fill)), to + last);
+    for (int64_t col = 0; col < last; col += kLanes) store(reader.vector(from, col), to + col);
+    if (HWY_LIKELY(static_cast<const T*>(end) - from >= reach)) {
+      store(hn::IfThenElse(inside, reader.vector(from, last), splat(fill)), to + last);
     } else {
-      for (int64_t col = last; col < extent.cols; ++col) to[col] = from[col * kStep];
+      for (int64_t col = last; col < extent.cols; ++col) to[col] = reader.word(from, col);
     }
   }
 }
 
-template <int kStep, class T>
-void load_planes(const FloatPlanes to, const Planes from, int64_t channels, const BoxSizes size, float fill) {
-  for (int64_t channel = 0; channel < channels; ++channel) {
-    const T* const plane = reinterpret_cast<const T*>(from.data) + channel * from.channel_stride;
+template <class Reader>
+void load_planes(FloatPlanes to, const Planes from, int64_t channels, const BoxSizes size, float fill) {
+  for (int64_t channel = 0; channel < channels; channel += Reader::kChannels, to.data += to.channel_pitch) {
+    const auto* const plane = reinterpret_cast<typename Reader::Element*>(from.data) + channel * from.channel_stride;
+    const Reader reader(channels - channel, from.channel_stride);
     for_each_plane(from, to, size, [&](int64_t far, int64_t near) HWY_ATTR {
-      load_rows<kStep>(to.data + channel * to.channel_pitch + near, to.pitches[2], plane + far, from.strides[2],
-                       {size[3], size[2]}, from.end, fill);
+      load_rows(reader, to.data + near, to.pitches[2], plane + far, from.strides[2], {size[3], size[2]}, from.end,
+                fill);
     });
   }
 }
 
-template <class T>
+template <template <int, class> class Reader, class T>
 void load_as(const FloatPlanes& to, const Planes& from, int64_t channels, const BoxSizes& size, float fill) {
-  if (from.strides[3] == 1) return load_planes<1, T>(to, from, channels, size, fill);
-  if (from.strides[3] == 2) return load_planes<2, T>(to, from, channels, size, fill);
+  if (from.strides[3] == 1) return load_planes<Reader<1, T>>(to, from, channels, size, fill);
+  if (from.strides[3] == 2) return load_planes<Reader<2, T>>(to, from, channels, size, fill);
+  constexpr int64_t kShare = Reader<1, T>::kChannels;
   HWY_ALIGN uint8_t bytes[kRelayChannels * kRelayCols * sizeof(T)];
-  for_each_relay(from, to, channels, size, [&](int64_t far, int64_t near, int64_t, Extent extent) HWY_ATTR {
+  const FloatPlanes rows{nullptr, 0, to.pitches};
+  for_each_relay(from, rows, channels, size, [&](int64_t far, int64_t near, int64_t first, Extent extent) HWY_ATTR {
     copy_strided(bytes, {1, kRelayCols}, from.data + far * sizeof(T), {from.strides[3], from.channel_stride}, extent,
                  sizeof(T));
-    load_rows<1>(to.data + near, to.channel_pitch, reinterpret_cast<T*>(bytes), kRelayCols, extent, std::end(bytes),
-                 fill);
+    for (int64_t row = 0; row < extent.rows; row += kShare) {
+      load_rows(Reader<1, T>(extent.rows - row, kRelayCols), to.data + (first + row) / kShare * to.channel_pitch + near,
+                0, reinterpret_cast<T*>(bytes) + row * kRelayCols, 0, {extent.cols}, std::end(bytes), fill);
+    }
   });
 }
 
 void load_any_box(const FloatPlanes& to, const Planes& from, int64_t channels, const BoxSizes& size, float fill) {
   const BoxSizes joined = join_rows(size, from.strides, to.pitches);
-  if (from.dtype == DType::kF32) return load_as<float>(to, from, channels, joined, fill);
-  if (from.dtype == DType::kF16) return load_as<Float16>(to, from, channels, joined, fill);
-  load_as<BFloat16>(to, from, channels, joined, fill);
+  if (from.dtype == DType::kF32) return load_as<FloatsOf, float>(to, from, channels, joined, fill);
+  if (from.dtype == DType::kF16) return load_as<FloatsOf, Float16>(to, from, channels, joined, fill);
+  load_as<FloatsOf, BFloat16>(to, from, channels, joined, fill);
+}
+
+void load_pairs(const FloatPlanes& to, const Planes& from, int64_t channels, const BoxSizes& size) {
+  load_as<PairsOf, uint16_t>(to, from, channels, join_rows(size, from.strides, to.pitches), 0);
 }
 
 template <class T>
@@ -198,11 +248,16 @@ HWY_AFTER_NAMESPACE();
 namespace opapi::simd {
 
 HWY_EXPORT(load_any_box);
+HWY_EXPORT(load_pairs);
 HWY_EXPORT(store_any_box);
 HWY_EXPORT(fill_vectors);
 
 void load_box(const FloatPlanes& to, const Planes& from, int64_t channels, const BoxSizes& size, float fill) {
   HWY_DYNAMIC_DISPATCH(load_any_box)(to, from, channels, size, fill);
+}
+
+void load_box_pairs(const FloatPlanes& to, const Planes& from, int64_t channels, const BoxSizes& size) {
+  HWY_DYNAMIC_DISPATCH(load_pairs)(to, from, channels, size);
 }
 
 void store_box(const Planes& to, const FloatPlanes& from, int64_t channels, const BoxSizes& size, const float* bias) {

@@ -46,6 +46,9 @@ struct FloatPlanes {
 // From f32, f16 or bf16. Up to kBoxSlack floats after each row become `fill`, unless a later row lies there.
 void load_box(const FloatPlanes& to, const Planes& from, int64_t channels, const BoxSizes& size, float fill);
 
+// The same with a fill of zero, where two channels of bf16 share a word and a plane. An odd last one shares with zeros.
+void load_box_pairs(const FloatPlanes& to, const Planes& from, int64_t channels, const BoxSizes& size);
+
 // To f32, f16 or bf16, with an optional bias for each channel. For int32 and int64, the words hold int32.
 void store_box(const Planes& to, const FloatPlanes& from, int64_t channels, const BoxSizes& size,
                const float* bias = nullptr);

@@ -245,9 +245,7 @@ def trans_weight_samples(draw: Draw):
 row(
     "TransMatmulWeight",
     samples=trans_weight_samples,
-    reference=lambda mmWeightRef: to_nz(mmWeightRef, 16 if mmWeightRef.is_floating_point() else 32).reshape_as(
-        mmWeightRef
-    ),
+    reference=lambda context, mmWeightRef: to_nz(mmWeightRef, 32 // context.dtype.itemsize).reshape_as(mmWeightRef),
     exact=True,
     errors=[refusal("mmWeightRef", mmWeightRef=torch.ones(16).half())],
 )
