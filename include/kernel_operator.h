@@ -31,3 +31,4 @@
 #include "ascendc/std.h"
 #include "ascendc/sync.h"
 #include "ascendc/tensor.h"
+#include "ascendc/tiling_parts.h"

@@ -13,6 +13,13 @@ namespace opapi::aicore {
 int64_t system_cycle();
 void reset_registers();
 
+// Of the control register, the bits that turn saturation off: 48 for floats, and 59 for casts to integers.
+template <int8_t kFirst, int8_t kLast>
+constexpr AscendC::SaturationMode mode_of_control_bit() {
+  static_assert(kFirst == kLast && (kFirst == 48 || kFirst == 59), "only bits 48 and 59 of CTRL are emulated");
+  return kFirst == 48 ? AscendC::SaturationMode::FLOAT : AscendC::SaturationMode::CAST;
+}
+
 }  // namespace opapi::aicore
 
 namespace AscendC {
@@ -76,6 +83,23 @@ struct NumericLimits {
 inline int64_t GetSystemCycle() { return opapi::aicore::system_cycle(); }
 inline void InitSocState() { opapi::aicore::reset_registers(); }
 [[noreturn]] inline void Trap() { opapi::aicore::fault("the kernel called Trap"); }
+
+template <int8_t kFirst, int8_t kLast>
+void SetCtrlSpr(int64_t value) {
+  SetSaturationFlag<opapi::aicore::mode_of_control_bit<kFirst, kLast>()>(value == 0);
+}
+template <int8_t kFirst, int8_t kLast>
+int64_t GetCtrlSpr() {
+  return GetSaturationFlag<opapi::aicore::mode_of_control_bit<kFirst, kLast>()>() ? 0 : 1;
+}
+
+enum class EngineType : int32_t { AIC = AscendC::AIC, AIV = AscendC::AIV };
+
+// Calls the function on one kind of core only.
+template <EngineType kEngine, auto kFunction, class... Arguments>
+void Async(Arguments... arguments) {
+  if (g_coreType == static_cast<int32_t>(kEngine)) kFunction(arguments...);
+}
 
 struct AscendCUtils {
   // 1 gives infinities and NaN, and 0 saturates.

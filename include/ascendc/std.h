@@ -113,24 +113,69 @@ constexpr Coord<Indices...> MakeCoord(const Indices&... indices) {
   return {indices...};
 }
 
+}  // namespace AscendC
+
+namespace opapi::aicore {
+
+template <class Sizes>
+constexpr auto product_of(const Sizes& sizes) {
+  if constexpr (AscendC::Std::is_tuple_v<Sizes>) {
+    return std::apply([](const auto&... parts) { return (product_of(parts) * ... * 1); }, sizes);
+  } else {
+    return sizes * 1;
+  }
+}
+
+// From axis kAxis on. One number for several axes counts through them with the first as the fastest.
+template <size_t kAxis = 0, class Position, class Sizes, class Steps>
+constexpr auto offset_of(const Position& position, const Sizes& sizes, const Steps& steps) {
+  if constexpr (!AscendC::Std::is_tuple_v<Sizes>) {
+    return position * steps;
+  } else if constexpr (kAxis == std::tuple_size_v<Sizes>) {
+    return 0;
+  } else if constexpr (AscendC::Std::is_tuple_v<Position>) {
+    return offset_of(std::get<kAxis>(position), std::get<kAxis>(sizes), std::get<kAxis>(steps)) +
+           offset_of<kAxis + 1>(position, sizes, steps);
+  } else {
+    const auto size = product_of(std::get<kAxis>(sizes));
+    const auto within = kAxis + 1 == std::tuple_size_v<Sizes> ? position * 1 : position % size;
+    return offset_of(within, std::get<kAxis>(sizes), std::get<kAxis>(steps)) +
+           offset_of<kAxis + 1>(position / size, sizes, steps);
+  }
+}
+
+template <class T>
+inline constexpr bool kIsConstant = std::is_empty_v<T>;
+template <class... Parts>
+inline constexpr bool kIsConstant<std::tuple<Parts...>> = (kIsConstant<Parts> && ...);
+
+}  // namespace opapi::aicore
+
+namespace AscendC {
+
+// An Int if all that goes into it is.
+template <class Position, class Sizes, class Steps>
+constexpr auto Crd2Idx(const Position& position, const Sizes& sizes, const Steps& steps) {
+  if constexpr (opapi::aicore::kIsConstant<std::tuple<Position, Sizes, Steps>>) {
+    return Int<opapi::aicore::offset_of(Position{}, Sizes{}, Steps{})>{};
+  } else {
+    return opapi::aicore::offset_of(position, sizes, steps);
+  }
+}
+
 template <class ShapeType, class StrideType>
 struct Layout {
   constexpr Layout(const ShapeType& sizes = {}, const StrideType& steps = {}) : shape_(sizes), stride_(steps) {}
 
   constexpr const ShapeType& GetShape() const { return shape_; }
   constexpr const StrideType& GetStride() const { return stride_; }
-  constexpr auto GetSize() const { return product(shape_); }
-
- private:
-  template <class Sizes>
-  static constexpr auto product(const Sizes& sizes) {
-    if constexpr (Std::is_tuple_v<Sizes>) {
-      return std::apply([](const auto&... parts) { return (product(parts) * ... * 1); }, sizes);
-    } else {
-      return sizes * 1;
-    }
+  constexpr auto GetSize() const { return opapi::aicore::product_of(shape_); }
+  template <class Position>
+  constexpr auto operator()(const Position& position) const {
+    return Crd2Idx(position, shape_, stride_);
   }
 
+ private:
   ShapeType shape_;
   StrideType stride_;
 };
@@ -139,6 +184,16 @@ template <class ShapeType, class StrideType>
 constexpr Layout<ShapeType, StrideType> MakeLayout(const ShapeType& shape, const StrideType& stride) {
   return {shape, stride};
 }
+
+template <class Position, class Sizes, class Steps>
+constexpr auto Crd2Idx(const Position& position, const Layout<Sizes, Steps>& layout) {
+  return layout(position);
+}
+
+template <class T>
+struct is_layout : FalseType {};
+template <class Sizes, class Steps>
+struct is_layout<Layout<Sizes, Steps>> : TrueType {};
 
 // In place of an element type, it tells the chip that a tensor needs no ShapeInfo.
 template <class T>

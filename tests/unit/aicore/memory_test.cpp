@@ -136,6 +136,48 @@ KERNEL_TEST(DataCopy, TakesSlices) {
   EXPECT_THAT(values_of(local), ElementsAre(1, 2, 3, 4, 7, 8, 9, 10, 23, 24, 25, 26, 29, 30, 31, 32));
 }
 
+TEST(Layouts, GiveTheOffsetOfAPosition) {
+  // A 6 x 20 matrix in tiles of 2 x 4.
+  const auto tiled =
+      MakeLayout(MakeShape(MakeShape(2, 3), MakeShape(4, 5)), MakeStride(MakeStride(4, 40), MakeStride(1, 8)));
+  for (int row = 0; row < 6; ++row) {
+    for (int col = 0; col < 20; ++col) {
+      ASSERT_EQ(tiled(MakeCoord(row, col)), row / 2 * 40 + col / 4 * 8 + row % 2 * 4 + col % 4);
+      ASSERT_EQ(Crd2Idx(col * 6 + row, tiled), tiled(MakeCoord(row, col)));
+    }
+  }
+  using Constant = Layout<Shape<Int<3>, Int<7>>, Stride<Int<7>, Int<1>>>;
+  static_assert(is_layout<Constant>::value && decltype(Constant()(Coord<Int<2>, Int<5>>()))::value == 19);
+}
+
+KERNEL_TEST(TilingData, IsCopiedInParts) {
+  struct Pair {
+    int32_t values[2];
+  } source{{3, 4}};
+  COPY_TILING_WITH_STRUCT(Pair, &source, pair);
+  COPY_TILING_WITH_ARRAY(int32_t, 2, &source.values, values);
+  source = {};
+  EXPECT_THAT(pair->values, ElementsAre(3, 4));
+  EXPECT_THAT(*values, ElementsAre(3, 4));
+  EXPECT_TRUE(TILING_KEY_LIST(5, 0));
+  EXPECT_FALSE(TILING_KEY_LIST(5, 6));
+}
+
+void increase(int* count, int step) { *count += step; }
+
+KERNEL_TEST(Scalar, AsyncChoosesTheCoreAndBit48Saturates) {
+  int count = 0;
+  Async<EngineType::AIV, increase>(&count, 1);
+  Async<EngineType::AIC, increase>(&count, 10);
+  EXPECT_EQ(count, 1);
+
+  const auto large = ub.filled<half>(16, 60000);
+  EXPECT_EQ((GetCtrlSpr<48, 48>()), 1);
+  SetCtrlSpr<48, 48>(0);
+  Add(large, large, large, 16);
+  EXPECT_EQ(static_cast<float>(large.GetValue(0)), 65504);
+}
+
 // Arrays that outgrow the host's caches are read ahead and streamed.
 TEST(Copies, OfLargeArraysKeepEveryByte) {
   constexpr uint32_t kBytes = 13U << 20U;
