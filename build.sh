@@ -24,7 +24,7 @@ caller_dir=$PWD
 cd "$(dirname "${BASH_SOURCE[0]}")"
 
 build_packages=(g++ cmake ninja-build ccache pkg-config python3 libhwy-dev libspdlog-dev nlohmann-json3-dev
-  libboost-context-dev libgtest-dev libgmock-dev)
+  libboost-context-dev libeigen3-dev libgtest-dev libgmock-dev)
 venv=${XDG_CACHE_HOME:-$HOME/.cache}/opapi/venv
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 

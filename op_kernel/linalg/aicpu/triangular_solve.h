@@ -23,6 +23,10 @@ struct TriangularSolveTiling {
   bool unit;  // The diagonal counts as ones.
 };
 
+// For up to simd::substitution_panel() columns. `x` may be `b`.
+void solve_panel(uint8_t* x, simd::Steps x_steps, const uint8_t* b, simd::Steps b_steps, simd::Extent extent,
+                 const simd::LowerTriangle& a);
+
 void triangular_solve(aicpu::Shard shard, uint8_t* x, uint8_t* a, uint8_t* b, uint8_t* tiling);
 
 }  // namespace opapi::kernels

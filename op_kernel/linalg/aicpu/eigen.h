@@ -1,0 +1,124 @@
+// Eigen, with its real products and substitutions handed to blas.h in the way that it hands them to a BLAS library.
+// Its own would use only the baseline instruction set and one thread, and take longer to compile.
+#pragma once
+
+#define EIGEN_NO_DEBUG
+#define EIGEN_MPL2_ONLY
+#include <Eigen/Core>
+#include <complex>
+#include <concepts>
+
+#include "op_kernel/linalg/aicpu/blas.h"
+#include "simd/dense.h"
+
+namespace opapi::kernels {
+
+template <class T>
+using Owned = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
+template <class T>
+using Column = Eigen::Matrix<T, Eigen::Dynamic, 1>;
+template <class T>
+using View = Eigen::Ref<Owned<T>>;
+
+// Member `index` of a batch of matrices whose columns start `pitch` elements apart.
+template <class T>
+View<T> member(uint8_t* batch, int64_t index, int64_t rows, int64_t cols, int64_t pitch) {
+  return Owned<T>::Map(reinterpret_cast<T*>(batch) + index * cols * pitch, rows, cols, Eigen::OuterStride<>(pitch));
+}
+
+namespace blas {
+
+template <int kOrder, class T>
+Matrix stored(const T* data, int64_t rows, int64_t cols, int64_t pitch) {
+  constexpr bool kByRows = kOrder == Eigen::RowMajor;
+  return Matrix::strided(data, sizeof(T) == 4 ? DType::kF32 : DType::kF64, rows, cols, kByRows ? pitch : 1,
+                         kByRows ? 1 : pitch);
+}
+
+template <int kMode>
+Triangle triangle(const Matrix& matrix) {
+  return {matrix, (kMode & Eigen::Lower) != 0, (kMode & Eigen::UnitDiag) != 0};
+}
+
+template <class T, int kOrder>
+struct Matvec {
+  template <class Left, class Right>
+  static void run(int64_t rows, int64_t cols, const Left& left, const Right& right, T* out, int64_t step, T alpha) {
+    const int64_t right_step = kOrder == Eigen::RowMajor ? 1 : right.stride();
+    simd::add_matvec(stored<Eigen::RowMajor>(out, rows, 1, step),
+                     stored<kOrder>(left.data(), rows, cols, left.stride()),
+                     stored<Eigen::RowMajor>(right.data(), cols, 1, right_step), alpha);
+  }
+};
+
+template <class T, int kSide, int kMode, int kOrder>
+struct Solve {
+  static void run(int64_t size, int64_t count, const T* a, int64_t a_pitch, T* x, int64_t /*step*/, int64_t x_pitch,
+                  auto& /*blocking*/) {
+    const Triangle system = triangle<kMode>(stored<kOrder>(a, size, size, a_pitch));
+    if (kSide == Eigen::OnTheLeft) return solve(system, stored<Eigen::ColMajor>(x, size, count, x_pitch));
+    solve(system.transposed(), stored<Eigen::RowMajor>(x, size, count, x_pitch));
+  }
+};
+
+// kMode is 0 for two full operands.
+template <class T, int kLeftOrder, int kRightOrder, int kMode = 0, bool kLeftIsTriangle = true>
+struct Product {
+  static void run(int64_t rows, int64_t cols, int64_t depth, const T* left, int64_t left_pitch, const T* right,
+                  int64_t right_pitch, T* out, int64_t /*step*/, int64_t out_pitch, T alpha, auto&&... /*blocking*/) {
+    const Matrix a = stored<kLeftOrder>(left, rows, depth, left_pitch);
+    const Matrix b = stored<kRightOrder>(right, depth, cols, right_pitch);
+    const Matrix c = stored<Eigen::ColMajor>(out, rows, cols, out_pitch);
+    if (kMode == 0) return add_product(c, a, b, alpha);
+    if (kLeftIsTriangle) return add_product(c, triangle<kMode>(a), b, alpha);
+    add_product(c.transposed(), triangle<kMode>(b).transposed(), a.transposed(), alpha);
+  }
+};
+
+}  // namespace blas
+}  // namespace opapi::kernels
+
+namespace Eigen::internal {
+
+template <std::floating_point T, int kLeft, int kRight>
+struct general_matrix_matrix_product<Index, T, kLeft, false, T, kRight, false, ColMajor, 1>
+    : opapi::kernels::blas::Product<T, kLeft, kRight> {
+  using Traits = gebp_traits<T, T>;
+};
+
+template <std::floating_point T, int kMode, int kLeft, int kRight>
+struct product_triangular_matrix_matrix<T, Index, kMode, true, kLeft, false, kRight, false, ColMajor, 1>
+    : opapi::kernels::blas::Product<T, kLeft, kRight, kMode, true> {};
+
+template <std::floating_point T, int kMode, int kLeft, int kRight>
+struct product_triangular_matrix_matrix<T, Index, kMode, false, kLeft, false, kRight, false, ColMajor, 1>
+    : opapi::kernels::blas::Product<T, kLeft, kRight, kMode, false> {};
+
+template <std::floating_point T, int kLeft, int kRight>
+struct general_matrix_matrix_triangular_product<Index, T, kLeft, false, T, kRight, false, ColMajor, 1, Lower> {
+  static void run(Index size, Index depth, const T* left, Index left_pitch, const T* right, Index right_pitch, T* out,
+                  Index /*step*/, Index out_pitch, T alpha, auto& /*blocking*/) {
+    using opapi::kernels::blas::stored;
+    opapi::kernels::blas::add_lower_product(stored<ColMajor>(out, size, size, out_pitch),
+                                            stored<kLeft>(left, size, depth, left_pitch),
+                                            stored<kRight>(right, depth, size, right_pitch), alpha);
+  }
+};
+
+template <std::floating_point T, class Left, class Right, int kVersion>
+struct general_matrix_vector_product<Index, T, Left, ColMajor, false, T, Right, false, kVersion>
+    : opapi::kernels::blas::Matvec<T, ColMajor> {};
+
+template <std::floating_point T, class Left, class Right, int kVersion>
+struct general_matrix_vector_product<Index, T, Left, RowMajor, false, T, Right, false, kVersion>
+    : opapi::kernels::blas::Matvec<T, RowMajor> {};
+
+template <std::floating_point T, int kMode, int kOrder>
+struct triangular_solve_matrix<T, Index, OnTheLeft, kMode, false, kOrder, ColMajor, 1>
+    : opapi::kernels::blas::Solve<T, OnTheLeft, kMode, kOrder> {};
+
+template <std::floating_point T, int kMode, int kOrder>
+struct triangular_solve_matrix<T, Index, OnTheRight, kMode, false, kOrder, ColMajor, 1>
+    : opapi::kernels::blas::Solve<T, OnTheRight, kMode, kOrder> {};
+
+}  // namespace Eigen::internal
