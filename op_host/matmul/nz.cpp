@@ -57,7 +57,8 @@ NzLayout nz_layout(Plan& plan, const Tensor& view) {
           static_cast<int>(view.format));
   const TensorDescriptor& descriptor = descriptor_of(plan, view);
   require_rank(descriptor.view, 2, kMaxWeightRank);
-  const bool transposed = is_transposed(descriptor);
+  const bool is_turned = view.dtype == descriptor.view.dtype && view.stride(-1) != descriptor.view.stride(-1);
+  const bool transposed = is_transposed(descriptor) != is_turned;
   const Tensor natural = transposed ? view.transpose(-1, -2) : view;
 
   // The matmul pages give floats strips of 16 columns too, which only the storage shape can tell.

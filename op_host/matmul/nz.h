@@ -18,7 +18,8 @@ struct NzLayout {
   Dims batch_strides;
 };
 
-// For int4 that came packed in int32, `view` is the unpacked form of the argument.
+// For int4 that came packed in int32, `view` is the unpacked form of the argument. Any other may be its
+// transpose, unless a side is 1.
 NzLayout nz_layout(Plan& plan, const Tensor& view);
 
 }  // namespace opapi::ops

@@ -1,43 +1,13 @@
 // A product whose weights are small integers with scales.
 #include "op_host/elementwise/copy.h"
-#include "op_host/elementwise/formula.h"
 #include "op_host/matmul/matmul.ops.h"
 #include "op_host/matmul/product.h"
+#include "op_host/matmul/quant.h"
 
 namespace opapi::ops {
 namespace {
 
 constexpr int64_t kMaxSideOn910B = 65535;
-
-// The same memory as `parts` narrower elements for each one. Only the first of each is in the view.
-Tensor narrowed(Tensor tensor, DType dtype, int64_t parts) {
-  for (int64_t& stride : tensor.strides) stride *= parts;
-  tensor.offset *= parts;
-  tensor.dtype = dtype;
-  return tensor;
-}
-
-// An int32 holds eight int4 that follow each other along the contiguous axis.
-Tensor unpacked(const Tensor& weight, int64_t depth) {
-  if (weight.dtype != DType::kI32) return weight;
-  const int axis = weight.rank() - (weight.size(-2) == depth ? 1 : 2);
-  require(weight.strides[axis] == 1 || weight.shape[axis] == 1, weight, " in DT_INT32 must be contiguous along dim ",
-          axis, ", got strides ", weight.strides);
-  Tensor nibbles = narrowed(weight, DType::kI4, 8);
-  nibbles.shape[axis] *= 8;
-  nibbles.strides[axis] = 1;
-  return nibbles;
-}
-
-void require_whole_bytes(const Tensor& weight) {
-  const bool by_rows = weight.stride(-1) == 1 && weight.size(-1) > 1;
-  const int inner = by_rows ? -1 : -2;
-  const int outer = by_rows ? -2 : -1;
-  require(weight.stride(inner) == 1 && weight.size(inner) % 2 == 0 && weight.offset % 2 == 0 &&
-              (weight.stride(outer) % 2 == 0 || weight.size(outer) == 1),
-          weight, " in DT_INT4 needs a contiguous axis of even size whose runs start on whole bytes, got shape ",
-          weight.shape, " with strides ", weight.strides, " and offset ", weight.offset);
-}
 
 // Per tensor, per channel or per group, as [groups, cols].
 Tensor table_of(const Tensor& table, int64_t groups, int64_t cols) {
@@ -47,20 +17,6 @@ Tensor table_of(const Tensor& table, int64_t groups, int64_t cols) {
   require(fits, table, " must have the shape ", Dims{groups, cols}, groups == 1 ? " or one element" : "", ", got ",
           table.shape);
   return (groups == 1 ? table.reshape({1, table.numel()}) : table).broadcast_to({groups, cols});
-}
-
-// A quantisation parameter has its scale in the low word, and nine bits of offset from bit 37.
-Tensor scales_in(const Tensor& parameters) { return narrowed(parameters, DType::kF32, 2); }
-
-void quantize(Plan& plan, const Tensor& y, const Tensor& sums, const Tensor& parameters) {
-  const Tensor offsets = plan.temporary(parameters.shape, DType::kI64);
-  Formula fields(plan, DType::kI64);
-  fields.write(offsets,
-               call(Op::kShiftRight, call(Op::kShiftLeft, fields(parameters.reinterpret(DType::kI64)), 18), 55));
-  Formula f(plan, DType::kF32);
-  const Value level = call(Op::kRint, f(sums) * scales_in(parameters)) + offsets;
-  f.store(y, minimum(maximum(level, -128), 127));
-  f.launch();
 }
 
 WeightTables tables_of(Plan& plan, const Tensor& x, const Tensor& scale, const std::optional<Tensor>& offset,

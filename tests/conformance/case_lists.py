@@ -28,6 +28,8 @@ _KINDS = {
     "attrs": ("int_array", "float_array", "bool_array"),
     "attr_tuple": ("int_array", "float_array", "bool_array"),
 }
+# Inputs that a list has, but that upstream's own runner replaces with null.
+_NOT_PASSED = {("QuantMatmulV3", "offset")}
 _NUMBER = r"-?(?:inf|nan|[\d.]+(?:e[-+]?\d+)?)"
 
 
@@ -107,6 +109,8 @@ def _argument(parameter, entry, chance: random.Random):
     spec = _first(entry)["range_values"]
     if parameter.optional and spec in (None, "null", ["null"]):
         return None
+    if parameter.optional and parameter.kind == "tensor" and (entry["dtype"], entry.get("shape")) == ("bool", []):
+        return None  # Some lists write an absent tensor so.
     match parameter.kind:
         case "tensor" | "scalar":
             return _tensor(entry, chance)
@@ -174,7 +178,7 @@ def inputs_of(row: Row, case: dict, chance: random.Random) -> dict:
         if parameter.role == "out":
             if isinstance(entry, dict) and entry["dtype"] in _DTYPES:
                 sample[parameter.name] = Operand(dtype=_DTYPES[entry["dtype"]])
-        elif entry is not None:
+        elif entry is not None and (row.operator.name, parameter.name) not in _NOT_PASSED:
             sample[parameter.name] = _argument(parameter, entry, chance)
         elif not parameter.optional:
             raise Unmapped(f"nothing for {parameter.name}")

@@ -74,6 +74,12 @@ def determinant_samples(*outputs: str):
     return samples
 
 
+def logdet(self):
+    """torch.logdet gives a singular complex matrix an angle of NaN."""
+    sign, log = torch.linalg.slogdet(self)
+    return torch.complex(log, sign.angle() * (sign != 0)) if self.is_complex() else torch.logdet(self)
+
+
 def log_magnitude(self):
     return self.shape[-1] * condition(self)[..., 0, 0]
 
@@ -81,7 +87,7 @@ def log_magnitude(self):
 row(
     "Logdet",
     samples=determinant_samples("out"),
-    reference=lambda self: (found := torch.linalg.slogdet(self)).sign.log() + found.logabsdet,
+    reference=logdet,
     magnitude=log_magnitude,
     errors=[*NOT_SQUARE, bad("out", self=(2, 3, 3), out=(3,))],
 )
