@@ -46,6 +46,7 @@ class Work {
   }
 
   const Tensor& matrices() const { return matrices_; }
+  void mirror() { tiling_.mirrored = true; }
 
   // A batch like this one, stored by columns.
   Tensor temporary(int64_t rows, int64_t cols) const {
@@ -135,9 +136,12 @@ void LinalgCholesky(Plan& plan, const Tensor& self, bool upper, const Tensor& ou
   require_same_dtype(out, self);
   require_shape(out, self.shape);
   if (self.empty()) return;
-  const Work work(plan, upper ? transposed(self) : self, DType::kF32);
+  // Small matrices are transposed faster in the kernel than by a copy.
+  const bool by_rows = upper || self.size(-1) <= 16;
+  Work work(plan, by_rows ? transposed(self) : self, DType::kF32);
+  if (by_rows && !upper) work.mirror();
   work.launch<kernels::cholesky>("Cholesky");
-  copy(plan, upper ? transposed(out) : out, work.matrices());
+  copy(plan, by_rows ? transposed(out) : out, work.matrices());
 }
 
 void Qr(Plan& plan, const Tensor& self, bool some, const Tensor& Q, const Tensor& R) {

@@ -144,16 +144,80 @@ void add_dense_matvec(const Matrix& out, const Matrix& left, const Matrix& right
   Dense<float>::add_matvec(out, left, right, static_cast<float>(alpha));
 }
 
-void rotate_lines(double* x, double* y, int64_t count, double cosine, double sine) {
-  const auto turn = [&](auto tag, int64_t i) HWY_ATTR {
-    const auto a = hn::LoadU(tag, x + i);
-    const auto b = hn::LoadU(tag, y + i);
-    hn::StoreU(hn::MulAdd(hn::Set(tag, cosine), a, hn::Set(tag, sine) * b), tag, x + i);
-    hn::StoreU(hn::NegMulAdd(hn::Set(tag, sine), a, hn::Set(tag, cosine) * b), tag, y + i);
+constexpr hn::ScalableTag<double> kDoubles;
+constexpr hn::CappedTag<double, 1> kOneDouble;
+constexpr int64_t kDoubleLanes = hn::MaxLanes(kDoubles);
+
+// Calls step(tag, index) for whole vectors, and then for single elements.
+template <class Step>
+HWY_INLINE void for_doubles(int64_t begin, int64_t end, const Step& step) {
+  for (; begin + kDoubleLanes <= end; begin += kDoubleLanes) step(kDoubles, begin);
+  for (; begin < end; ++begin) step(kOneDouble, begin);
+}
+
+void symmetric_matvec(double* out, const Matrix& matrix, const double* x, double alpha) {
+  constexpr int64_t kBand = 8;
+  const int64_t size = matrix.rows.size;
+  const auto part = [&](const double* vector, int64_t begin, int64_t count) {
+    return Matrix::strided(vector + begin, DType::kF64, count, 1, 1);
   };
-  int64_t i = 0;
-  for (; i + Dense<double>::kCount <= count; i += Dense<double>::kCount) turn(Dense<double>::kTag, i);
-  for (; i < count; ++i) turn(hn::CappedTag<double, 1>(), i);
+  for (int64_t begin = 0; begin < size; begin += kBand) {
+    const int64_t end = std::min(begin + kBand, size);
+    for (int64_t col = begin; col < end; ++col) {
+      const double* const line = Dense<double>::at(matrix, 0, col);
+      double sum = line[col] * x[col];
+      for (int64_t row = col + 1; row < end; ++row) {
+        sum += line[row] * x[row];
+        out[row] += alpha * x[col] * line[row];
+      }
+      out[col] += alpha * sum;
+    }
+    const Matrix below = matrix.tile(end, begin, size - end, end - begin);
+    Dense<double>::add_matvec(part(out, end, size - end), below, part(x, begin, end - begin), alpha);
+    Dense<double>::add_matvec(part(out, begin, end - begin), below.transposed(), part(x, end, size - end), alpha);
+  }
+}
+
+void symmetric_pair(const Matrix& matrix, const double* x, const double* y, double alpha) {
+  const int64_t size = matrix.rows.size;
+  for (int64_t col = 0; col < size; ++col) {
+    double* const line = Dense<double>::at(matrix, 0, col);
+    const double of_x = alpha * y[col];
+    const double of_y = alpha * x[col];
+    for_doubles(col, size, [&](auto tag, int64_t row) HWY_ATTR {
+      const auto sum = hn::MulAdd(hn::Set(tag, of_x), hn::LoadU(tag, x + row), hn::LoadU(tag, line + row));
+      hn::StoreU(hn::MulAdd(hn::Set(tag, of_y), hn::LoadU(tag, y + row), sum), tag, line + row);
+    });
+  }
+}
+
+// Along a sweep, the column that two rotations share stays in registers.
+template <int kVectors, class D>
+HWY_INLINE void rotate_strip(D tag, std::span<const Rotation> rotations, int64_t pitch, int64_t row) {
+  constexpr int64_t kCount = hn::MaxLanes(D());
+  for (auto next = rotations.begin(); next != rotations.end();) {
+    double* column = next->column;
+    hn::Vec<D> x[kVectors];
+    HWY_UNROLL(4)
+    for (int i = 0; i < kVectors; ++i) x[i] = hn::LoadU(tag, column + row + i * kCount);
+    for (; next != rotations.end() && next->column == column; ++next, column += pitch) {
+      const auto cosine = hn::Set(tag, next->cosine);
+      const auto sine = hn::Set(tag, next->sine);
+      HWY_UNROLL(4)
+      for (int i = 0; i < kVectors; ++i) {
+        const auto y = hn::LoadU(tag, column + pitch + row + i * kCount);
+        hn::StoreU(hn::MulAdd(cosine, x[i], sine * y), tag, column + row + i * kCount);
+        x[i] = hn::NegMulAdd(sine, x[i], cosine * y);
+      }
+    }
+    HWY_UNROLL(4)
+    for (int i = 0; i < kVectors; ++i) hn::StoreU(x[i], tag, column + row + i * kCount);
+  }
+}
+
+void rotate_rows(std::span<const Rotation> rotations, int64_t pitch, int64_t begin, int64_t end) {
+  for (; begin + 4 * kDoubleLanes <= end; begin += 4 * kDoubleLanes) rotate_strip<4>(kDoubles, rotations, pitch, begin);
+  for_doubles(begin, end, [&](auto tag, int64_t row) HWY_ATTR { rotate_strip<1>(tag, rotations, pitch, row); });
 }
 
 }  // namespace opapi::simd::HWY_NAMESPACE
@@ -164,7 +228,9 @@ namespace opapi::simd {
 
 HWY_EXPORT(add_dense_product);
 HWY_EXPORT(add_dense_matvec);
-HWY_EXPORT(rotate_lines);
+HWY_EXPORT(symmetric_matvec);
+HWY_EXPORT(symmetric_pair);
+HWY_EXPORT(rotate_rows);
 
 void add_product(const Matrix& out, const Matrix& left, const Matrix& right, double alpha) {
   HWY_DYNAMIC_DISPATCH(add_dense_product)(out, left, right, alpha);
@@ -174,8 +240,16 @@ void add_matvec(const Matrix& out, const Matrix& left, const Matrix& right, doub
   HWY_DYNAMIC_DISPATCH(add_dense_matvec)(out, left, right, alpha);
 }
 
-void rotate(double* x, double* y, int64_t count, double cosine, double sine) {
-  HWY_DYNAMIC_DISPATCH(rotate_lines)(x, y, count, cosine, sine);
+void add_symmetric_matvec(double* out, const Matrix& matrix, const double* x, double alpha) {
+  HWY_DYNAMIC_DISPATCH(symmetric_matvec)(out, matrix, x, alpha);
+}
+
+void add_symmetric_pair(const Matrix& matrix, const double* x, const double* y, double alpha) {
+  HWY_DYNAMIC_DISPATCH(symmetric_pair)(matrix, x, y, alpha);
+}
+
+void rotate(std::span<const Rotation> rotations, int64_t pitch, int64_t begin, int64_t end) {
+  HWY_DYNAMIC_DISPATCH(rotate_rows)(rotations, pitch, begin, end);
 }
 
 }  // namespace opapi::simd

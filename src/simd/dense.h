@@ -1,6 +1,8 @@
 // The products inside matrix factorisations, which update float or double matrices where they are.
 #pragma once
 
+#include <span>
+
 #include "opapi/matrix.h"
 
 namespace opapi::simd {
@@ -13,7 +15,24 @@ void add_product(const Matrix& out, const Matrix& left, const Matrix& right, dou
 // if its columns are, so is `out`.
 void add_matvec(const Matrix& out, const Matrix& left, const Matrix& right, double alpha);
 
-// (x, y) = (cosine * x + sine * y, cosine * y - sine * x)
-void rotate(double* x, double* y, int64_t count, double cosine, double sine);
+// The next two are for a symmetric matrix of doubles, of which only the lower triangle is stored, by columns.
+
+// out += alpha * matrix * x
+void add_symmetric_matvec(double* out, const Matrix& matrix, const double* x, double alpha);
+
+// matrix += alpha * (x * transpose(y) + y * transpose(x))
+void add_symmetric_pair(const Matrix& matrix, const double* x, const double* y, double alpha);
+
+// Of a column x and the next, y: (x, y) = (cosine * x + sine * y, cosine * y - sine * x).
+struct Rotation {
+  double* column;
+  double cosine;
+  double sine;
+};
+
+inline constexpr int64_t kRotatedRows = 32;  // The most that are rotated together.
+
+// Applies each in turn to the rows [begin, end) of columns that start `pitch` apart.
+void rotate(std::span<const Rotation> rotations, int64_t pitch, int64_t begin, int64_t end);
 
 }  // namespace opapi::simd

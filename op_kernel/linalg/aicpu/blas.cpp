@@ -1,6 +1,7 @@
 #include "op_kernel/linalg/aicpu/blas.h"
 
 #include <memory>
+#include <vector>
 
 #include "op_kernel/common/iteration.h"
 #include "op_kernel/linalg/aicpu/triangular_solve.h"
@@ -13,6 +14,9 @@ namespace {
 
 // A triangle of up to this side is not cut in two.
 constexpr int64_t kLeafSide = 64;
+
+constexpr size_t kMostRotations = 8192;
+thread_local std::vector<simd::Rotation> t_rotations;
 
 Matrix rows_of(const Matrix& matrix, int64_t begin, int64_t end) {
   return matrix.tile(begin, 0, end - begin, matrix.cols.size);
@@ -119,6 +123,19 @@ void add_lower_product(const Matrix& out, const Matrix& left, const Matrix& righ
 void solve(const Triangle& a, const Matrix& x) {
   share(x.cols.size, simd::substitution_panel(x.dtype), x.rows.size * x.rows.size * x.cols.size,
         [&](int64_t begin, int64_t end) { solve_here(a, cols_of(x, begin, end)); });
+}
+
+void rotate_later(double* column, int64_t side, double cosine, double sine) {
+  t_rotations.push_back({column, cosine, sine});
+  if (t_rotations.size() == kMostRotations) finish_rotations(side);
+}
+
+void finish_rotations(int64_t side) {
+  const std::span<const simd::Rotation> rotations = t_rotations;
+  if (rotations.empty()) return;
+  share(side, simd::kRotatedRows, 4 * side * std::ssize(rotations),
+        [&](int64_t begin, int64_t end) { simd::rotate(rotations, side, begin, end); });
+  t_rotations.clear();
 }
 
 }  // namespace opapi::kernels::blas

@@ -24,4 +24,9 @@ void add_lower_product(const Matrix& out, const Matrix& left, const Matrix& righ
 // x = inverse(a) * x
 void solve(const Triangle& a, const Matrix& x);
 
+// Rotates a column of a square matrix and the next one, but not at once: many rotations share a pass over the matrix.
+// Until finish_rotations(), the calling thread must not touch that matrix or rotate another.
+void rotate_later(double* column, int64_t side, double cosine, double sine);
+void finish_rotations(int64_t side);
+
 }  // namespace opapi::kernels::blas

@@ -58,6 +58,14 @@ void take_logs(aicpu::Shard shard, uint8_t* signs, uint8_t* logs, uint8_t* work,
   });
 }
 
+// For each element below the diagonal, and its mirror image.
+template <class Visit>
+void for_each_pair(View<float>& matrix, const Visit& visit) {
+  for (int64_t col = 0; col < matrix.cols(); ++col) {
+    for (int64_t row = col + 1; row < matrix.rows(); ++row) visit(matrix(row, col), matrix(col, row));
+  }
+}
+
 }  // namespace
 
 void inverse(aicpu::Shard shard, uint8_t* out, uint8_t* work, uint8_t* tiling_data) {
@@ -78,10 +86,15 @@ void cholesky(aicpu::Shard shard, uint8_t* work, uint8_t* tiling_data) {
   const Range share = share_of(tiling.batches, shard.index, shard.count);
   for (int64_t index = share.begin; index < share.end; ++index) {
     View<float> matrix = member<float>(work, index, tiling.rows, tiling.rows, tiling.pitch);
+    if (tiling.mirrored) for_each_pair(matrix, [](float& lower, float& upper) { lower = upper; });
     const int64_t failed = Eigen::internal::llt_inplace<float, Eigen::Lower>::blocked(matrix);
     check(failed < 0, ACL_ERROR_RT_AICPU_EXCEPTION, "self must be positive definite, got a matrix at batch index ",
           index, " whose leading minor of order ", failed + 1, " is not");
-    for (int64_t col = 1; col < tiling.rows; ++col) std::fill_n(&matrix(0, col), col, 0.0F);
+    if (tiling.mirrored) {
+      for_each_pair(matrix, [](float& lower, float& upper) { upper = std::exchange(lower, 0); });
+    } else {
+      for (int64_t col = 1; col < tiling.rows; ++col) std::fill_n(&matrix(0, col), col, 0.0F);
+    }
   }
 }
 

@@ -13,8 +13,9 @@ struct FactorTiling {
   int64_t cols;
   int64_t pitch;  // From one column of `work` to the next.
   DType dtype;
-  bool full;    // Orthogonal factors are square.
-  bool single;  // The results will be rounded to float, or less.
+  bool full;      // Orthogonal factors are square.
+  bool single;    // The results will be rounded to float, or less.
+  bool mirrored;  // Cholesky reads and writes the upper triangle.
 };
 
 // Float or double.
@@ -23,7 +24,7 @@ void inverse(aicpu::Shard shard, uint8_t* out, uint8_t* work, uint8_t* tiling);
 // `logs` is double, and so is `signs` unless the matrices are complex.
 void log_determinant(aicpu::Shard shard, uint8_t* signs, uint8_t* logs, uint8_t* work, uint8_t* tiling);
 
-// Float. Reads the lower triangle, and leaves the lower factor.
+// Float. Reads one triangle, and leaves the factor in its place.
 void cholesky(aicpu::Shard shard, uint8_t* work, uint8_t* tiling);
 
 // Leaves R. `q` is optional.

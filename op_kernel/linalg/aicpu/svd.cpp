@@ -10,12 +10,29 @@
 #include "op_kernel/common/iteration.h"
 #include "op_kernel/linalg/aicpu/factorisations.h"
 
+// More of what eigen.h does, for the steps that only the eigenvalues need.
 namespace Eigen::internal {
 
+template <>
+struct selfadjoint_matrix_vector_product<double, Index, ColMajor, Lower, false, false> {
+  static void run(Index size, const double* matrix, Index pitch, const double* x, double* out, double alpha) {
+    opapi::simd::add_symmetric_matvec(out, opapi::kernels::blas::stored<ColMajor>(matrix, size, size, pitch), x, alpha);
+  }
+};
+
+template <class X, class Y>
+struct selfadjoint_rank2_update_selector<double, Index, X, Y, Lower> {
+  static void run(double* matrix, Index pitch, const X& x, const Y& y, double alpha) {
+    opapi::simd::add_symmetric_pair(opapi::kernels::blas::stored<ColMajor>(matrix, x.size(), x.size(), pitch), x.data(),
+                                    y.data(), alpha);
+  }
+};
+
+// The QR iteration rotates neighbouring columns of the eigenvectors, and reads them only at its end.
 template <int kAlignment>
-struct apply_rotation_in_the_plane_selector<double, double, Dynamic, kAlignment, true> {
-  static void run(double* x, Index /*step*/, double* y, Index /*step*/, Index size, double cosine, double sine) {
-    opapi::simd::rotate(x, y, size, cosine, sine);
+struct apply_rotation_in_the_plane_selector<double, double, Dynamic, kAlignment, false> {
+  static void run(double* x, Index /*step*/, double* /*y*/, Index /*step*/, Index size, double cosine, double sine) {
+    opapi::kernels::blas::rotate_later(x, size, cosine, sine);
   }
 };
 
@@ -28,6 +45,20 @@ template <class T>
 [[gnu::noinline]] void multiply(Owned<T>& out, View<T> left, View<T> right) {
   out.noalias() = left * right;
 }
+
+// What the QR iteration needs of its eigenvectors. It asks for columns only to sort them, after the last rotation.
+struct RotatedAxes {
+  using Scalar = double;
+  static constexpr int Flags = 0;
+
+  double* data() { return matrix.data(); }
+  auto col(int64_t index) {
+    blas::finish_rotations(matrix.rows());
+    return matrix.col(index);
+  }
+
+  Owned<double> matrix;
+};
 
 // One level of the decomposition, which keeps its memory from one matrix to the next.
 template <class T>
@@ -84,16 +115,16 @@ class Decomposer {
     Eigen::internal::tridiagonalization_inplace(gram_, coefficients_);
     squares_ = gram_.diagonal().real();
     beside_ = gram_.diagonal(-1).real();
-    if (with_axes) axes_.setIdentity(size, size);
-    check(Eigen::internal::computeFromTridiagonal_impl(squares_, beside_, kMostSweeps, with_axes, axes_) ==
-              Eigen::Success,
-          ACL_ERROR_RT_AICPU_EXCEPTION, "the singular values of input did not converge");
+    if (with_axes) axes_.matrix.setIdentity(size, size);
+    const auto info = Eigen::internal::computeFromTridiagonal_impl(squares_, beside_, kMostSweeps, with_axes, axes_);
+    blas::finish_rotations(size);
+    check(info == Eigen::Success, ACL_ERROR_RT_AICPU_EXCEPTION, "the singular values of input did not converge");
     return scale;
   }
 
   void find_axes(View<T> matrix, View<T> v) {
     find_squares(matrix, true);
-    v = axes_.rowwise().reverse().template cast<T>();
+    v = axes_.matrix.rowwise().reverse().template cast<T>();
     coefficients_ = coefficients_.conjugate();
     apply_q<T>(v.bottomRows(v.rows() - 1), gram_.bottomRows(v.rows() - 1), coefficients_, false);
   }
@@ -103,7 +134,7 @@ class Decomposer {
   Column<T> coefficients_;
   Column<double> squares_;
   Column<double> beside_;
-  Owned<double> axes_;
+  RotatedAxes axes_;
 };
 
 template <class T>
