@@ -1,10 +1,15 @@
 #include "check/kernel/pipes.h"
 
+#include <utility>
+
 namespace opapi::checker {
 namespace {
 
 // A pipe's accesses are forgotten in halves of this, which bounds the work for each instruction.
 constexpr size_t kMostPending = 1024;
+
+// Published kernels set a flag twice before they wait for it, so sets queue up. This many are a leak.
+constexpr size_t kMostOpenSets = 64;
 
 // PIPE_FIX takes the place of PIPE_ALL.
 size_t index_of(pipe_t pipe) { return std::min<size_t>(pipe, PIPE_ALL); }
@@ -16,6 +21,10 @@ std::string flag_text(pipe_t from, pipe_t to, int32_t event) {
 
 void report_endless_wait(const Action& wait, const std::string& flag) {
   found("unpaired flag", wait, [&] { return concat(wait, " waits for ever for ", flag, ": no SetFlag comes first"); });
+}
+
+void report_lone_set(const Action& set, const std::string& flag) {
+  found("unpaired flag", set, [&] { return concat(set, " sets ", flag, ", and no WaitFlag takes it"); });
 }
 
 }  // namespace
@@ -45,37 +54,31 @@ void Pipes::wait(pipe_t pipe, const Clock& clock) {
 
 void Pipes::set_flag(const Action& action, pipe_t from, pipe_t to, int32_t event) {
   Flag& flag = flags_[{from, to, event}];
-  if (flag.surplus > 0) {
-    found("unpaired flag", action, flag.last, [&] {
-      return concat(action, " sets ", flag_text(from, to, event), " again, with no WaitFlag since ", flag.last);
-    });
-  }
-  flag.clock = after(from);
+  const Clock clock = after(from);
   // A wait may be issued before its set, unless the set needs the waiting pipe to go on.
-  if (flag.surplus < 0 && (to == PIPE_S || flag.clock[index_of(to)] >= flag.last.time)) {
-    report_endless_wait(flag.last, flag_text(from, to, event));
-    flag.surplus = 0;
+  if (const std::optional<Action> early = std::exchange(flag.early_wait, std::nullopt)) {
+    if (to != PIPE_S && clock[index_of(to)] < early->time) return wait(to, clock);
+    report_endless_wait(*early, flag_text(from, to, event));
   }
-  if (++flag.surplus > 0) flag.last = action;
+  if (flag.sets.size() == kMostOpenSets) return report_lone_set(flag.sets.front().action, flag_text(from, to, event));
+  flag.sets.push_back({action, clock});
 }
 
 void Pipes::wait_flag(const Action& action, pipe_t from, pipe_t to, int32_t event) {
   Flag& flag = flags_[{from, to, event}];
-  wait(to, flag.clock);
-  if (--flag.surplus == -1) flag.last = action;
+  if (flag.sets.empty()) {
+    if (flag.early_wait) report_endless_wait(*flag.early_wait, flag_text(from, to, event));
+    flag.early_wait = action;
+    return;
+  }
+  wait(to, flag.sets.front().clock);
+  flag.sets.erase(flag.sets.begin());
 }
 
 void Pipes::report_open_flags() const {
-  for (const auto& entry : flags_) {
-    const Flag& flag = entry.second;
-    if (flag.surplus == 0) continue;
-    const std::string name = std::apply(flag_text, entry.first);
-    if (flag.surplus < 0) {
-      report_endless_wait(flag.last, name);
-    } else {
-      found("unpaired flag", flag.last,
-            [&] { return concat(flag.last, " sets ", name, ", and no WaitFlag takes it"); });
-    }
+  for (const auto& [key, flag] : flags_) {
+    if (flag.early_wait) report_endless_wait(*flag.early_wait, std::apply(flag_text, key));
+    if (!flag.sets.empty()) report_lone_set(flag.sets.back().action, std::apply(flag_text, key));
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <tuple>
 #include <vector>
 
@@ -47,10 +48,14 @@ class Pipes {
     Use use;
   };
 
+  struct Set {
+    Action action;
+    Clock clock;
+  };
+
   struct Flag {
-    int64_t surplus = 0;  // Of sets over waits.
-    Action last;
-    Clock clock{};
+    std::vector<Set> sets;  // Those that no wait has taken, oldest first.
+    std::optional<Action> early_wait;
   };
 
   uint64_t ended(size_t other, pipe_t before) const;
