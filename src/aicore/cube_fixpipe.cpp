@@ -151,11 +151,11 @@ void fixpipe(const FixpipeTarget& dst, Local src, const AscendC::FixpipeParamsV2
       (matrices - 1) * src_matrix_pitch + ((ceil_div(cols, kFractalSide) - 1) * params.srcStride + rows) * kPanelBytes);
   if (is_watched()) {
     if (params.unitFlag != 0) note_unit_flag(PIPE_M, PIPE_FIX);
-    note_operand("Fixpipe", PIPE_FIX, Use::kRead, src,
-                 {l0c,
-                  rows * kPanelBytes,
-                  {ceil_div(cols, kFractalSide), params.srcStride * kPanelBytes},
-                  {matrices, src_matrix_pitch}});
+    note_cube_input("Fixpipe", PIPE_FIX, src,
+                    {l0c,
+                     rows * kPanelBytes,
+                     {ceil_div(cols, kFractalSide), params.srcStride * kPanelBytes},
+                     {matrices, src_matrix_pitch}});
   }
 
   // In NZ, strips of bytes merge in pairs, and strips of floats may split in two.

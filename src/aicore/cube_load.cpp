@@ -31,15 +31,6 @@ uint8_t* locate_l1_or_l0(const char* instruction, Local dst, int64_t bytes) {
                                         : locate_l0(instruction, dst, bytes);
 }
 
-// L1 feeds the cube unit's other buffers through one pipe.
-void note_load(const char* instruction, Local dst, const Stretch& written, Local src, const Stretch& read) {
-  const pipe_t pipe = src.hardware() == Hardware::GM       ? PIPE_MTE2
-                      : dst.hardware() == Hardware::FIXBUF ? PIPE_FIX
-                                                           : PIPE_MTE1;
-  note_operand(instruction, pipe, Use::kRead, src, read);
-  note_operand(instruction, pipe, Use::kWrite, dst, written);
-}
-
 // The squares or fractals that a load reads, by index.
 struct Walk {
   int64_t start;

@@ -23,7 +23,7 @@ constexpr int64_t kSliceDepth = 256;
 
 uint8_t* locate_input(const char* operand, Local tensor, Hardware hardware, int64_t alignment, int64_t bytes) {
   uint8_t* const data = locate_operand("Mmad", operand, tensor, hardware, alignment, bytes);
-  if (is_watched()) note_operand("Mmad", PIPE_M, Use::kRead, tensor, {data, bytes});
+  if (is_watched()) note_cube_input("Mmad", PIPE_M, tensor, {data, bytes});
   return data;
 }
 
@@ -110,13 +110,14 @@ void check_sides(const AscendC::MmadParams& params) {
 void multiply_into_l0c(Local dst, const Matrix& left, const Matrix& right, const Local* bias,
                        const AscendC::MmadParams& params) {
   const simd::Accumulator sums = sums_in_l0c("Mmad", dst, params.m, params.n);
-  if (is_watched()) {
-    if (params.unitFlag != 0) note_unit_flag(PIPE_FIX, PIPE_M);
-    note_operand("Mmad", PIPE_M, Use::kWrite, dst,
-                 {sums.data, ceil_div(params.n, kFractalSide) * sums.panel_stride * 4});
-  }
   const bool from_zero = params.cmatrixInitVal && !params.isBias;
   const bool from_table = !from_zero && (bias != nullptr ? bias->hardware() != Hardware::L0C : params.cmatrixSource);
+  if (is_watched()) {
+    const Stretch whole(sums.data, ceil_div(params.n, kFractalSide) * sums.panel_stride * 4);
+    if (params.unitFlag != 0) note_unit_flag(PIPE_FIX, PIPE_M);
+    if (!from_zero && !from_table) note_cube_input("Mmad", PIPE_M, dst, whole);
+    note_operand("Mmad", PIPE_M, Use::kWrite, dst, whole);
+  }
   if (from_table) {
     const Local table = bias != nullptr ? *bias : Local{0, 0, AscendC::TPosition::C2, dst.dtype};
     start_sums(sums, params.m, params.n,

@@ -37,6 +37,16 @@ bool is_mixed_launch() {
 
 bool on_cube_core() { return aicore::core().kind == aicore::CoreKind::kCube; }
 
+// Sums that the API is about to write where the kernel can see them.
+Accumulator sums_shown(const char* call, aicore::Local l0c, int64_t rows, int64_t cols) {
+  const Accumulator sums = aicore::sums_in_l0c(call, l0c, rows, cols);
+  if (aicore::is_watched()) {
+    aicore::note_library_access(call, aicore::Use::kWrite, l0c,
+                                {sums.data, ceil_div(cols, kFractalSide) * sums.panel_stride * 4});
+  }
+  return sums;
+}
+
 struct Block {
   int64_t row = 0;
   int64_t col = 0;
@@ -95,7 +105,7 @@ class MatmulEngine::State {
     block_ = block_at(next++);
     accumulates_ = accumulate;
     is_fetched_ = false;
-    sums_ = l0c != nullptr ? aicore::sums_in_l0c("Matmul::Iterate", *l0c, block_.rows, block_.cols)
+    sums_ = l0c != nullptr ? sums_shown("Matmul::Iterate", *l0c, block_.rows, block_.cols)
                            : own_sums(tiling_.baseM, tiling_.baseN);
     if (!is_idle_) compute(block_, {}, accumulate);
     return true;
@@ -433,7 +443,7 @@ class MatmulEngine::State {
     const int64_t strips = ceil_div(block.cols, kFractalSide);
     const int64_t stored_rows = round_up(block.rows, kFractalSide);
     const AscendC::LocalTensor<int8_t> l0c(TPosition::CO1, 0, strips * stored_rows * kFractalSide * 4);
-    const Accumulator shown = aicore::sums_in_l0c("Matmul", l0c, block.rows, block.cols);
+    const Accumulator shown = sums_shown("Matmul", l0c, block.rows, block.cols);
     for (int64_t col = 0; col < block.cols; col += kFractalSide) {
       std::memmove(shown.address(0, col), sums_.address(0, col), block.rows * kFractalSide * 4);
     }

@@ -33,8 +33,9 @@ void for_each_offset(const char* name, const Span& span, const Operand& dense, L
       const uint32_t skip = base + places[repeat * lanes.per_repeat() + lane];
       const uint64_t address = static_cast<uint32_t>(table.offset + skip);  // The chip's addresses wrap.
       if (address + sizeof(Word) > ub.bytes) fault_outside(name, table, skip, sizeof(Word));
-      if (watched) note_table_entry(name, table_use, table, ub.data + address, sizeof(Word));
-      move(view.at(repeat) + lane * sizeof(Word), ub.data + address, sizeof(Word));
+      uint8_t* const element = view.at(repeat) + lane * sizeof(Word);
+      if (watched) note_table_entry(name, table_use, table, {ub.data + address, sizeof(Word)}, {element, sizeof(Word)});
+      move(element, ub.data + address, sizeof(Word));
     });
   });
 }
@@ -109,7 +110,7 @@ void gather_blocks(Local dst, Local table, Local offsets, int32_t repeats, const
   const uint32_t* places = elements<const uint32_t>("Gatherb", offsets, repeats * kBlocksPerRepeat);
   for_each_block("Gatherb", dst, repeats, params, [&](uint8_t* block, int64_t index) {
     const uint8_t* entry = locate("Gatherb", table, places[index], kBlockBytes);
-    if (is_watched()) note_table_entry("Gatherb", Use::kRead, table, entry, kBlockBytes);
+    if (is_watched()) note_table_entry("Gatherb", Use::kRead, table, {entry, kBlockBytes}, {block, kBlockBytes});
     std::memmove(block, entry, kBlockBytes);
   });
 }
@@ -122,6 +123,7 @@ void broadcast_to_blocks(Local dst, Local src, int32_t repeats, const AscendC::B
       if (index % kBlocksPerRepeat == 0) std::memcpy(held, values + index * sizeof(Word), sizeof(held));
       std::array<Word, kBlockBytes / sizeof(Word)> filled;
       filled.fill(held[index % kBlocksPerRepeat]);
+      if (is_watched()) note_moved("Brcb", {block, kBlockBytes}, {values + index * sizeof(Word), sizeof(Word)});
       std::memcpy(block, filled.data(), kBlockBytes);
     });
   });

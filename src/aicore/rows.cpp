@@ -36,6 +36,7 @@ void for_each_row(const char* name, const RowShape& shape, FunctionRef<void(Stri
   for (int64_t row = 0; row < shape.rows; ++row) {
     Strip strip(name, shape.cols, {memory.get(), bytes});
     compute(strip, row);
+    if (is_watched()) note_next_row();
   }
   restore_full_mask();
 }
@@ -46,6 +47,11 @@ Rows::Rows(const char* name, Local tensor, const RowShape& shape, Use use)
   if (is_absent(tensor)) return;
   data_ = locate_elements(name, tensor, shape.rows == 0 ? 0 : (shape.rows - 1) * pitch_ + cols_);
   if (is_watched()) note_rows(name, use, tensor, {data_, at(0, cols_) - data_, shape.rows, at(1) - data_});
+}
+
+Value Rows::read(Strip& strip, int64_t row) const {
+  if (is_watched()) note_row_read(name_, {at(row), at(0, cols_) - data_});
+  return {strip, {at(row), tensor_.dtype}};
 }
 
 simd::Dest Rows::destination(int64_t row) const {

@@ -25,7 +25,7 @@ class Rows {
   explicit operator bool() const { return data_ != nullptr; }
 
   uint8_t* at(int64_t row, int64_t col = 0) const { return data_ + (row * pitch_ + col) * bits_of(tensor_.dtype) / 8; }
-  Value read(Strip& strip, int64_t row) const { return {strip, {at(row), tensor_.dtype}}; }
+  Value read(Strip& strip, int64_t row) const;
   simd::Dest destination(int64_t row) const;
   void write(int64_t row, const Value& value) const;
 

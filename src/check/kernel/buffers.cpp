@@ -75,6 +75,10 @@ void Buffers::step(const Action& action, QueueStep step, const AscendC::TBufType
                     buffer->is_freed ? " has freed" : " has put in the queue");
     });
   }
+  if (step == QueueStep::kFree && buffer->position != from && buffer->position != to) {
+    found("queue misuse", action,
+          [&] { return concat(action, " takes the tensor in ", text_of(*buffer), ", which is another queue's"); });
+  }
   buffer->is_freed = step == QueueStep::kFree;
   buffer->is_queued = step == QueueStep::kEnQue;
   buffer->last_step = action;

@@ -39,6 +39,7 @@ struct CoreWatch {
   Pipes pipes;
   Buffers buffers;
   Unwritten unwritten;
+  Unwritten::Mark row_mark = 0;  // Of the row that a library call is working on.
 };
 
 inline CoreWatch& watch() { return *aicore::core_state().watch; }

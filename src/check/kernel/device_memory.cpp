@@ -2,10 +2,13 @@
 
 #include <dlfcn.h>
 
+#include "opapi/arithmetic.h"
 #include "runtime/memory.h"
 
 namespace opapi::checker {
 namespace {
+
+using aicore::kBlockBytes;
 
 constexpr const char* kOutside = "access outside a global allocation";
 
@@ -118,8 +121,10 @@ void DeviceMemory::access(Visitor& visitor, Pipes& pipes, const Action& action, 
   if (target == nullptr) return check_host_memory(visitor, action, use, span);
   const uintptr_t start = target->usable.begin;
   const bool writes = use == Use::kWrite;
-  // The padding of an allocation is there so that whole blocks can be read.
-  if (span.end > (writes ? target->requested_end : target->usable.end)) {
+  // aclrtMalloc pads to whole blocks and one more, so that copies can read them.
+  const bool may_use_padding = !writes && action.pipe != PIPE_S;
+  const uintptr_t padded_end = start + round_up(target->requested_end - start, kBlockBytes) + kBlockBytes;
+  if (span.end > (may_use_padding ? std::min(padded_end, target->usable.end) : target->requested_end)) {
     const auto details = [&] {
       return concat(action, " ", verb_of(use), " ", global_text(span, start), ", which has ",
                     target->requested_end - start);

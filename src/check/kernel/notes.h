@@ -38,8 +38,15 @@ void note_library_access(const char* call, Use use, Local tensor, const Stretch&
 void note_span(const char* name, const Span& span, int64_t per_repeat);
 void note_elementwise(const char* name, const Span& span, std::span<const Operand> operands);
 void note_lanes(const Lanes& lanes, const Operand& operand, const Strided& view, Use use);
+void note_table_entry(const char* name, Use use, Local table, const Stretch& entry, const Stretch& element);
+
+// A value has moved: `dst` is as unwritten as `src`. This says nothing about the accesses.
+void note_moved(const char* name, const Stretch& dst, const Stretch& src);
+
+// The library's calls. The rows that one turn writes come from those that it reads.
 void note_rows(const char* name, Use use, Local tensor, const Stretch& rows);
-void note_table_entry(const char* name, Use use, Local table, const uint8_t* entry, int64_t bytes);
+void note_next_row();
+void note_row_read(const char* name, const Stretch& row);
 
 // One result of a reduction, which sums up lanes [begin, end) of repeats [first, last].
 struct ReducedLanes {
@@ -58,6 +65,8 @@ void note_copy_local(Local dst, Local src, const Bursts& bursts);
 void note_padding(const Bursts& bursts, const Padding& padding);
 
 // The cube unit.
+void note_load(const char* instruction, Local dst, const Stretch& written, Local src, const Stretch& read);
+void note_cube_input(const char* instruction, pipe_t pipe, Local tensor, const Stretch& read);
 void note_nd_to_nz(Local dst, const void* src, const AscendC::Nd2NzParams& params);
 
 // With unit flags, the chip itself orders Mmad and Fixpipe.

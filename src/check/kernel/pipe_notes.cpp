@@ -19,6 +19,7 @@ using checker::watch;
 using Mark = checker::Unwritten::Mark;
 
 constexpr const char* kCopy = "DataCopy";
+constexpr int64_t kMostBursts = 4095;
 
 void check_aligned(const Action& action, Local tensor) {
   if (tensor.offset % kBlockBytes == 0) return;
@@ -53,7 +54,10 @@ bool may_clear_lanes(std::string_view name, std::span<const Operand> operands) {
 
 void check_bursts(const Action& action, Local tensor, const Bursts& bursts) {
   check_aligned(action, tensor);
-  note_field(kCopy, "blockCount", bursts.count, 4095);
+  note_field(kCopy, "blockCount", bursts.count, kMostBursts);
+  if (bursts.count == 1 || chip().arch == Arch::k950) return;
+  note_field(kCopy, "srcStride in bytes", bursts.src_gap, UINT32_MAX);
+  note_field(kCopy, "dstStride in bytes", bursts.dst_gap, UINT32_MAX);
 }
 
 Footprint source_of(const void* first, const Bursts& bursts) {
@@ -71,6 +75,7 @@ bool is_workspace(const void* global) {
 }
 
 pipe_t pipe_between(Hardware from, Hardware to) {
+  if (from == Hardware::GM) return PIPE_MTE2;
   if (from == Hardware::UB) return to == Hardware::UB ? PIPE_V : PIPE_MTE3;
   return to == Hardware::FIXBUF ? PIPE_FIX : PIPE_MTE1;
 }
@@ -128,12 +133,28 @@ void note_lanes(const Lanes& lanes, const Operand& operand, const Strided& view,
 
 // The library's calls also cut tensors at places of their own choosing, so nothing is said about alignment.
 void note_rows(const char* name, Use use, Local tensor, const Stretch& rows) {
-  watch().local(watch().begin(name, PIPE_V), use, tensor, rows);
+  CoreWatch& core = watch();
+  core.touch(core.begin(name, PIPE_V), use, tensor, rows);
+  if (use == Use::kWrite) core.unwritten.set(rows, core.row_mark);
+}
+
+void note_next_row() { watch().row_mark = 0; }
+
+void note_row_read(const char* name, const Stretch& row) {
+  CoreWatch& core = watch();
+  core.row_mark = std::max(core.row_mark, core.unwritten.read_whole(core.begin(name, PIPE_V), row));
+}
+
+void note_moved(const char* name, const Stretch& dst, const Stretch& src) {
+  CoreWatch& core = watch();
+  core.unwritten.set(dst,
+                     core.unwritten.is_good(src.span) ? 0 : core.unwritten.read_whole(core.begin(name, PIPE_V), src));
 }
 
 // Offsets are free to lead from a table to any other tensor.
-void note_table_entry(const char* name, Use use, Local table, const uint8_t* entry, int64_t bytes) {
-  watch().local(watch().begin(name, PIPE_V), use, {0, 0, table.position}, {entry, bytes});
+void note_table_entry(const char* name, Use use, Local table, const Stretch& entry, const Stretch& element) {
+  watch().touch(watch().begin(name, PIPE_V), use, {0, 0, table.position}, entry);
+  use == Use::kRead ? note_moved(name, element, entry) : note_moved(name, entry, element);
 }
 
 void note_reduced(const Lanes& lanes, const Strided& source, DType dtype, const ReducedLanes& part, Local dst,
@@ -208,10 +229,32 @@ void note_library_access(const char* call, Use use, Local tensor, const Stretch&
   watch().pipes.drain();
 }
 
+void note_load(const char* instruction, Local dst, const Stretch& written, Local src, const Stretch& read) {
+  const pipe_t pipe = pipe_between(src.hardware(), dst.hardware());
+  note_operand(instruction, pipe, Use::kRead, src, read);
+  note_operand(instruction, pipe, Use::kWrite, dst, written);
+  note_moved(instruction, written, read);
+}
+
+// Sums are made to be stored, so what enters them counts as reaching a result.
+void note_cube_input(const char* instruction, pipe_t pipe, Local tensor, const Stretch& read) {
+  CoreWatch& core = watch();
+  const Action action = core.begin(instruction, pipe);
+  core.touch(action, Use::kRead, tensor, read);
+  core.unwritten.check_whole(action, read);
+}
+
 void note_nd_to_nz(Local dst, const void* src, const AscendC::Nd2NzParams& params) {
   const Action action = watch().begin(kCopy, PIPE_MTE2);
   const int64_t width = std::max<int64_t>(size_of(dst.dtype), 1);
   const int64_t row_bytes = params.dValue * width;
+  note_field(kCopy, "ndNum", params.ndNum, kMostBursts);
+  if (chip().arch != Arch::k950) {
+    constexpr int64_t kMostRows = 16384;
+    note_field(kCopy, "nValue", params.nValue, kMostRows);
+    note_field(kCopy, "dstNzC0Stride", params.dstNzC0Stride, kMostRows);
+    note_field(kCopy, "dstNzNStride", params.dstNzNStride, kMostRows);
+  }
   check_aligned(action, dst);
   watch().global(action, Use::kRead,
                  {src,

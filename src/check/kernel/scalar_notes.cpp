@@ -19,7 +19,7 @@ void note_field(const char* instruction, const char* field, int64_t value, int64
   if (value >= 0 && value <= most) return;
   const Action action{instruction};
   found("field past the chip's limit", action,
-        [&] { return concat(action, ": ", field, " must be at most ", most, ", got ", value); });
+        [&] { return concat(action, ": ", field, " must be 0 to ", most, ", got ", value); });
 }
 
 void note_element(const char* instruction, Local tensor, uint64_t skip, uint64_t bytes, Use use) {

@@ -16,18 +16,20 @@ bool are_zero(std::span<const Mark> marks) {
 
 }  // namespace
 
-void Unwritten::reset(const aicore::Buffer& ub) {
-  const auto begin = reinterpret_cast<uintptr_t>(ub.data);
-  ub_ = {begin, begin + ub.bytes};
+// The buffers lie one after the other, UB first.
+void Unwritten::reset(const aicore::Core& core) {
+  const aicore::Buffer& last = core.buffer(AscendC::Hardware::BIAS);
+  buffers_ = {reinterpret_cast<uintptr_t>(core.buffer(AscendC::Hardware::UB).data),
+              reinterpret_cast<uintptr_t>(last.data + last.bytes)};
   marks_.clear();
-  marks_.reserve(ub.bytes);
+  marks_.reserve(buffers_.size());
   readers_.clear();
 }
 
 std::span<Mark> Unwritten::marks_of(Bytes bytes) {
   if (!tracks(bytes)) return {};
-  if (bytes.end - ub_.begin > marks_.size()) marks_.resize(bytes.end - ub_.begin, kNeverRead);
-  return {&marks_[bytes.begin - ub_.begin], bytes.size()};
+  if (bytes.end - buffers_.begin > marks_.size()) marks_.resize(bytes.end - buffers_.begin, kNeverRead);
+  return {&marks_[bytes.begin - buffers_.begin], bytes.size()};
 }
 
 std::span<Mark> Unwritten::marks_of(const uint8_t* address, int64_t bytes) {
@@ -41,6 +43,17 @@ Mark Unwritten::mark_of(const Action& reader) {
 }
 
 bool Unwritten::is_good(Bytes bytes) { return are_zero(marks_of(bytes)); }
+
+Mark Unwritten::read_whole(const Action& action, const Footprint& footprint) {
+  const std::span<const Mark> marks = marks_of(footprint.span);
+  if (marks.empty() || marks[0] == 0) return 0;
+  bool has_good = false;
+  footprint.for_each_run([&](Bytes run) {
+    has_good = has_good || std::memchr(&marks[run.begin - footprint.span.begin], 0, run.size()) != nullptr;
+  });
+  if (has_good) return 0;
+  return marks[0] == kNeverRead ? mark_of(action) : marks[0];
+}
 
 void Unwritten::set(const Footprint& footprint, Mark mark) {
   const std::span<Mark> marks = marks_of(footprint.span);
@@ -93,15 +106,22 @@ void Unwritten::check_result(const Action& action, Bytes bytes, int64_t unit) {
   if (are_zero(marks)) return;
   for (size_t at = 0; at + unit <= marks.size(); at += unit) {
     if (std::ranges::count(marks.subspan(at, unit), 0) > 0) continue;
-    const Mark mark = marks[at];
     const auto end = std::ranges::find(marks.subspan(at), 0) - marks.begin();
-    const Action& reader = mark == kNeverRead ? action : readers_[mark - 1];
-    return found("unwritten local memory reaches a result", action, reader, [&] {
-      const std::string read = concat(action, " reads ", local_text({bytes.begin + at, bytes.begin + end}));
-      if (mark == kNeverRead) return concat(read, ", which nothing wrote");
-      return concat(read, ", which come from unwritten memory that ", reader, " read");
-    });
+    return report(action, {bytes.begin + at, bytes.begin + end}, marks[at]);
   }
+}
+
+void Unwritten::check_whole(const Action& action, const Footprint& footprint) {
+  if (read_whole(action, footprint) != 0) report(action, footprint.span, marks_of(footprint.span)[0]);
+}
+
+void Unwritten::report(const Action& action, Bytes bytes, Mark mark) const {
+  const Action& reader = mark == kNeverRead ? action : readers_[mark - 1];
+  found("unwritten local memory reaches a result", action, reader, [&] {
+    const std::string read = concat(action, " reads ", local_text(bytes));
+    if (mark == kNeverRead) return concat(read, ", which nothing wrote");
+    return concat(read, ", which come from unwritten memory that ", reader, " read");
+  });
 }
 
 }  // namespace opapi::checker

@@ -1,4 +1,4 @@
-// Which bytes of UB hold nothing, or something that was computed from nothing.
+// Which bytes of a core's buffers hold nothing, or something that was computed from nothing.
 #pragma once
 
 #include <span>
@@ -10,18 +10,22 @@
 
 namespace opapi::checker {
 
-// All addresses are the host's. Those outside UB count as written.
+// All addresses are the host's. Those outside the buffers count as written.
 class Unwritten {
  public:
   // Zero for a good byte. Any other says which instruction first read the unwritten memory behind it, if one did.
   using Mark = uint8_t;
 
-  void reset(const aicore::Buffer& ub);
+  void reset(const aicore::Core& core);
 
-  // For a kernel that may write UB unseen.
-  void give_up() { ub_ = {}; }
+  // For a kernel that may write its buffers unseen.
+  void give_up() { buffers_ = {}; }
 
   bool is_good(Bytes bytes);
+
+  // The mark of what is computed from all of an operand: good if any of its bytes is, as the rest may be padding.
+  Mark read_whole(const Action& action, const Footprint& footprint);
+
   void set(const Footprint& footprint, Mark mark = 0);
   void copy(const Action& action, const uint8_t* dst, const uint8_t* src, int64_t bytes);
 
@@ -31,16 +35,21 @@ class Unwritten {
   void write_lanes(const aicore::Strided& view, int64_t width, int64_t repeat, const aicore::ActiveLanes& active,
                    std::span<const Mark> marks);
 
-  // Report bytes that leave UB. A `unit` is the least that the instruction can move, so the rest of it is padding.
+  // Report bytes that leave the core. A `unit` is the least that the instruction can move, so the rest of it is
+  // padding.
   void check_result(const Action& action, Bytes bytes, int64_t unit);
+  void check_whole(const Action& action, const Footprint& footprint);
 
  private:
-  bool tracks(Bytes bytes) const { return bytes.begin >= ub_.begin && bytes.end <= ub_.end && bytes.size() > 0; }
+  bool tracks(Bytes bytes) const {
+    return bytes.begin >= buffers_.begin && bytes.end <= buffers_.end && bytes.size() > 0;
+  }
   std::span<Mark> marks_of(Bytes bytes);
   std::span<Mark> marks_of(const uint8_t* address, int64_t bytes);
   Mark mark_of(const Action& reader);
+  void report(const Action& action, Bytes bytes, Mark mark) const;
 
-  Bytes ub_;
+  Bytes buffers_;
   std::vector<Mark> marks_;  // As far as the kernel has reached.
   std::vector<Action> readers_;
 };

@@ -74,7 +74,8 @@ void WatchedLaunch::run(FunctionRef<void()> kernel) {
   core.visitor = {.core = {aicore::core().kind, AscendC::GetBlockIdx()}, .stack = {base - kStackBytes, base}};
   core.pipes.reset();
   core.buffers.reset();
-  core.unwritten.reset(aicore::core().buffer(AscendC::Hardware::UB));
+  core.row_mark = 0;
+  core.unwritten.reset(aicore::core());
   kernel();
   core.pipes.report_open_flags();
   core.buffers.report_left_in_queues();
