@@ -28,7 +28,7 @@ void drop_out(Local dst, Local src, Local mask, bool mask_has_bits, float keep_p
   zero.tensor.dtype = dst.dtype;
   for (int64_t row = 0; mask_has_bits && row < shape.firstAxis; ++row) {
     select(AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE, first(cols), skipping(dst, row * cols),
-           skipping(mask, row * shape.maskLastAxis), skipping(src, row * cols), zero);
+           address_only(skipping(mask, row * shape.maskLastAxis)), skipping(src, row * cols), zero);
   }
   if (!mask_has_bits) select_by_elements(dst, zero, src, mask, shape);
   const float gain = 1 / keep_probability;

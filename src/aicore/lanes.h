@@ -98,6 +98,10 @@ constexpr Local skipping(Local tensor, int64_t count) {
   return tensor;
 }
 
+// The checker asks neither a size nor an alignment of such a tensor.
+constexpr Local address_only(Local tensor) { return {tensor.offset, 0, tensor.position, tensor.dtype}; }
+constexpr bool is_address_only(Local tensor) { return tensor.bytes == 0 && tensor.skipped_blocks == 0; }
+
 // The UB tensor at an address that a kernel keeps as a number: an offset, or at least the low half of GetPhyAddr().
 Local tensor_at(uint64_t address);
 

@@ -34,7 +34,7 @@ void for_each_offset(const char* name, const Span& span, const Operand& dense, L
       const uint64_t address = static_cast<uint32_t>(table.offset + skip);  // The chip's addresses wrap.
       if (address + sizeof(Word) > ub.bytes) fault_outside(name, table, skip, sizeof(Word));
       uint8_t* const element = view.at(repeat) + lane * sizeof(Word);
-      if (watched) note_table_entry(name, table_use, table, {ub.data + address, sizeof(Word)}, {element, sizeof(Word)});
+      if (watched) note_table_entry(name, table_use, lane, {ub.data + address, sizeof(Word)}, {element, sizeof(Word)});
       move(element, ub.data + address, sizeof(Word));
     });
   });
@@ -110,7 +110,8 @@ void gather_blocks(Local dst, Local table, Local offsets, int32_t repeats, const
   const uint32_t* places = elements<const uint32_t>("Gatherb", offsets, repeats * kBlocksPerRepeat);
   for_each_block("Gatherb", dst, repeats, params, [&](uint8_t* block, int64_t index) {
     const uint8_t* entry = locate("Gatherb", table, places[index], kBlockBytes);
-    if (is_watched()) note_table_entry("Gatherb", Use::kRead, table, {entry, kBlockBytes}, {block, kBlockBytes});
+    if (is_watched())
+      note_table_entry("Gatherb", Use::kRead, index % kBlocksPerRepeat, {entry, kBlockBytes}, {block, kBlockBytes});
     std::memmove(block, entry, kBlockBytes);
   });
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "aicore/lanes.h"
 #include "opapi/arithmetic.h"
 #include "runtime/chip.h"
 
@@ -103,7 +104,7 @@ void Buffers::report_left_in_queues() const {
 }
 
 void Buffers::check(const Action& action, Use use, Local tensor, Bytes bytes) const {
-  if (tensor.bytes == 0 && tensor.skipped_blocks == 0) return;  // Only an address.
+  if (is_address_only(tensor)) return;
   const uint32_t origin = origin_of(tensor);
   const Buffer* freed = nullptr;
   int holders = 0;

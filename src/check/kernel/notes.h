@@ -38,7 +38,7 @@ void note_library_access(const char* call, Use use, Local tensor, const Stretch&
 void note_span(const char* name, const Span& span, int64_t per_repeat);
 void note_elementwise(const char* name, const Span& span, std::span<const Operand> operands);
 void note_lanes(const Lanes& lanes, const Operand& operand, const Strided& view, Use use);
-void note_table_entry(const char* name, Use use, Local table, const Stretch& entry, const Stretch& element);
+void note_table_entry(const char* name, Use use, int64_t lane, const Stretch& entry, const Stretch& element);
 
 // A value has moved: `dst` is as unwritten as `src`. This says nothing about the accesses.
 void note_moved(const char* name, const Stretch& dst, const Stretch& src);

@@ -22,7 +22,7 @@ constexpr const char* kCopy = "DataCopy";
 constexpr int64_t kMostBursts = 4095;
 
 void check_aligned(const Action& action, Local tensor) {
-  if (tensor.offset % kBlockBytes == 0) return;
+  if (tensor.offset % kBlockBytes == 0 || is_address_only(tensor)) return;
   found("misaligned operand", action, [&] {
     return concat(action, ": an operand starts at byte ", tensor.offset, " of ", name_of(tensor.hardware()),
                   ", which is not a multiple of 32");
@@ -151,9 +151,15 @@ void note_moved(const char* name, const Stretch& dst, const Stretch& src) {
                      core.unwritten.is_good(src.span) ? 0 : core.unwritten.read_whole(core.begin(name, PIPE_V), src));
 }
 
-// Offsets are free to lead from a table to any other tensor.
-void note_table_entry(const char* name, Use use, Local table, const Stretch& entry, const Stretch& element) {
-  watch().touch(watch().begin(name, PIPE_V), use, {0, 0, table.position}, entry);
+// Offsets are free to lead from a table to any other tensor, so its size does not count.
+void note_table_entry(const char* name, Use use, int64_t lane, const Stretch& entry, const Stretch& element) {
+  CoreWatch& core = watch();
+  // Remembering every entry would push out all other accesses.
+  if (lane == 0) {
+    core.pipes.access(core.begin(name, PIPE_V), use, entry);
+  } else {
+    core.pipes.check({name, nullptr, PIPE_V}, use, entry);
+  }
   use == Use::kRead ? note_moved(name, element, entry) : note_moved(name, entry, element);
 }
 

@@ -6,7 +6,7 @@ namespace opapi::checker {
 namespace {
 
 // A pipe's accesses are forgotten in halves of this, which bounds the work for each instruction.
-constexpr size_t kMostPending = 1024;
+constexpr size_t kMostPending = 2048;
 
 // Published kernels set a flag twice before they wait for it, so sets queue up. This many are a leak.
 constexpr size_t kMostOpenSets = 64;
@@ -82,7 +82,7 @@ void Pipes::report_open_flags() const {
   }
 }
 
-void Pipes::access(const Action& action, Use use, const Footprint& footprint) {
+void Pipes::check(const Action& action, Use use, const Footprint& footprint) const {
   const size_t own = index_of(action.pipe);
   for (size_t other = 0; other < kCount; ++other) {
     if (other == own) continue;
@@ -95,7 +95,11 @@ void Pipes::access(const Action& action, Use use, const Footprint& footprint) {
       break;
     }
   }
-  std::vector<Pending>& accesses = pending_[own];
+}
+
+void Pipes::access(const Action& action, Use use, const Footprint& footprint) {
+  check(action, use, footprint);
+  std::vector<Pending>& accesses = pending_[index_of(action.pipe)];
   if (accesses.size() == kMostPending) accesses.erase(accesses.begin(), accesses.begin() + kMostPending / 2);
   accesses.push_back({footprint, action, use});
 }

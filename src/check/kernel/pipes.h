@@ -31,7 +31,10 @@ class Pipes {
   void wait_flag(const Action& action, pipe_t from, pipe_t to, int32_t event);
   void report_open_flags() const;
 
-  // Reports hazards with other pipes, and remembers the access.
+  // Reports hazards with other pipes.
+  void check(const Action& action, Use use, const Footprint& footprint) const;
+
+  // The same, and remembers the access.
   void access(const Action& action, Use use, const Footprint& footprint);
 
   // The vendor's compiler makes scalar code wait for the pipes that use the same tensor.
