@@ -61,6 +61,9 @@ constexpr T convert_from_bytes(const uint8_t* bytes) {
 constexpr int32_t g_coreType = AscendC::AIV;
 #define ASCEND_IS_AIC constexpr(false)
 #define ASCEND_IS_AIV constexpr(true)
+// The host also gets the 950's code where that is the #else of a test of __NPU_ARCH__.
+#define __simd_vf__ __aicore__
+#define __simd_callee__ __aicore__
 #else
 using AscendC::printf;  // The C library's cannot print a half.
 #endif

@@ -96,6 +96,18 @@ class Command(unittest.TestCase):
         self.assert_refused(self.compile("-c", "k.asc", k=source), "k.asc:3:")
         self.assertFalse((self.folder / "k.o").exists())
 
+    def test_the_host_overlooks_another_chips_branch(self):
+        source = """\
+#if __NPU_ARCH__ == 2201
+__aicore__ inline void work() {}
+#else
+__simd_vf__ inline void work() { AscendC::Reg::MaskReg mask; }
+#endif
+__global__ __vector__ void k() { work(); }
+"""
+        self.assertEqual(self.compile("-c", "k.asc", k=source).stderr, "")
+        self.assert_refused(self.compile("-c", "--npu-arch=dav-3510", "k.asc"), "k.asc:4:")
+
     def test_mistakes_of_the_language(self):
         self.assert_refused(
             self.compile("-c", "k.asc", k="\n__global__ __mix__(2, 2) void k() {}"), "k.asc:2: __mix__ takes"
