@@ -35,7 +35,7 @@ class GridSampling {
             " at dim 0 and ", axes, " at the last, got shape ", grid.shape);
     channels_ = image.size(1);
     points_ = product(IntArray(grid.shape).subspan(1, axes));
-    // Vectors along the channels spare the gathers, which repays a transposed copy unless few pixels are read.
+    // Vectors along the channels repay a transposed copy, unless few pixels are read.
     constexpr int64_t kEnoughChannels = 6;
     interleaved_ = channels_ >= kEnoughChannels && channels_ * pixels <= INT32_MAX &&
                    (interleaves_channels(image) || 2 * points_ * geometry_.taps() >= pixels);
@@ -99,7 +99,7 @@ class GridSampling {
   // Each item of the image's gradient locates all the points again, so there are only as many as a few cores need.
   int64_t slice() const {
     constexpr int64_t kItems = 4;
-    const int64_t unit = interleaved_ ? 32 : 1;
+    const int64_t unit = interleaved_ ? 32 : 4;
     const int64_t parts = (kItems + input_.size(0) - 1) / input_.size(0);
     return (channels_ + parts * unit - 1) / (parts * unit) * unit;
   }

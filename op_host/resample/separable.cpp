@@ -34,6 +34,8 @@ class TilingWithTables {
     std::vector<simd::Tap<Weight>> taps;
     taps.reserve(axis.taps.size());
     for (const auto& tap : axis.taps) taps.push_back({tap.source, static_cast<Weight>(tap.weight)});
+    tables.from = axis.sources;
+    tables.to = axis.results();
     tables.starts = append(axis.starts);
     tables.taps = append(taps);
   }
@@ -55,8 +57,6 @@ template <class Weight>
 void launch_axis(Plan& plan, const Kernel& kernel, const Tensor& to, const Tensor& from, int dim,
                  const AxisTaps& taps) {
   TilingWithTables<kernels::AxisTiling<Weight>> tiling;
-  tiling.data.axis.from = from.size(dim);
-  tiling.data.axis.to = to.size(dim);
   tiling.append_lists(tiling.data.axis, taps);
   tiling.data.outer = product(std::span<const int64_t>(to.shape).first(dim));
   tiling.data.inner = to.numel() / tiling.data.outer / to.size(dim);
@@ -170,6 +170,31 @@ class PlanesPass {
   bool fits_;
 };
 
+// From `from` to `to`, which both have the five axes.
+AxisTaps taps_along(int dim, const Tensor& to, const Tensor& from, const Resampling& how) {
+  if (from.size(dim) == to.size(dim)) return identity_taps(to.size(dim));
+  const double scale = how.scales[how.scales.size() - (kChannels - dim)];
+  return how.backward ? taps_of(how.filter, to.size(dim), from.size(dim), how.align_corners, scale).transposed()
+                      : taps_of(how.filter, from.size(dim), to.size(dim), how.align_corners, scale);
+}
+
+// Long pixels need no shuffles, and other types than floats and halves have none.
+bool is_best_copied(const Tensor& from, const Resampling& how) {
+  constexpr int64_t kLongPixel = 32;
+  return !how.backward && (how.filter == Filter::kNearest || how.filter == Filter::kNearestExact) &&
+         (simd::lane_of(from.dtype) != DType::kF32 || from.size(kChannels) * size_of(from.dtype) >= kLongPixel);
+}
+
+void pick_pixels(Plan& plan, const Tensor& to, const Tensor& from, const Resampling& how) {
+  TilingWithTables<kernels::PixelsTiling> tiling;
+  tiling.data.planes = to.size(0);
+  tiling.data.channels = to.size(kChannels);
+  for (int dim = kDepth; dim <= kCols; ++dim) {
+    tiling.append_lists(tiling.data.axes[dim - kDepth], taps_along(dim, to, from, how));
+  }
+  tiling.launch(plan, core_kernel<kernels::pick_pixels>("PickPixels"), to, from);
+}
+
 // Resizes the axes from `first` to `last`.
 struct Pass {
   int first;
@@ -179,13 +204,12 @@ struct Pass {
 
 // Both are row-major, of the five axes, and differ in shape.
 void run_passes(Plan& plan, const Tensor& to, Tensor from, const Resampling& how) {
+  if (is_best_copied(from, how)) return pick_pixels(plan, to, from, how);
   AxisTaps taps[kChannels];
   InlineVector<Pass, 3> passes;
   for (int dim = kDepth; dim <= kCols; ++dim) {
     if (from.size(dim) == to.size(dim)) continue;
-    const double scale = how.scales[how.scales.size() - (kChannels - dim)];
-    taps[dim] = how.backward ? taps_of(how.filter, to.size(dim), from.size(dim), how.align_corners, scale).transposed()
-                             : taps_of(how.filter, from.size(dim), to.size(dim), how.align_corners, scale);
+    taps[dim] = taps_along(dim, to, from, how);
     passes.push_back({dim, dim, static_cast<double>(to.size(dim)) / static_cast<double>(from.size(dim))});
   }
   const bool doubles = to.dtype == DType::kF64;
@@ -232,9 +256,8 @@ void resample(Plan& plan, const Tensor& to, const Tensor& from, const Resampling
     for (int dim = 2; dim < images.size(); ++dim) shape[kChannels - images.size() + dim] = images[dim];
     return packed.reshape(shape);
   };
-  const auto carrier = [](DType dtype) { return is_float(dtype) ? dtype : DType::kF16; };  // It holds any byte.
-  const Tensor source = apart_from(plan, contiguous(plan, arranged(from), carrier(from.dtype)), to);
-  produce_contiguous(plan, arranged(to), carrier(to.dtype), [&](const Tensor& target) {
+  const Tensor source = apart_from(plan, contiguous(plan, arranged(from)), to);
+  produce_contiguous(plan, arranged(to), to.dtype, [&](const Tensor& target) {
     run_passes(plan, five_axes(target, to.shape), five_axes(source, from.shape), how);
   });
 }

@@ -149,6 +149,16 @@ AxisTaps taps_of(Filter filter, int64_t sources, int64_t results, bool align_cor
   return maker.finish();
 }
 
+AxisTaps identity_taps(int64_t size) {
+  AxisTaps axis;
+  axis.sources = size;
+  for (int32_t at = 0; at < size; ++at) {
+    axis.taps.push_back({at, 1});
+    axis.starts.push_back(at + 1);
+  }
+  return axis;
+}
+
 ShuffleTables shuffles_of(const AxisTaps& axis, int64_t channels, int64_t lanes) {
   if (channels >= lanes || axis.sources * channels > INT32_MAX) return {};
   const int64_t most = std::ssize(axis.taps) * (channels == 1 ? 1 : 2) / 2;  // A shuffle costs about two taps.

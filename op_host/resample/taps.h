@@ -28,6 +28,8 @@ struct AxisTaps {
 // `scale` counts if it is positive and the corners are not aligned.
 AxisTaps taps_of(Filter filter, int64_t sources, int64_t results, bool align_corners, double scale);
 
+AxisTaps identity_taps(int64_t size);
+
 // The tables of simd::Shuffles.
 struct ShuffleTables {
   std::vector<int64_t> starts{0};

@@ -61,7 +61,8 @@ class GridWorker {
                         tiling_.interleaved};
     const int64_t in_grid = (batch * tiling_.points + point) * tiling_.geometry.axes * size_of(tiling_.dtype);
     const simd::Extent coordinates{step.points * tiling_.geometry.axes, 1};
-    simd::convert({own.coordinates, kReal}, {tensors_.grid + in_grid, tiling_.dtype}, coordinates);
+    simd::convert({own.coordinates, kReal}, {tensors_.grid + in_grid, tiling_.dtype, false, 0, simd::kPrefetchBytes},
+                  coordinates);
     simd::grid_step(job == GridJob::kGridGradient ? GridOp::kLocateWithSlopes : GridOp::kLocate, step);
 
     for (int64_t channel = channels.begin; channel < channels.end; channel += kGridChannels) {

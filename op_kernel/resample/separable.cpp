@@ -1,6 +1,7 @@
 #include "op_kernel/resample/separable.h"
 
 #include "op_kernel/window/buffers.h"
+#include "simd/indexing.h"
 
 namespace opapi::kernels {
 namespace {
@@ -154,6 +155,33 @@ void resample_axis(GM_ADDR out, GM_ADDR self, GM_ADDR tiling_data) {
 void resample_axis_of_doubles(aicpu::Shard shard, uint8_t* out, uint8_t* self, uint8_t* tiling_data) {
   const auto& tiling = *reinterpret_cast<const AxisTiling<double>*>(tiling_data);
   for_each_stretch(tiling, share_of(tiling.items(), shard.index, shard.count), out, self, blend_doubles);
+}
+
+void pick_pixels(GM_ADDR out, GM_ADDR self, GM_ADDR tiling_data) {
+  const auto& tiling = *reinterpret_cast<const PixelsTiling*>(tiling_data);
+  constexpr int64_t kStrip = 2048;
+  AscendC::TPipe pipe;
+  auto* const targets = claim<int64_t>(pipe, kStrip);
+  auto* const sources = claim<int64_t>(pipe, kStrip);
+  const auto& [depth, rows, cols] = tiling.axes;
+  const auto source = [&](const AxisTables<float>& axis, int64_t at) { return axis.taps.in(&tiling)[at].source; };
+  const int64_t pixel = tiling.channels * size_of(tiling.to_dtype);
+  const int64_t sizes[] = {tiling.planes, depth.to, rows.to};
+  const Range lines = own_items(tiling.items());
+  for (int64_t first = 0; first < cols.to; first += kStrip) {
+    const int64_t count = std::min(kStrip, cols.to - first);
+    for (int64_t i = 0; i < count; ++i) {
+      targets[i] = (first + i) * pixel;
+      sources[i] = source(cols, first + i) * pixel;
+    }
+    Odometer at(sizes, lines.begin);
+    for (int64_t line = lines.begin; line < lines.end; ++line, at.advance()) {
+      const int64_t origin = (at[0] * depth.from + source(depth, at[1])) * rows.from + source(rows, at[2]);
+      simd::move_rows({out + line * cols.to * pixel, targets}, {self + origin * cols.from * pixel, sources}, count,
+                      pixel, tiling.streaming);
+    }
+  }
+  if (tiling.streaming) simd::finish_streaming();
 }
 
 void resample_planes(GM_ADDR out, GM_ADDR self, GM_ADDR tiling_data) {

@@ -48,6 +48,20 @@ struct AxisTiling {
 void resample_axis(uint8_t* out, uint8_t* self, uint8_t* tiling);
 void resample_axis_of_doubles(aicpu::Shard shard, uint8_t* out, uint8_t* self, uint8_t* tiling);
 
+// Copies pixels of any type within [planes, depth, rows, columns]. Each result has one tap along each axis.
+struct PixelsTiling {
+  int64_t planes;
+  AxisTables<float> axes[3];
+  int64_t channels;
+  DType from_dtype;
+  DType to_dtype;
+  bool streaming;
+
+  int64_t items() const { return planes * axes[0].to * axes[1].to; }
+};
+
+void pick_pixels(uint8_t* out, uint8_t* self, uint8_t* tiling);
+
 // An axis whose results are cut into tiles.
 struct TiledAxis : AxisTables<float> {
   int64_t tile = 0;

@@ -187,11 +187,15 @@ void transpose(D tag, T* to, int64_t to_pitch, const T* from, int64_t from_pitch
       return copy_elements(to, {1, to_pitch}, from, {from_pitch, 1}, extent);
     }
   }
-  for (int64_t next_col = 0; next_col < extent.cols; next_col += kCols) {
-    const int64_t col = std::min(next_col, extent.cols - kCols);
-    for (int64_t next_row = 0; next_row < extent.rows; next_row += kSide) {
-      const int64_t row = std::min(next_row, extent.rows - kSide);
-      transpose_strip(tag, to + row * to_pitch + col, to_pitch, from + col * from_pitch + row, from_pitch);
+  // Rows far apart may share a set of the cache, so the side that has them is finished a few rows at a time.
+  const int64_t band = to_pitch > from_pitch ? kSide : extent.rows;
+  for (int64_t first = 0; first < extent.rows; first += band) {
+    for (int64_t next_col = 0; next_col < extent.cols; next_col += kCols) {
+      const int64_t col = std::min(next_col, extent.cols - kCols);
+      for (int64_t next_row = first; next_row < first + band; next_row += kSide) {
+        const int64_t row = std::min(next_row, extent.rows - kSide);
+        transpose_strip(tag, to + row * to_pitch + col, to_pitch, from + col * from_pitch + row, from_pitch);
+      }
     }
   }
 }

@@ -103,6 +103,14 @@ HWY_INLINE Wide near_slope(Wide d) { return (wide(3 * (kKeys + 2)) * d - wide(2 
 HWY_INLINE Wide far_weight(Wide d) { return wide(kKeys) * (d - wide(1)) * (d - wide(2)) * (d - wide(2)); }
 HWY_INLINE Wide far_slope(Wide d) { return wide(kKeys) * (d - wide(2)) * (wide(3) * d - wide(4)); }
 
+// Each operation adds the product of two of these to the third.
+template <GridOp kOp, class V>
+HWY_INLINE void accumulate(V& factor, V& pixel, V& value) {
+  if (kOp == GridOp::kSample) value = hn::MulAdd(factor, pixel, value);
+  if (kOp == GridOp::kSpread) pixel = hn::MulAdd(factor, value, pixel);
+  if (kOp == GridOp::kCorrelate) factor = hn::MulAdd(value, pixel, factor);
+}
+
 template <class Real>
 class Sampler {
  public:
@@ -244,12 +252,6 @@ class Sampler {
     return hn::RebindMask(kTag, offsets_of(tap, at) > hn::Set(hn::RebindToSigned<Tag>(), -1));
   }
 
-  // One channel of a tap, for a vector of points.
-  HWY_INLINE Reals gather(const Real* plane, int tap, int64_t at) const {
-    const auto offsets = hn::Max(offsets_of(tap, at), hn::Zero(hn::RebindToSigned<Tag>()));
-    return hn::IfThenElseZero(inside(tap, at), hn::GatherIndex(kTag, plane, offsets));
-  }
-
   // Calls body(at, count) for each vector of channels.
   template <class Body>
   HWY_INLINE void along_channels(const Body& body) const {
@@ -296,63 +298,79 @@ class Sampler {
         Reals value = kOp == GridOp::kSample ? hn::Set(kTag, -Real{0}) : read(values + at, count);
         HWY_UNROLL(16)
         for (int tap = 0; tap < kTaps; ++tap) {
-          const Reals pixel = read(pixels[tap] + at, count);
-          if (kOp == GridOp::kSample) value = hn::MulAdd(factors[tap], pixel, value);
-          if (kOp == GridOp::kSpread) write(hn::MulAdd(factors[tap], value, pixel), pixels[tap] + at, count);
-          if (kOp == GridOp::kCorrelate) factors[tap] = hn::MulAdd(value, pixel, factors[tap]);
+          Reals pixel = read(pixels[tap] + at, count);
+          accumulate<kOp>(factors[tap], pixel, value);
+          if (kOp == GridOp::kSpread) write(pixel, pixels[tap] + at, count);
         }
         if (kOp == GridOp::kSample) write(value, values + at, count);
       });
+      if (kOp != GridOp::kCorrelate) continue;
       HWY_UNROLL(16)
-      for (int tap = 0; tap < (kOp == GridOp::kCorrelate ? kTaps : 0); ++tap) {
+      for (int tap = 0; tap < kTaps; ++tap) {
         self.own_.products[tap][point] += hn::GetLane(hn::SumOfLanes(kTag, factors[tap]));
       }
     }
   }
 
-  HWY_NOINLINE static void read_planes(const Sampler self, int taps, bool correlates) {
-    for (int64_t channel = 0; channel < self.channels_; ++channel) {
-      const Real* const plane = self.image_ + channel * self.channel_pitch_;
-      for (int64_t at = 0; at < self.points_; at += kCount) {
-        Real* const values = self.own_.values + channel * kGridPoints + at;
-        Reals value = correlates ? hn::LoadU(kTag, values) : hn::Set(kTag, -Real{0});
-        for (int tap = 0; tap < taps; ++tap) {
-          const Reals pixels = self.gather(plane, tap, at);
-          Real* const products = self.own_.products[tap] + at;
-          if (correlates) {
-            hn::StoreU(hn::MulAdd(value, pixels, hn::LoadU(kTag, products)), kTag, products);
-          } else {
-            value = hn::MulAdd(hn::LoadU(kTag, self.own_.weights[tap] + at), pixels, value);
-          }
-        }
-        hn::StoreU(value, kTag, values);
+  // One element at a time, which is faster than a gather. Only `kChecked` looks for pixels outside the image.
+  template <int kTaps, GridOp kOp, bool kChecked>
+  HWY_INLINE void visit_point(int64_t point) const {
+    constexpr hn::CappedTag<Real, 1> kOne;
+    int64_t offsets[kTaps];
+    hn::Vec<hn::CappedTag<Real, 1>> factors[kTaps];
+    auto& table = kOp == GridOp::kCorrelate ? own_.products : own_.weights;
+    HWY_UNROLL(16)
+    for (int tap = 0; tap < kTaps; ++tap) {
+      offsets[tap] = own_.offsets[tap][point];
+      factors[tap] = hn::LoadU(kOne, table[tap] + point);
+    }
+    Real* plane = image_;
+    for (int64_t channel = 0; channel < channels_; ++channel, plane += channel_pitch_) {
+      Real* const at = own_.values + channel * kGridPoints + point;
+      auto value = kOp == GridOp::kSample ? hn::Set(kOne, -Real{0}) : hn::LoadU(kOne, at);
+      HWY_UNROLL(16)
+      for (int tap = 0; tap < kTaps; ++tap) {
+        const bool is_inside = !kChecked || offsets[tap] >= 0;
+        auto pixel = is_inside ? hn::LoadU(kOne, plane + offsets[tap]) : hn::Zero(kOne);
+        accumulate<kOp>(factors[tap], pixel, value);
+        if (kOp == GridOp::kSpread && is_inside) hn::StoreU(pixel, kOne, plane + offsets[tap]);
+      }
+      if (kOp == GridOp::kSample) hn::StoreU(value, kOne, at);
+    }
+    if constexpr (kOp == GridOp::kCorrelate) {
+      HWY_UNROLL(16)
+      for (int tap = 0; tap < kTaps; ++tap) hn::StoreU(factors[tap], kOne, table[tap] + point);
+    }
+  }
+
+  template <int kTaps, GridOp kOp>
+  HWY_NOINLINE static void visit_planes(const Sampler self) {
+    const int64_t rows_ahead = 2 * self.geometry_.pitches[1];
+    for (int64_t point = 0; point < self.points_; ++point) {
+      // Most grids are smooth, and go on to the rows below. The hardware cannot follow a slanted path.
+      for (int64_t channel = 0; point % 8 == 0 && channel < self.channels_; ++channel) {
+        const int64_t later = self.own_.offsets[kTaps - 1][point] + rows_ahead + channel * self.channel_pitch_;
+        prefetch(self.image_, later * int64_t{sizeof(Real)});
+      }
+      // The first tap and the last are opposite corners.
+      if ((self.own_.offsets[0][point] | self.own_.offsets[kTaps - 1][point]) >= 0) {
+        self.visit_point<kTaps, kOp, false>(point);
+      } else {
+        self.visit_point<kTaps, kOp, true>(point);
       }
     }
   }
 
-  template <int kTaps>
-  HWY_NOINLINE static void spread_over_planes(Sampler self) {
-    Real outside = 0;
-    for (int64_t channel = 0; channel < self.channels_; ++channel, self.image_ += self.channel_pitch_) {
-      for (int64_t point = 0; point < self.points_; ++point) {
-        const Real value = self.own_.values[channel * kGridPoints + point];
-        Real* pixels[kTaps];
-        self.find_pixels(pixels, point, &outside);
-        HWY_UNROLL(16)
-        for (int tap = 0; tap < kTaps; ++tap) *pixels[tap] += self.own_.weights[tap][point] * value;
-      }
-    }
+  template <int kTaps, GridOp kOp>
+  void visit() const {
+    interleaved_ ? visit_interleaved<kTaps, kOp>(*this) : visit_planes<kTaps, kOp>(*this);
   }
 
   template <int kTaps>
   void visit(GridOp op) const {
-    if (!interleaved_) {
-      return op == GridOp::kSpread ? spread_over_planes<kTaps>(*this)
-                                   : read_planes(*this, kTaps, op == GridOp::kCorrelate);
-    }
-    if (op == GridOp::kSample) return visit_interleaved<kTaps, GridOp::kSample>(*this);
-    if (op == GridOp::kSpread) return visit_interleaved<kTaps, GridOp::kSpread>(*this);
-    visit_interleaved<kTaps, GridOp::kCorrelate>(*this);
+    if (op == GridOp::kSample) return visit<kTaps, GridOp::kSample>();
+    if (op == GridOp::kSpread) return visit<kTaps, GridOp::kSpread>();
+    if constexpr (kTaps > 1) visit<kTaps, GridOp::kCorrelate>();  // The nearest pixel has no slope.
   }
 
   const GridGeometry& geometry_;
