@@ -1,5 +1,7 @@
 #include "simd/targets.h"
 
+#include <algorithm>
+
 #include "simd/grid_sampling.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -7,7 +9,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "simd/floats-inl.h"
+#include "simd/pick-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opapi::simd::HWY_NAMESPACE {
@@ -312,6 +314,14 @@ class Sampler {
     }
   }
 
+  // Most grids are smooth, and go on to the rows below. The hardware cannot follow a slanted path.
+  HWY_INLINE void prefetch_below(int tap, int64_t point) const {
+    const int64_t later = own_.offsets[tap][point] + 2 * geometry_.pitches[1];
+    for (int64_t channel = 0; channel < channels_; ++channel) {
+      prefetch(image_, (later + channel * channel_pitch_) * int64_t{sizeof(Real)});
+    }
+  }
+
   // One element at a time, which is faster than a gather. Only `kChecked` looks for pixels outside the image.
   template <int kTaps, GridOp kOp, bool kChecked>
   HWY_INLINE void visit_point(int64_t point) const {
@@ -345,13 +355,8 @@ class Sampler {
 
   template <int kTaps, GridOp kOp>
   HWY_NOINLINE static void visit_planes(const Sampler self) {
-    const int64_t rows_ahead = 2 * self.geometry_.pitches[1];
     for (int64_t point = 0; point < self.points_; ++point) {
-      // Most grids are smooth, and go on to the rows below. The hardware cannot follow a slanted path.
-      for (int64_t channel = 0; point % 8 == 0 && channel < self.channels_; ++channel) {
-        const int64_t later = self.own_.offsets[kTaps - 1][point] + rows_ahead + channel * self.channel_pitch_;
-        prefetch(self.image_, later * int64_t{sizeof(Real)});
-      }
+      if (point % 8 == 0) self.prefetch_below(kTaps - 1, point);
       // The first tap and the last are opposite corners.
       if ((self.own_.offsets[0][point] | self.own_.offsets[kTaps - 1][point]) >= 0) {
         self.visit_point<kTaps, kOp, false>(point);
@@ -361,9 +366,76 @@ class Sampler {
     }
   }
 
+  // Whether a few windows on a plane's rows serve a whole vector of points.
+  bool follows_rows() const {
+    int64_t jumps = 0;
+    for (int64_t at = 0; at < points_; at += kLanes) {
+      const auto gaps = hn::LoadU(kInts, own_.offsets[0] + at + 1) - hn::LoadU(kInts, own_.offsets[0] + at);
+      jumps += static_cast<int64_t>(hn::CountTrue(kInts, hn::Abs(gaps) > hn::Set(kInts, 4)));
+    }
+    return 3 * jumps < points_ && channel_pitch_ >= 2 * kLanes;
+  }
+
+  // The kReach taps from `first` on lie side by side in a row. Each window of two vectors serves the points it can.
+  template <int kReach, GridOp kOp>
+  HWY_INLINE void visit_row(int first, int64_t at) const {
+    auto& table = kOp == GridOp::kCorrelate ? own_.products : own_.weights;
+    Floats factors[kReach];
+    auto ends = hn::Set(kInts, -1);
+    HWY_UNROLL(4)
+    for (int i = 0; i < kReach; ++i) {
+      factors[i] = load(table[first + i] + at);
+      ends = hn::Max(ends, offsets_of(first + i, at));
+    }
+    HWY_ALIGN int32_t lasts[kLanes];
+    hn::Store(ends, kInts, lasts);
+    for (auto pending = ends > hn::Set(kInts, -1); !hn::AllFalse(kInts, pending);) {
+      const auto base = static_cast<int32_t>(
+          std::clamp<int64_t>(lasts[hn::FindFirstTrue(kInts, pending)] - kLanes / 2, 0, channel_pitch_ - 2 * kLanes));
+      const auto within =
+          hn::And(ends > hn::Set(kInts, base == 0 ? -1 : base + kReach - 2), ends < hn::Set(kInts, base + 2 * kLanes));
+      const FloatMask served = hn::RebindMask(kFloats, hn::And(pending, within));
+      pending = hn::AndNot(within, pending);
+      for (int64_t channel = 0; channel < channels_; ++channel) {
+        float* const values = own_.values + channel * kGridPoints + at;
+        Floats value = load(values);
+        HWY_UNROLL(4)
+        for (int i = 0; i < kReach; ++i) {
+          const Floats pixel =
+              pick<true>(image_ + channel * channel_pitch_ + base, offsets_of(first + i, at) - hn::Set(kInts, base));
+          Floats& sum = kOp == GridOp::kSample ? value : factors[i];
+          const Floats& scale = kOp == GridOp::kSample ? factors[i] : value;
+          sum = hn::IfThenElse(hn::And(served, inside(first + i, at)), hn::MulAdd(scale, pixel, sum), sum);
+        }
+        if (kOp == GridOp::kSample) store(value, values);
+      }
+    }
+    if constexpr (kOp == GridOp::kCorrelate) {
+      HWY_UNROLL(4)
+      for (int i = 0; i < kReach; ++i) store(factors[i], table[first + i] + at);
+    }
+  }
+
+  template <int kTaps, GridOp kOp>
+  HWY_NOINLINE static void visit_rows(const Sampler self) {
+    constexpr int kReach = kTaps == 1 ? 1 : kTaps == 16 ? 4 : 2;
+    for (int64_t at = 0; at < self.points_; at += kLanes) {
+      self.prefetch_below(kTaps - 1, at);
+      self.prefetch_below(kTaps - 1, at + kLanes / 2);
+      for (int64_t channel = 0; kOp == GridOp::kSample && channel < self.channels_; ++channel) {
+        store(hn::IfThenElseZero(self.inside(0, at), splat(-0.0F)), self.own_.values + channel * kGridPoints + at);
+      }
+      for (int first = 0; first < kTaps; first += kReach) self.visit_row<kReach, kOp>(first, at);
+    }
+  }
+
   template <int kTaps, GridOp kOp>
   void visit() const {
-    interleaved_ ? visit_interleaved<kTaps, kOp>(*this) : visit_planes<kTaps, kOp>(*this);
+    if (interleaved_) return visit_interleaved<kTaps, kOp>(*this);
+    if constexpr (std::is_same_v<Real, float> && kOp != GridOp::kSpread && kLanes >= 8) {
+      if (follows_rows()) return visit_rows<kTaps, kOp>(*this);
+    }
+    visit_planes<kTaps, kOp>(*this);
   }
 
   template <int kTaps>

@@ -1,5 +1,7 @@
 #include "simd/targets.h"
 
+#include <algorithm>
+
 #include "simd/resampling.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -7,7 +9,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "simd/floats-inl.h"
+#include "simd/pick-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opapi::simd::HWY_NAMESPACE {
@@ -118,18 +120,6 @@ void blend_any(const Blend& blend) {
   if (blend.from.dtype == DType::kBF16) return blend_as<BFloat16>(blend);
   if (blend.extent.cols == 1 && blend.batches > 1) return blend_elements(blend);
   blend_as<float>(blend);
-}
-
-template <bool kWide>
-HWY_INLINE Floats pick(const float* from, hn::Vec<hn::ScalableTag<int32_t>> picks) {
-#if HWY_TARGET <= HWY_AVX3
-  if constexpr (kWide) return Floats{_mm512_permutex2var_ps(load(from).raw, picks.raw, load(from + kLanes).raw)};
-#endif
-  const auto lanes = hn::IndicesFromVec(kFloats, hn::And(picks, hn::Set(kInts, kLanes - 1)));
-  const Floats low = hn::TableLookupLanes(load(from), lanes);
-  if constexpr (!kWide) return low;
-  return hn::IfThenElse(hn::RebindMask(kFloats, picks < hn::Set(kInts, kLanes)), low,
-                        hn::TableLookupLanes(load(from + kLanes), lanes));
 }
 
 template <int kRows, bool kWide>

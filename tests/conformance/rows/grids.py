@@ -1,7 +1,6 @@
 """Grids of points, and sampling at them."""
 
 import torch
-import torch.nn.functional as F
 
 from tests.conformance import Draw, Operand, refusal, row
 from tests.conformance.rows.resample import is_last
@@ -15,6 +14,8 @@ def geometries(draw: Draw, axes: int):
     most = 24 if axes == 2 else 7
     for channels in (pick(1, 5), pick(6, 40), 4 * pick(33, 40)):
         yield (pick(1, 3), channels, *(pick(1, most) for _ in range(axes))), [pick(1, most) for _ in range(axes)]
+    for _ in range(3):  # Long rows of points, which sampler_samples() lays along slanted lines.
+        yield (1, pick(1, 4), *[pick(2, 6)] * (axes - 1), pick(20, 90)), [*[3] * (axes - 1), pick(50, 99)]
     yield (1, 8, *[most] * axes), [1] * axes
     yield draw.random.choice([((0, 2, *[3] * axes), [2] * axes), ((2, 0, *[3] * axes), [2] * axes)])
     yield (2, 2, *[3] * axes), [*[2] * (axes - 1), 0]
@@ -30,6 +31,9 @@ def sampler_samples(axes: int, backward: bool):
             mode = modes[index % len(modes)]
             extent = chance.choice([1.2, 5])
             grid = draw.tensor((shape[0], *points, axes), low=-extent, high=extent)
+            if 50 <= points[-1] < 100:
+                along = torch.linspace(0, 1, points[-1]).unsqueeze(1)
+                grid = (grid[..., :1, :] * along + grid[..., -1:, :] * (1 - along)).to(draw.dtype)
             if mode == NEAREST:  # Many ties, and none that precision decides.
                 grid = (grid * 32).round() / 32
             may_be_last = not doubles if backward else draw.dtype == torch.float32 and (mode, shape[1] % 4) == (0, 0)
@@ -136,13 +140,13 @@ def affine_samples(draw: Draw):
     sizes = [[2, 3, pick(2, 9), pick(2, 40)], [3, 1, pick(1, 4), pick(1, 5), pick(1, 20)], [1, 1, 1, 7], [0, 1, 2, 2]]
     for size in [*sizes, [3, 1, 9, 2500]] if draw.large else sizes:
         theta = draw.tensor((size[0], len(size) - 2, len(size) - 1))
-        yield {"theta": theta, "size": size, "alignCorners": 1 not in size[2:] and draw.random.random() < 0.5}
+        yield {"theta": theta, "size": size, "alignCorners": draw.random.random() < 0.5}
 
 
 def affine_grid(theta, size, alignCorners):
     if size[0] == 0:
         return theta.new_empty(0, *size[2:], len(size) - 2)
-    return F.affine_grid(theta, size, alignCorners)
+    return aten.affine_grid_generator(theta, size, alignCorners)
 
 
 row(
