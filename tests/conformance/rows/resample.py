@@ -44,6 +44,10 @@ class Resizer:
     def backward(self) -> bool:
         return "inputSize" in self.names
 
+    @property
+    def shrinks_by_50(self) -> bool:
+        return "AA" in self.name or ("Exact" in self.name and self.backward) or self.name == "UpsampleTrilinear3d"
+
     def arguments(self, tensor_of, original, size, scales=None, align=False, last=False) -> dict:
         """`original` has its channels first, and `tensor_of` makes a tensor of a shape."""
 
@@ -74,6 +78,9 @@ class Resizer:
         for factor in (pick(5, 8) / 4, pick(1, 7) / 8):
             yield (1, 2, *wide), [math.ceil(length * factor) for length in wide]
         yield (1, 700, *[3] * (dims - 1), 45), [*[4] * (dims - 1), 2]
+        if not self.shrinks_by_50 and self.name != "UpsampleLinear1dBackward":  # Rows that outgrow the core's buffer.
+            short, long = [*[2] * (dims - 1), 64], [*[3] * (dims - 1), 1 << 17]
+            yield (1, 1, *(short if self.backward else long)), long if self.backward else short
 
     def samples(self, draw: Draw):
         chance = draw.random
@@ -160,7 +167,7 @@ class Resizer:
             yield refusal("format", 161002, others, **plain(last=True))
         if self.name in REFUSED_SCALES:
             yield refusal("scales", **plain(scales=[REFUSED_SCALES[self.name]] * dims))
-        if "AA" in self.name or "Exact" in self.name and self.backward or self.name == "UpsampleTrilinear3d":
+        if self.shrinks_by_50:
             short, long = (1,) * dims, (*[1] * (dims - 1), 51)
             original, size = (short, long) if self.backward else (long, short)
             yield refusal("at most 50", 161002, ("910b",), **plain((1, 1, *original), size))
