@@ -14,6 +14,7 @@ namespace opapi::ops {
 namespace {
 
 constexpr int64_t kMaxLastSize = 65535;
+constexpr int64_t kMaxGroupedDepth = 29575;
 constexpr int64_t kBlockSide = 128;
 constexpr int64_t kInt4Group = 256;
 constexpr int64_t kMicroGroup = 32;
@@ -155,6 +156,13 @@ class QuantProduct {
             depth_unit, " and ", col_unit, " in this mode, got ", depth_, " and ", cols_);
   }
 
+  // A view with transposed strides counts as transposed too.
+  void require_transposed_weights(bool wanted) const {
+    require(!given_.transpose_x1, "transposeX1 must be false in this mode, got true");
+    require(given_.transpose_x2 == wanted || right_.stride(wanted ? -2 : -1) == 1, "transposeX2 must be ",
+            wanted ? "true" : "false", " in this mode, got ", wanted ? "false" : "true");
+  }
+
   void require_channels(const Tensor& tensor) const {
     require(tensor.shape == Dims{1} || tensor.shape == Dims{cols_}, tensor, " must have the shape [1] or [", cols_,
             "], got ", tensor.shape);
@@ -235,7 +243,10 @@ class QuantProduct {
     const int64_t height = per_token ? 1 : kBlockSide;
     require_groups(rows_ == 1 && (given_.group_size >> 32 & 0xFFFF) == kBlockSide ? kBlockSide : height, kBlockSide,
                    kBlockSide);
-    if (chip().arch == Arch::k910B) require_multiples(4 * kBlockSide, 2 * kBlockSide);
+    if (chip().arch == Arch::k910B) {
+      require_multiples(4 * kBlockSide, 2 * kBlockSide);
+      require_transposed_weights(true);
+    }
     const Tensor left = dequantised(left_, x1_scale, given_.transpose_x1, height, kBlockSide);
     const Tensor lines = transposed(right_);
     if (right_.dtype != DType::kI8 || right_.rank() > 2) {
@@ -254,6 +265,11 @@ class QuantProduct {
     const bool has_groups = given_.x2_scale.rank() > 1;
     require_groups(0, 0, has_groups ? kInt4Group : 0);
     require_multiples(has_groups ? kInt4Group : 2, 1);
+    if (has_groups) {
+      require_transposed_weights(false);
+      require(depth_ <= kMaxGroupedDepth, given_.x1, " must have k up to ", kMaxGroupedDepth, " in this mode, got ",
+              depth_);
+    }
     require_shape(given_.x2_scale, has_groups ? Dims{depth_ / kInt4Group, cols_} : Dims{cols_});
     require_shape(*given_.y_offset, {cols_});
     const Tensor scales = scales_in(given_.x2_scale);
@@ -268,6 +284,7 @@ class QuantProduct {
   void scale_int4_groups() const {
     require_groups(0, 0, kInt4Group);
     require_multiples(4 * kInt4Group, kInt4Group);
+    require_transposed_weights(true);
     const Dims shape{depth_ / kInt4Group, cols_};
     require_shape(given_.x2_scale, shape);
     require_shape(*given_.x2_offset, shape);
@@ -291,6 +308,10 @@ class QuantProduct {
 
   void scale_by_powers() const {
     require_groups(1, 1, kMicroGroup);
+    if (bits_of(left_.dtype) != bits_of(right_.dtype)) {
+      require_multiples(8, 1);
+      require_transposed_weights(true);
+    }
     const Tensor left = microscaled(left_, *given_.x1_scale, given_.transpose_x1);
     const Tensor lines = microscaled(transposed(right_), given_.x2_scale, !given_.transpose_x2);
     finish(float_sums(left, transposed(lines)), {}, {}, {}, given_.bias);
@@ -299,6 +320,7 @@ class QuantProduct {
   void scale_float4_groups() const {
     require_groups(1, 1, kMicroGroup);
     require_multiples(kMicroGroup, 1);
+    require_transposed_weights(true);
     require_shape(*given_.y_scale, {1, cols_});
     const Tensor lines = dequantised(transposed(right_), given_.x2_scale, !given_.transpose_x2, 1, kMicroGroup);
     finish(float_sums(widened(plan_, left_), transposed(lines)), {}, given_.y_scale, {}, {});

@@ -269,7 +269,9 @@ NIBBLES = {"x1": Operand(ones(4, 2), "i4"), "x2": Operand(ones(4, 8), "i4")}
 
 quant_row(3, [("65535", {"chips": ("910b",), "x1": ones(2, 65536), "x2": ones(65536, 8)})])
 quant_row(4, [("x1Scale", {"x1Scale": torch.ones(3)}), ("transposeX1", NIBBLES | {"transposeX1": True})])
-quant_row(5, [("x1Offset", {"x1Offset": torch.ones(2)}), ("groupSize", {"groupSize": 32})])
+BLOCKS = {"x1": ones(2, 512), "x2": ones(512, 256), "x1Scale": torch.ones(2, 4), "x2Scale": torch.ones(4, 2)}
+BLOCKS |= {"bias": torch.ones(256), "out": torch.ones(2, 256).bfloat16(), "chips": ("910b",)}
+quant_row(5, [("transposeX2", BLOCKS), ("x1Offset", {"x1Offset": torch.ones(2)}), ("groupSize", {"groupSize": 32})])
 
 
 def parameter_samples(draw: Draw):
