@@ -22,7 +22,8 @@ class LocalMemAllocator {
   }
   template <class T>
   LocalTensor<T> Alloc(uint32_t count) {
-    return Alloc<kDefaultPositions[static_cast<int>(kHardware)], T>(count);
+    constexpr TPosition kAt = kDefaultPositions[static_cast<int>(kHardware)];
+    return Alloc<kAt, T>(count);
   }
   template <class T, uint32_t kCount>
   LocalTensor<T> Alloc() {

@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 import subprocess
+import warnings
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -76,7 +77,8 @@ def table(options) -> None:
 
 
 def _sweep_case(ours: Remote, pytorch: Remote, name: str, size: str, options) -> float | None:
-    for case in itertools.islice(sweep.candidates(rows()[name], size, options.seed), 3):
+    candidates = sweep.candidates(rows()[name], size, options.seed, lambda case: ours.call("accepts", case))
+    for case in itertools.islice(candidates, 3):
         try:
             work, *times = result = race(ours, pytorch, case, options.rounds, turn_seconds=0.004)
         except SideError as error:  # A grown sample may pass a limit of the operator.
@@ -91,7 +93,8 @@ def every_operator(options) -> None:
     pairs = itertools.product((name for name, row in rows().items() if has_peer(row)), sweep.SIZES)
     pairs = [pair for pair in pairs if re.search(options.k, " ".join(pair))]
     ratios = {name: [] for name, _ in pairs}
-    with _ours(options) as ours, Remote(PyTorch, options.threads, options.seed) as pytorch:
+    warnings.simplefilter("ignore")  # PyTorch's, about the signatures that are tried.
+    with _ours(options, ASCEND_GLOBAL_LOG_LEVEL="4") as ours, Remote(PyTorch, options.threads, options.seed) as pytorch:
         torch.set_num_threads(1)
         _print_head("Case", "Shapes", "opapi", "PyTorch", "Ratio", texts=2)
         for name, size in pairs:

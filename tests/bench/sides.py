@@ -15,7 +15,7 @@ import torch
 
 from tests.bench.peers import native_call
 from tests.bench.table import BenchCase, BenchDraw, cases
-from tests.binding.library import Devices
+from tests.binding.library import AclError, Devices
 from tests.conformance.operand import each, members
 from tests.conformance.oracle import TENSOR_KINDS, Case, Context, evaluate, normalise, plain_inputs
 from tests.conformance.runner import Placement, check_outputs
@@ -94,6 +94,15 @@ class Ours:
         self._growth = _resident_bytes() - before
         check_outputs(case, placement, limit=_CHECKED_ELEMENTS)
         return _describe(bench, case)
+
+    def accepts(self, case: BenchCase) -> bool:
+        try:
+            self.prepare(case)
+        except AclError:
+            return False
+        except AssertionError:  # A wrong value, which the timed run will report.
+            pass
+        return True
 
     def resident_growth(self) -> int:
         """What placing and running the case took."""

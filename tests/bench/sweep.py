@@ -1,10 +1,11 @@
 """Cases for every operator that PyTorch also has, grown from the samples of its conformance row."""
 
+import functools
 import itertools
 import math
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -64,12 +65,21 @@ class Recipe:
         for parameter in draw.row.parameters:
             if (value := sample.get(parameter.name)) is None:
                 continue
-            if parameter.kind in TENSOR_KINDS:
+            if parameter.name in draw.row.resized:
+                sample[parameter.name] = self._with_room(as_operand(value))
+            elif parameter.kind in TENSOR_KINDS:
                 strided = self.strided and parameter.name == first and first not in draw.row.dense
                 sample[parameter.name] = each(lambda item, strided=strided: self._grow(draw, item, strided), value)
             elif parameter.kind in ("value", "int_array"):
                 sample[parameter.name] = each(self._grow_number, value)
         return sample
+
+    def _with_room(self, out: Operand) -> Operand:
+        if out.values is None or out.values.dim() == 0:
+            return out
+        shape = list(out.values.shape)
+        shape[shape.index(max(shape))] *= math.prod(factor for _, factor in self.growth)
+        return out.zeros(shape)
 
     def _grow_number(self, number):
         factors = (factor for axis, factor in self.growth if axis.with_numbers and axis.size == number)
@@ -90,8 +100,9 @@ class Recipe:
         return _strided(grown) if strided else grown
 
 
-def _attempt(row: Row, bench: BenchCase, seed: int, recipe: Recipe) -> Case | None:
-    """The recipe's case, if it has elements, all finite, and PyTorch's own call agrees with the reference on it."""
+def _attempt(accepts: Callable, bench: BenchCase, seed: int, recipe: Recipe) -> Case | None:
+    """The recipe's case, if it has elements, all finite, that both sides take and PyTorch's own call gets right."""
+    row = bench.row
     draw = BenchDraw(row, bench.chip, bench.dtype, seed)
     sample = recipe(draw)
     operands = _tensors(row, sample)
@@ -101,31 +112,32 @@ def _attempt(row: Row, bench: BenchCase, seed: int, recipe: Recipe) -> Case | No
         case = evaluate(row, draw, sample)
         wanted = tree_leaves(list(case.expected.values()))[0].values
         inputs = plain_inputs(row, normalise(row, sample), lambda values: values.clone())
-        got = tree_leaves(native_call(row, inputs, case.context)())[0]
+        got = torch.as_tensor(
+            next(leaf for leaf in tree_leaves(native_call(row, inputs, case.context)()) if leaf is not None)
+        )
     except (RuntimeError, IndexError, ValueError, AssertionError, TypeError):  # The tensors no longer fit each other.
         return None
     finite = all(value.isfinite().all() for value in tree_leaves(case.inputs) if torch.is_tensor(value))
-    got = torch.as_tensor(got)
     if not finite or got.numel() != wanted.numel():
         return None
     agrees = torch.isclose(got.flatten().to(wanted.dtype), wanted.flatten(), 0.05, 0.05, True).float().mean() > 0.9
-    return case if agrees or row.verify else None
+    return case if (agrees or row.verify) and accepts(replace(bench, sample=recipe)) else None
 
 
 def _shapes(case: Case) -> list[torch.Size]:
     return [operand.values.shape for operand in _tensors(case.row, case.arguments)]
 
 
-def _grown(row: Row, bench: BenchCase, seed: int, base: Case, recipe: Recipe, target: int, chance) -> Recipe:
+def _grown(attempt: Callable, base: Case, recipe: Recipe, target: int, chance) -> Recipe:
     """Finds which axes of the largest input can double, then doubles the shortest until a tensor reaches `target`."""
     shapes = _shapes(base)
-    lead = max((it.values.shape for it in _tensors(row, base.context.sample)), key=math.prod, default=())
+    lead = max((it.values.shape for it in _tensors(base.row, base.context.sample)), key=math.prod, default=())
     effects, growth = {}, ()  # For an axis, how each tensor grows when it doubles.
     for dim, size in enumerate(lead):
         places = (dim, dim - len(lead), None)
         for axis in (Axis(size, place, numbers) for numbers in (False, True) for place in places):
             taken = any(dim in other.dims(lead) for other in effects)
-            if not taken and (case := _attempt(row, bench, seed, replace(recipe, growth=(*growth, (axis, 2))))):
+            if not taken and (case := attempt(replace(recipe, growth=(*growth, (axis, 2))))):
                 effects[axis] = [
                     after.numel() / max(before.numel(), 1) for before, after in zip(shapes, _shapes(case), strict=True)
                 ]
@@ -140,7 +152,7 @@ def _grown(row: Row, bench: BenchCase, seed: int, base: Case, recipe: Recipe, ta
     return replace(recipe, growth=tuple((axis, round(factor)) for axis, factor in factors.items()))
 
 
-def candidates(row: Row, size: str, seed: int) -> Iterator[BenchCase]:
+def candidates(row: Row, size: str, seed: int, accepts: Callable[[BenchCase], bool]) -> Iterator[BenchCase]:
     """Cases of one size class, of which the sweep takes the first that runs. The seed picks the dtype and layout."""
     chance = random.Random(f"{seed} {row.operator.name} {size}")
     chip = next(chip for chip in ("910b", *CHIPS) if row.lead_dtypes(chip))
@@ -150,10 +162,11 @@ def candidates(row: Row, size: str, seed: int) -> Iterator[BenchCase]:
         bench = BenchCase(row.operator.name, size + " strided" * strided, dtype, None, native=True, chip=chip)
         draw = BenchDraw(row, chip, dtype, seed)
         draw.large = False
+        attempt = functools.partial(_attempt, accepts, bench, seed)
         for index, sample in enumerate(itertools.islice(row.samples(draw), 8)):
             recipe = Recipe(index, strided=strided)
             elements = max((it.values.numel() for it in _tensors(row, sample)), default=0)
-            if (elements >= 16 or size == "small") and (base := _attempt(row, bench, seed, recipe)):
-                recipe = _grown(row, bench, seed, base, recipe, SIZES[size], chance)
+            if (elements >= 16 or size == "small") and (base := attempt(recipe)):
+                recipe = _grown(attempt, base, recipe, SIZES[size], chance)
                 if recipe.growth or size == "small":
                     yield replace(bench, sample=recipe)
