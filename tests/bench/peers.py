@@ -11,6 +11,7 @@ from functools import partial as call
 
 import torch
 import torch.nn.functional as F
+from torch.utils._pytree import tree_map_only
 
 from tests.conformance.table import Row, bind
 
@@ -71,6 +72,9 @@ _ADAPTED = {
     "GeluV2": lambda x, approximate: call(F.gelu, x, approximate=("none", "tanh")[approximate]),
     "Gelu": lambda self: call(F.gelu, self, approximate="tanh"),
     "GeluBackward": lambda gradOutput, self: call(aten.gelu_backward, gradOutput, self, approximate="tanh"),
+    "GeluBackwardV2": lambda gradOutput, self, approximate: call(
+        aten.gelu_backward, gradOutput, self, approximate=approximate
+    ),
     "Cast": lambda self, dtype: call(torch.empty_like(self, dtype=dtype).copy_, self),
     "InplaceCopy": lambda src, context: _into(context.sample["selfRef"], torch.Tensor.copy_, src),
     "InplaceZero": lambda context: _into(context.sample["selfRef"], torch.Tensor.zero_),
@@ -165,7 +169,7 @@ def native_call(row: Row, inputs: dict, context) -> Callable:
     adapt = _ADAPTED.get(row.operator.name)
     allocating = bind(adapt, inputs, context=context)() if adapt else _by_signature(row, inputs)
     try:
-        result = allocating()
+        result = tree_map_only(torch.Tensor, torch.Tensor.contiguous, allocating())  # The layout that opapi is given.
     except (RuntimeError, IndexError) as error:
         raise NotImplementedError(str(error)) from None
     for keyword in ("out", "grad_input"):

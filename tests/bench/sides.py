@@ -122,7 +122,7 @@ def _bind_peer(bench: BenchCase, inputs: dict, outputs: dict, context: Context) 
 
 
 def _widened(bench: BenchCase, inputs: dict, outputs: dict, context: Context) -> Callable | None:
-    """The peer in fp32, with the conversions there and back. None if no input is a half."""
+    """The peer in fp32, with the conversions there and back. None if there is no such form."""
     loads, stores = [], []
 
     def stand_in(value, copies: list):
@@ -133,7 +133,10 @@ def _widened(bench: BenchCase, inputs: dict, outputs: dict, context: Context) ->
 
     wide_inputs = {name: each(lambda item: stand_in(item, loads), value) for name, value in inputs.items()}
     wide_outputs = {name: each(lambda item: stand_in(item, stores), value) for name, value in outputs.items()}
-    peer = _bind_peer(bench, wide_inputs, wide_outputs, context)
+    try:
+        peer = _bind_peer(bench, wide_inputs, wide_outputs, context)
+    except NotImplementedError:  # Another argument names the half.
+        return None
 
     def run():
         for half, wide in loads:

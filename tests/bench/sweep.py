@@ -23,7 +23,9 @@ SIZES = {"small": 1 << 8, "cache": 1 << 16, "large": 1 << 21}  # Elements of the
 _DTYPES = ("f32", "f32", "f32", "f16", "f16", "bf16", "f64", "i64", "i32", "i8", "u8", "bool", "c64")
 
 # Their inputs are not any values of a range: sorted, normalised, well conditioned, or derived from each other.
-_STRUCTURED = re.compile("SearchSorted|Bucketize|Ctc|CdistBackward|NormBackward|Solve|Inverse|det$|Cholesky|Qr|Svd")
+_STRUCTURED = re.compile(
+    "SearchSorted|Bucketize|Ctc|CdistBackward|NormBackward|MaskedScatter|Solve|Inverse|det$|Cholesky|Qr|Svd"
+)
 
 
 class Axis(NamedTuple):
@@ -61,6 +63,7 @@ class Recipe:
     def __call__(self, draw: BenchDraw) -> dict:
         draw.large = False
         sample = dict(next(itertools.islice(draw.row.samples(draw), self.index, None)))
+        shuffle = draw.random.getrandbits(32)
         first = draw.row.inputs[0].name if draw.row.inputs else None
         for parameter in draw.row.parameters:
             if (value := sample.get(parameter.name)) is None:
@@ -69,7 +72,9 @@ class Recipe:
                 sample[parameter.name] = self._with_room(as_operand(value))
             elif parameter.kind in TENSOR_KINDS:
                 strided = self.strided and parameter.name == first and first not in draw.row.dense
-                sample[parameter.name] = each(lambda item, strided=strided: self._grow(draw, item, strided), value)
+                sample[parameter.name] = each(
+                    lambda item, strided=strided: self._grow(draw.row, item, strided, shuffle), value
+                )
             elif parameter.kind in ("value", "int_array"):
                 sample[parameter.name] = each(self._grow_number, value)
         return sample
@@ -85,18 +90,18 @@ class Recipe:
         factors = (factor for axis, factor in self.growth if axis.with_numbers and axis.size == number)
         return number * next(factors, 1) if type(number) is int else number
 
-    def _grow(self, draw: BenchDraw, item, strided: bool):
+    def _grow(self, row: Row, item, strided: bool, shuffle: int):
         """Copies of the values keep within the operator's domain; shuffled, so that no branch can learn them."""
         if isinstance(item, Operand):
-            return replace(item, values=self._grow(draw, item.values, strided and not item.dense))
+            return replace(item, values=self._grow(row, item.values, strided and not item.dense, shuffle))
         if not torch.is_tensor(item) or item.dim() == 0:
             return item
         factors = {dim: factor for axis, factor in self.growth for dim in axis.dims(item.shape)}
         grown = item.repeat([factors.get(dim, 1) for dim in range(item.dim())])
         if factors and (item.is_floating_point() or item.dtype == torch.bool):
-            generator = torch.Generator().manual_seed(draw.random.getrandbits(32))
+            generator = torch.Generator().manual_seed(shuffle)
             picks = torch.randint(item.numel(), grown.shape, generator=generator, dtype=torch.int32)
-            grown = grown if _STRUCTURED.search(draw.row.operator.name) else item.flatten()[picks]
+            grown = grown if _STRUCTURED.search(row.operator.name) else item.flatten()[picks]
         return _strided(grown) if strided else grown
 
 
@@ -112,9 +117,7 @@ def _attempt(accepts: Callable, bench: BenchCase, seed: int, recipe: Recipe) -> 
         case = evaluate(row, draw, sample)
         wanted = tree_leaves(list(case.expected.values()))[0].values
         inputs = plain_inputs(row, normalise(row, sample), lambda values: values.clone())
-        got = torch.as_tensor(
-            next(leaf for leaf in tree_leaves(native_call(row, inputs, case.context)()) if leaf is not None)
-        )
+        got = torch.as_tensor([it for it in tree_leaves(native_call(row, inputs, case.context)()) if it is not None][0])
     except (RuntimeError, IndexError, ValueError, AssertionError, TypeError):  # The tensors no longer fit each other.
         return None
     finite = all(value.isfinite().all() for value in tree_leaves(case.inputs) if torch.is_tensor(value))
@@ -168,5 +171,6 @@ def candidates(row: Row, size: str, seed: int, accepts: Callable[[BenchCase], bo
             elements = max((it.values.numel() for it in _tensors(row, sample)), default=0)
             if (elements >= 16 or size == "small") and (base := attempt(recipe)):
                 recipe = _grown(attempt, base, recipe, SIZES[size], chance)
-                if recipe.growth or size == "small":
+                grown = max(math.prod(factor for _, factor in recipe.growth), 1)
+                if size == "small" or grown * elements > SIZES[size] / 64:
                     yield replace(bench, sample=recipe)
