@@ -8,7 +8,7 @@
 
 namespace opapi::simd {
 
-// Sources are a, b, c. A comparison gives 1 or 0 in the lane type. src/simd/formulas-inl.h defines each.
+// Sources are a, b, c, d. A comparison gives 1 or 0 in the lane type. src/simd/formulas-inl.h defines each.
 enum class Op : uint8_t {
   kAdd,
   kSub,
@@ -51,7 +51,7 @@ enum class Op : uint8_t {
   kHardSwish,
   kSqrt,
   kRsqrt,
-  kExp,  // This and all that follow are transcendental.
+  kExp,  // From here to kGeluTanhGrad they are transcendental.
   kExp2,
   kExpm1,
   kLog,
@@ -89,8 +89,23 @@ enum class Op : uint8_t {
   kSiluGrad,  // The derivative at a, times b.
   kGeluGrad,
   kGeluTanhGrad,
+  kIfLess,  // a < b ? c : d
+  kIfLessEqual,
+  kIfEqual,
+  kLogicalAnd,
+  kLogicalOr,
+  kLogicalXor,
   kCount,
 };
+
+inline constexpr int kMaxArity = 4;
+
+constexpr bool is_transcendental(Op op) { return op >= Op::kExp && op <= Op::kGeluTanhGrad; }
+
+// Whether its result is 1 or 0.
+constexpr bool gives_truth(Op op) {
+  return (op >= Op::kEqual && op <= Op::kLessEqual) || (op >= Op::kLogicalAnd && op <= Op::kLogicalXor);
+}
 
 // The values are Ascend C's RoundMode.
 enum class Rounding : uint8_t { kNearestEven = 1, kDown, kUp, kNearestAway, kTowardZero, kOdd };

@@ -10,6 +10,8 @@ void apply_keeping_dtype(Plan& plan, Op op, const Tensor& self, const Tensor& ou
   apply_unary(plan, op, self, out);
 }
 
+Value positive_part(Value x) { return call(Op::kMaskAbove, x, 0, x); }
+
 Value elu_of(Value x, double alpha, double scale, double input_scale) {
   if (scale == 1 && input_scale == 1 && x.formula->dtype() != DType::kF64) return call(Op::kElu, x, alpha);
   return where(x > 0, scaled(x, scale), scaled(call(Op::kExpm1, scaled(x, input_scale)), alpha * scale));
@@ -87,7 +89,7 @@ void LeakyRelu(Plan& plan, const Tensor& self, const Scalar& negativeSlope, cons
 void Relu(Plan& plan, const Tensor& self, const Tensor& out) {
   require_same_dtype(out, self);
   Formula f(plan, self.dtype);
-  f.write(out, maximum(f(self), 0));
+  f.write(out, positive_part(f(self)));
 }
 
 void Sigmoid(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kSigmoid, self, out); }
@@ -116,7 +118,7 @@ void AddRelu(Plan& plan, const Tensor& self, const Tensor& other, const Scalar& 
   Formula f(plan, promote(self, other));
   require_castable(alpha, f.dtype());
   const Value x = f(self);
-  f.write(out, maximum(add_scaled(x, f(other), f(alpha)), 0));
+  f.write(out, positive_part(add_scaled(x, f(other), f(alpha))));
 }
 
 void Swish(Plan& plan, const Tensor& self, const std::optional<Scalar>& betaOptional, const Tensor& out) {
@@ -180,7 +182,7 @@ void Prelu(Plan& plan, const Tensor& self, const Tensor& weight, const Tensor& o
 void SquaredRelu(Plan& plan, const Tensor& input, const Tensor& out) {
   require_same_dtype(out, input);
   Formula f(plan, input.dtype);
-  const Value positive = maximum(f(input), 0);
+  const Value positive = positive_part(f(input));
   f.write(out, positive * positive);
 }
 

@@ -32,7 +32,8 @@ Value Formula::round_to(DType dtype, Value value, bool ties_away) {
     return add({Node::kConstant, dtype, static_cast<uint8_t>(constants_.size() - 1), {}});
   }
   const uint8_t from = value.node;
-  return add({Node::kStep, dtype, 0, {ties_away ? Step::kConvertTiesAway : Step::kConvert, {}, 0, {from, from, from}}});
+  return add(
+      {Node::kStep, dtype, 0, {ties_away ? Step::kConvertTiesAway : Step::kConvert, {}, 0, {from, from, from, from}}});
 }
 
 const Scalar* Formula::constant_of(Value value) const {
@@ -45,18 +46,34 @@ Value Formula::in_lane(Value value) {
   return lane == DType::kF32 && is_half(nodes_[value.node].dtype) ? value : round_to(lane, value);
 }
 
-Value Formula::apply(Op op, Value a, Value b, Value c) {
+// A choice by a comparison is one instruction.
+std::optional<Value> Formula::fused_select(Value condition, Value yes, Value no) {
+  const Node node = nodes_[condition.node];
+  if (node.kind != Node::kStep || node.step.kind != Step::kApply || is_complex(dtype_)) return std::nullopt;
+  const Value a{this, node.step.sources[0]};
+  const Value b{this, node.step.sources[1]};
+  switch (node.step.op) {
+    case Op::kLess: return apply(Op::kIfLess, a, b, yes, no);
+    case Op::kLessEqual: return apply(Op::kIfLessEqual, a, b, yes, no);
+    case Op::kEqual: return apply(Op::kIfEqual, a, b, yes, no);
+    case Op::kNotEqual: return apply(Op::kIfEqual, a, b, no, yes);
+    default: return std::nullopt;
+  }
+}
+
+Value Formula::apply(Op op, Value a, Value b, Value c, Value d) {
   const DType lane = simd::lane_of(dtype_);
   require(simd::has_instruction(op, lane), "the operator is not defined for ", dtype_);
   if (op == Op::kSelect && constant_of(a) != nullptr) return in_lane(constant_of(a)->equals(0) ? c : b);
+  if (const auto fused = op == Op::kSelect ? fused_select(a, b, c) : std::nullopt) return *fused;
   const uint8_t first = in_lane(a).node;
   const auto other = [&](Value value) { return value.node == a.node ? first : in_lane(value).node; };
-  const Step step{Step::kApply, op, 0, {first, other(b), other(c)}};
+  const Step step{Step::kApply, op, 0, {first, other(b), other(c), other(d)}};
   if (std::ranges::any_of(step.sources, [&](uint8_t node) { return nodes_[node].kind != Node::kConstant; })) {
     return add({Node::kStep, lane, 0, step});
   }
-  simd::Source sources[3];
-  for (int i = 0; i < 3; ++i) {
+  simd::Source sources[simd::kMaxArity];
+  for (int i = 0; i < simd::kMaxArity; ++i) {
     const Scalar& constant = constants_[nodes_[step.sources[i]].index];
     sources[i] = {constant.data(), constant.dtype};
   }
@@ -71,8 +88,12 @@ void Formula::store(const Tensor& out, Value value) {
   if (out.dtype != dtype_ && out.dtype != DType::kBool && nodes_[value.node].kind != Node::kInput) {
     value = round_to(dtype_, value);
   }
+  // A truth value in a byte is a bool already.
+  const Node& node = nodes_[value.node];
+  const bool is_truth = node.kind == Node::kStep && node.step.kind == Step::kApply && simd::gives_truth(node.step.op);
   results_.push_back(value.node);
-  operands_.push_back(out);
+  operands_.push_back(is_truth && out.dtype == DType::kBool && size_of(node.dtype) == 1 ? out.reinterpret(node.dtype)
+                                                                                        : out);
 }
 
 void Formula::write(const Tensor& out, Value value) {

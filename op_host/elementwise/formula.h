@@ -33,7 +33,8 @@ class Formula {
 
   Value apply(Op op, Value a) { return apply(op, a, a, a); }
   Value apply(Op op, Value a, Value b) { return apply(op, a, b, a); }
-  Value apply(Op op, Value a, Value b, Value c);
+  Value apply(Op op, Value a, Value b, Value c) { return apply(op, a, b, c, a); }
+  Value apply(Op op, Value a, Value b, Value c, Value d);
 
   // The value as `dtype` holds it. `ties_away` rounds as Ascend C's CAST_ROUND does, and not to even.
   Value round_to(DType dtype, Value value, bool ties_away = false);
@@ -73,6 +74,7 @@ class Formula {
 
   Value add(const Node& node);
   Value in_lane(Value value);
+  std::optional<Value> fused_select(Value condition, Value yes, Value no);
 
   Plan& plan_;
   DType dtype_;

@@ -16,7 +16,7 @@ constexpr int64_t kLongRow = 8192;  // Worth prefetching even if the next row li
 
 // In units of a float addition.
 int64_t cost_of(const Step& step, DType dtype) {
-  const bool transcendental = step.kind == Step::kApply && step.op >= Op::kExp;
+  const bool transcendental = step.kind == Step::kApply && simd::is_transcendental(step.op);
   const int64_t cost = step.kind == Step::kGather || step.kind == Step::kScatter ? 3 : 1;
   return transcendental ? (simd::lane_of(dtype) == DType::kF32 ? 3 : 32) : cost * ceil_div(size_of(dtype), 4);
 }
@@ -57,6 +57,11 @@ Program::Program(const Formula& formula, const Walk& walk, bool may_stream_outpu
 
 int64_t Program::largest_tile() const {
   return round_down(kernels::kMaxElementwiseScratch / std::max<int64_t>(scratch_count_ * scratch_width_, 1), 64);
+}
+
+int64_t Program::cached_tile() const {
+  constexpr int64_t kCachedBytes = 16 << 10;
+  return round_down(kCachedBytes / std::max<int64_t>(std::clamp(scratch_count_, 2, 4) * scratch_width_, 1), 64);
 }
 
 int64_t Program::cost() const {
@@ -132,7 +137,7 @@ void Program::release(uint8_t slot) {
 }
 
 uint8_t Program::add_step(Step::Kind kind, uint8_t dest, uint8_t source) {
-  steps_.push_back({kind, {}, dest, {source, source, source}});
+  steps_.push_back({kind, {}, dest, {source, source, source, source}});
   return dest;
 }
 

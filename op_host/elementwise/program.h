@@ -36,6 +36,7 @@ class Program {
   bool streams() const { return streaming_; }
   bool is_staged() const { return scratch_count_ > 0; }
   int64_t largest_tile() const;  // In elements.
+  int64_t cached_tile() const;   // The largest whose intermediate values stay in the host's first-level cache.
   int64_t cost() const;          // Per element, in float additions.
 
   // Writes an ElementwiseTiling of bytes().

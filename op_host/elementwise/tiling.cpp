@@ -12,8 +12,8 @@ using kernels::ElementwiseTiling;
 
 namespace {
 
-constexpr int64_t kDirectTile = 8192;   // Elements.
-constexpr int64_t kStagedTile = 1024;   // Its intermediate values stay in the host's first-level cache.
+constexpr int64_t kDirectTile = 8192;  // Elements.
+constexpr int64_t kSmallTile = 256;
 constexpr int64_t kStreamedTile = 512;  // Memory idles while a tile is in the buffer, so keep that short.
 constexpr int64_t kTransposedTile = 4096;
 constexpr int64_t kTransposedRows = 64;
@@ -34,7 +34,7 @@ RowAxis choose_row_axis(const Axes& axes) {
     }
   }
   int best = last - 1;
-  for (int axis = last - 2; axis >= 0 && axes.shape[best] * axes.shape[last] < kStagedTile / 4; --axis) {
+  for (int axis = last - 2; axis >= 0 && axes.shape[best] * axes.shape[last] < kSmallTile; --axis) {
     if (axes.shape[axis] > axes.shape[best]) best = axis;
   }
   return {best, false};
@@ -87,7 +87,7 @@ TiledFormula::TiledFormula(Formula& formula, int64_t bytes_beside)
   const Tensor& out = formula.operands_.back();
   engine_ = formula.forced_engine_.value_or(engine_for(out.dtype) == Engine::kAiCpu ? Engine::kAiCpu : formula.engine_);
   if (out.empty()) return;
-  const int64_t staged = transposes_ ? kTransposedTile : program_.streams() ? kStreamedTile : kStagedTile;
+  const int64_t staged = transposes_ ? kTransposedTile : program_.streams() ? kStreamedTile : program_.cached_tile();
   const int64_t elements = program_.is_staged() ? std::min(staged, program_.largest_tile()) : kDirectTile;
   tile_ = choose_tile(walk_.whole(), elements, transposes_);
   tiles_ = walk_.tiles(tile_);

@@ -5,9 +5,34 @@
 namespace opapi::ops {
 namespace {
 
-void with_bits(Plan& plan, Op op, const Tensor& self, const Scalar& other, const Tensor& out) {
+struct Connective {
+  Op of_bits;
+  Op of_truths;
+};
+
+constexpr Connective kAnd{Op::kAnd, Op::kLogicalAnd};
+constexpr Connective kOr{Op::kOr, Op::kLogicalOr};
+constexpr Connective kXor{Op::kXor, Op::kLogicalXor};
+
+constexpr DTypeSet kBytes{DType::kBool, DType::kI8, DType::kU8};
+
+bool is_byte(const Tensor& tensor) { return kBytes.contains(tensor.dtype); }
+bool is_byte(const Scalar& /*scalar*/) { return true; }
+Tensor as_byte(const Tensor& tensor) { return tensor.reinterpret(DType::kU8); }
+Scalar as_byte(const Scalar& scalar) { return scalar.to(DType::kBool); }
+
+// The truth of bytes is taken as they are, in one pass.
+template <class Other>
+void combine(Plan& plan, DType dtype, Connective op, const Tensor& self, const Other& other, const Tensor& out) {
+  if (dtype != DType::kBool) return apply_binary(plan, dtype, op.of_bits, self, other, out);
+  if (!is_byte(self) || !is_byte(other) || !is_byte(out))
+    return apply_binary(plan, dtype, op.of_truths, self, other, out);
+  apply_binary(plan, DType::kU8, op.of_truths, as_byte(self), as_byte(other), as_byte(out));
+}
+
+void with_bits(Plan& plan, Connective op, const Tensor& self, const Scalar& other, const Tensor& out) {
   require_castable(other, DType::kI64);
-  apply_binary(plan, promote(self, other, out), op, self, other, out);
+  combine(plan, promote(self, other, out), op, self, other, out);
 }
 
 constexpr int64_t kSignsPerByte = 8;
@@ -27,48 +52,48 @@ Dims in_rows(int64_t count, int64_t size) {
 }  // namespace
 
 void BitwiseAndTensor(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
-  apply_binary(plan, promote(self, other), Op::kAnd, self, other, out);
+  combine(plan, promote(self, other), kAnd, self, other, out);
 }
 
 void BitwiseAndScalar(Plan& plan, const Tensor& self, const Scalar& other, const Tensor& out) {
-  with_bits(plan, Op::kAnd, self, other, out);
+  with_bits(plan, kAnd, self, other, out);
 }
 
 void LogicalAnd(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
-  apply_binary(plan, DType::kBool, Op::kAnd, self, other, out);
+  combine(plan, DType::kBool, kAnd, self, other, out);
 }
 
 void BitwiseOrTensor(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
-  apply_binary(plan, promote(self, other), Op::kOr, self, other, out);
+  combine(plan, promote(self, other), kOr, self, other, out);
 }
 
 void BitwiseOrScalar(Plan& plan, const Tensor& self, const Scalar& other, const Tensor& out) {
-  with_bits(plan, Op::kOr, self, other, out);
+  with_bits(plan, kOr, self, other, out);
 }
 
 void LogicalOr(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
-  apply_binary(plan, DType::kBool, Op::kOr, self, other, out);
+  combine(plan, DType::kBool, kOr, self, other, out);
 }
 
 void BitwiseXorTensor(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
-  apply_binary(plan, promote(self, other), Op::kXor, self, other, out);
+  combine(plan, promote(self, other), kXor, self, other, out);
 }
 
 void BitwiseXorScalar(Plan& plan, const Tensor& self, const Scalar& other, const Tensor& out) {
-  with_bits(plan, Op::kXor, self, other, out);
+  with_bits(plan, kXor, self, other, out);
 }
 
 void LogicalXor(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
-  apply_binary(plan, DType::kBool, Op::kXor, self, other, out);
+  combine(plan, DType::kBool, kXor, self, other, out);
 }
 
 void BitwiseNot(Plan& plan, const Tensor& self, const Tensor& out) {
   require_same_dtype(out, self);
-  apply_binary(plan, self.dtype, Op::kXor, self, Scalar(-1), out);
+  combine(plan, self.dtype, kXor, self, Scalar(-1), out);
 }
 
 void LogicalNot(Plan& plan, const Tensor& self, const Tensor& out) {
-  apply_binary(plan, DType::kBool, Op::kXor, self, Scalar(true), out);
+  combine(plan, DType::kBool, kXor, self, Scalar(true), out);
 }
 
 void LeftShift(Plan& plan, const Tensor& self, const Tensor& shiftBits, const Tensor& out) {
@@ -76,7 +101,8 @@ void LeftShift(Plan& plan, const Tensor& self, const Tensor& shiftBits, const Te
 }
 
 void LeftShifts(Plan& plan, const Tensor& self, const Scalar& shiftBits, const Tensor& out) {
-  with_bits(plan, Op::kShiftLeft, self, shiftBits, out);
+  require_castable(shiftBits, DType::kI64);
+  apply_binary(plan, promote(self, shiftBits, out), Op::kShiftLeft, self, shiftBits, out);
 }
 
 // A negative count is taken for 0.

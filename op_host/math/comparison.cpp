@@ -35,10 +35,11 @@ void compare(Plan& plan, Relation holds, const Tensor& self, const Scalar& other
   write_cast(out, self.shape, holds(f(self), f.round_to(f.dtype(), f(other))));
 }
 
-// Of the elements' sizes with infinity.
-void compare_size(Plan& plan, Op op, const Tensor& self, const Tensor& out) {
+// With an infinity, which no integer reaches.
+void compare_infinite(Plan& plan, Op op, bool takes_size, double infinity, const Tensor& self, const Tensor& out) {
   Formula f(plan, at_least_float(self.dtype));
-  write_cast(out, self.shape, call(op, absolute(f(self)), HUGE_VAL));
+  const Value x = f.dtype() == self.dtype ? f(self) : f(0);
+  write_cast(out, self.shape, call(op, takes_size ? absolute(x) : x, infinity));
 }
 
 // An integer type as wide as `dtype`, in which its bits can be moved as they are.
@@ -112,13 +113,21 @@ void GeScalar(Plan& plan, const Tensor& self, const Scalar& other, const Tensor&
   compare(plan, kGreaterEqual, self, other, out);
 }
 
-void IsFinite(Plan& plan, const Tensor& self, const Tensor& out) { compare_size(plan, Op::kLess, self, out); }
+void IsFinite(Plan& plan, const Tensor& self, const Tensor& out) {
+  compare_infinite(plan, Op::kLess, true, HUGE_VAL, self, out);
+}
 
-void IsInf(Plan& plan, const Tensor& x, const Tensor& out) { compare_size(plan, Op::kEqual, x, out); }
+void IsInf(Plan& plan, const Tensor& x, const Tensor& out) {
+  compare_infinite(plan, Op::kEqual, true, HUGE_VAL, x, out);
+}
 
-void IsPosInf(Plan& plan, const Tensor& self, const Tensor& out) { EqScalar(plan, self, HUGE_VAL, out); }
+void IsPosInf(Plan& plan, const Tensor& self, const Tensor& out) {
+  compare_infinite(plan, Op::kEqual, false, HUGE_VAL, self, out);
+}
 
-void IsNegInf(Plan& plan, const Tensor& self, const Tensor& out) { EqScalar(plan, self, -HUGE_VAL, out); }
+void IsNegInf(Plan& plan, const Tensor& self, const Tensor& out) {
+  compare_infinite(plan, Op::kEqual, false, -HUGE_VAL, self, out);
+}
 
 void Signbit(Plan& plan, const Tensor& self, const Tensor& out) {
   Formula f(plan, self.dtype);

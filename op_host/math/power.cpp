@@ -15,7 +15,8 @@ DType not_bool(DType promoted) {
 
 void PowScalarTensor(Plan& plan, const Scalar& self, const Tensor& exponent, const Tensor& out) {
   Formula f(plan, promote(exponent, self, out));
-  f.write(out, call(Op::kPow, self, f(exponent)));
+  const Value power = f(exponent);
+  f.write(out, self.equals(1) ? f(1) : call(Op::kPow, self, power));
 }
 
 void PowTensorScalar(Plan& plan, const Tensor& self, const Scalar& exponent, const Tensor& out) {

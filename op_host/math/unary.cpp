@@ -9,6 +9,10 @@ void Abs(Plan& plan, const Tensor& self, const Tensor& out) {
   const DType real = self.dtype == DType::kC64 ? DType::kF32 : self.dtype == DType::kC32 ? DType::kF16 : self.dtype;
   require(out.dtype == real, out, " must have dtype ", real, " for a self of ", self.dtype, ", got ", out.dtype);
   require_shape(out, self.shape);
+  if (is_half(self.dtype)) {  // Clearing the sign needs no conversion.
+    return apply_binary(plan, DType::kI16, Op::kAnd, self.reinterpret(DType::kI16), Scalar(INT16_MAX),
+                        out.reinterpret(DType::kI16));
+  }
   Formula f(plan, self.dtype);
   f.store(out, call(Op::kAbs, f(self)));
   f.launch();
@@ -28,6 +32,10 @@ void Neg(Plan& plan, const Tensor& self, const Tensor& out) { apply_unary(plan, 
 
 void Sign(Plan& plan, const Tensor& self, const Tensor& result) {
   require_same_dtype(result, self);
+  if (self.dtype == DType::kBool) {
+    return apply_binary(plan, DType::kU8, Op::kNotEqual, self.reinterpret(DType::kU8), Scalar(0),
+                        result.reinterpret(DType::kU8));
+  }
   Formula f(plan, self.dtype);
   const Value x = f(self);
   f.write(result, is_complex(self.dtype) ? where(x, x / call(Op::kAbs, x), 0) : call(Op::kSign, x));

@@ -13,7 +13,6 @@ using kernels::ReduceTiling;
 using simd::Direction;
 
 constexpr int64_t kDirectTile = 32768;  // Elements.
-constexpr int64_t kStagedTile = 2048;   // Its intermediate values stay in the host's first-level cache.
 constexpr int64_t kTallTile = 131072;   // Columns reach their totals less often.
 constexpr int64_t kSmallTile = 64;      // Starting a tile costs more than gathering this many elements.
 constexpr int64_t kGroupBytes = simd::kMostFoldedColumns * 8;  // Of totals.
@@ -195,7 +194,7 @@ void Reduction::launch(Combine combine, Value term, const std::optional<Tensor>&
   const bool tall =
       direction == Direction::kDownColumns && combine != Combine::kMoments && product(shape_) >= 8 * kTallTile;
   const int64_t direct = tall ? kTallTile : kDirectTile;
-  const int64_t elements = program.is_staged() ? std::min(kStagedTile, program.largest_tile()) : direct;
+  const int64_t elements = program.is_staged() ? std::min(2 * program.cached_tile(), program.largest_tile()) : direct;
   const simd::Extent tile =
       choose_tile(walk.whole(), direction, elements, kGroupBytes / std::max<int64_t>(8, size_of(total)));
   const Dims tiles = walk.tiles(tile);

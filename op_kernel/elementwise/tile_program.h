@@ -84,7 +84,8 @@ class TileProgram {
     const simd::Steps packed{1, tiling_.tile.cols};
     switch (step.kind) {
       case Step::kApply: {
-        const simd::Source sources[] = {first, views_[step.sources[1]], views_[step.sources[2]]};
+        const simd::Source sources[] = {first, views_[step.sources[1]], views_[step.sources[2]],
+                                        views_[step.sources[3]]};
         return simd::apply(step.op, dest, sources, extent);
       }
       case Step::kConvert: return simd::convert(dest, first, extent);

@@ -35,7 +35,7 @@ struct Step {
   Kind kind;
   simd::Op op;
   uint8_t dest;
-  uint8_t sources[3];
+  uint8_t sources[simd::kMaxArity];  // Those that it does not read repeat the first.
 };
 
 // A tile spans parts of two axes, and one position of the rest.

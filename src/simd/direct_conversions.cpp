@@ -49,7 +49,7 @@ HWY_INLINE To truncate(From value) {
 template <class To, class From>
 HWY_INLINE To convert_element(From value) {
   if constexpr (std::is_same_v<From, Flag>) {
-    return convert_element<To>(static_cast<uint8_t>(value != Flag{}));
+    return convert_element<To>(std::min(static_cast<uint8_t>(value), uint8_t{1}));
   } else if constexpr (std::is_same_v<To, Flag>) {
     return static_cast<Flag>(value != From{});
   } else if constexpr (Complex<From> && !Complex<To>) {

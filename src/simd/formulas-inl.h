@@ -15,6 +15,7 @@ inline constexpr DTypeSet kIntegers = kSignedTypes | kUnsignedTypes;
 inline constexpr DTypeSet kReals = kFloatTypes | kIntegers;
 inline constexpr DTypeSet kInexact = kFloatTypes | kComplexTypes;
 inline constexpr DTypeSet kNumbers = kReals | kComplexTypes;
+inline constexpr DTypeSet kBytes{DType::kU8};
 inline constexpr DTypeSet kSingle{DType::kF32};
 inline constexpr DTypeSet kSingleOrComplex = kSingle | kComplexTypes;
 
@@ -23,15 +24,15 @@ struct Formula {
   static constexpr DTypeSet kLaneTypes{};
 };
 
-#define OPAPI_FORMULA(op, arity, lane_types, expression)                        \
-  template <>                                                                   \
-  struct Formula<Op::op> {                                                      \
-    static constexpr int kArity = arity;                                        \
-    static constexpr DTypeSet kLaneTypes = lane_types;                          \
-    template <class V>                                                          \
-    static HWY_INLINE V eval(V a, [[maybe_unused]] V b, [[maybe_unused]] V c) { \
-      return static_cast<V>(expression);                                        \
-    }                                                                           \
+#define OPAPI_FORMULA(op, arity, lane_types, expression)                                              \
+  template <>                                                                                         \
+  struct Formula<Op::op> {                                                                            \
+    static constexpr int kArity = arity;                                                              \
+    static constexpr DTypeSet kLaneTypes = lane_types;                                                \
+    template <class V>                                                                                \
+    static HWY_INLINE V eval(V a, [[maybe_unused]] V b, [[maybe_unused]] V c, [[maybe_unused]] V d) { \
+      return static_cast<V>(expression);                                                              \
+    }                                                                                                 \
   }
 
 // clang-format off
@@ -52,13 +53,13 @@ OPAPI_FORMULA(kAdd3,         3, kSingle,          a + b + c);
 OPAPI_FORMULA(kLerp,         3, kSingle,          mul_add(c, b - a, a));
 OPAPI_FORMULA(kNeg,          1, kNumbers,         negate(a));
 OPAPI_FORMULA(kAbs,          1, kNumbers,         magnitude(a));
-OPAPI_FORMULA(kSign,         1, kReals,           flag(like(a, 0) < a) - flag(a < like(a, 0)));
+OPAPI_FORMULA(kSign,         1, kReals,           flag(a, like(a, 0) < a) - flag(a, a < like(a, 0)));
 OPAPI_FORMULA(kCopySign,     2, kFloatTypes,      copy_sign(a, b));
 OPAPI_FORMULA(kConj,         1, kComplexTypes,    std::conj(a));
-OPAPI_FORMULA(kEqual,        2, kNumbers,         flag(a == b));
-OPAPI_FORMULA(kNotEqual,     2, kNumbers,         flag_not(a == b));
-OPAPI_FORMULA(kLess,         2, kReals,           flag(a < b));
-OPAPI_FORMULA(kLessEqual,    2, kReals,           flag(a <= b));
+OPAPI_FORMULA(kEqual,        2, kNumbers,         flag(a, a == b));
+OPAPI_FORMULA(kNotEqual,     2, kNumbers,         choose(a == b, like(a, 0), like(a, 1)));
+OPAPI_FORMULA(kLess,         2, kReals,           flag(a, a < b));
+OPAPI_FORMULA(kLessEqual,    2, kReals,           flag(a, a <= b));
 OPAPI_FORMULA(kSelect,       3, kNumbers,         select(a, b, c));
 OPAPI_FORMULA(kMaskAbove,    3, kReals,           zero_if(a <= b, c));
 OPAPI_FORMULA(kAnd,          2, kIntegers,        a & b);
@@ -95,16 +96,22 @@ OPAPI_FORMULA(kAtanh,        1, kComplexTypes,    std::atanh(a));
 OPAPI_FORMULA(kErf,          1, kSingle,          erf(a));
 OPAPI_FORMULA(kErfinv,       1, kSingle,          erfinv(a));
 OPAPI_FORMULA(kSigmoid,      1, kSingleOrComplex, sigmoid(a));
-OPAPI_FORMULA(kSilu,         1, kFloatTypes,      silu(a));
+OPAPI_FORMULA(kSilu,         1, kSingle,          silu(a));
 OPAPI_FORMULA(kSiluTimes,    2, kFloatTypes,      silu(a) * b);
-OPAPI_FORMULA(kGelu,         1, kFloatTypes,      gelu(a));
-OPAPI_FORMULA(kGeluTanh,     1, kFloatTypes,      gelu_tanh(a));
+OPAPI_FORMULA(kGelu,         1, kSingle,          gelu(a));
+OPAPI_FORMULA(kGeluTanh,     1, kSingle,          gelu_tanh(a));
 OPAPI_FORMULA(kElu,          2, kSingle,          if_above(a, 0, a, b * expm1(a)));
 OPAPI_FORMULA(kSoftplus,     1, kSingle,          softplus(a));
 OPAPI_FORMULA(kMish,         1, kSingle,          mish(a));
 OPAPI_FORMULA(kSiluGrad,     2, kSingle,          silu_slope(a) * b);
 OPAPI_FORMULA(kGeluGrad,     2, kSingle,          gelu_slope(a) * b);
 OPAPI_FORMULA(kGeluTanhGrad, 2, kSingle,          gelu_tanh_slope(a) * b);
+OPAPI_FORMULA(kIfLess,       4, kReals,           choose(a < b, c, d));
+OPAPI_FORMULA(kIfLessEqual,  4, kReals,           choose(a <= b, c, d));
+OPAPI_FORMULA(kIfEqual,      4, kReals,           choose(a == b, c, d));
+OPAPI_FORMULA(kLogicalAnd,   2, kBytes,           (a != 0) & (b != 0));
+OPAPI_FORMULA(kLogicalOr,    2, kBytes,           (a | b) != 0);
+OPAPI_FORMULA(kLogicalXor,   2, kBytes,           (a != 0) ^ (b != 0));
 // clang-format on
 
 #undef OPAPI_FORMULA

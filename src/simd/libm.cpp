@@ -192,6 +192,14 @@ Doubles sigmoid(Doubles x) {
   return hn::IfThenElse(x < all(0), decay, all(1)) / (all(1) + decay);
 }
 
+Doubles silu(Doubles x) { return x * sigmoid(x); }
+
+Doubles gelu(Doubles x) { return x * all(0.5) * call<Op::kErfc>(hn::Neg(x) / all(std::numbers::sqrt2)); }
+
+Doubles gelu_tanh(Doubles x) {
+  return x * sigmoid(all(2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi) * (x + all(0.044715) * x * x * x));
+}
+
 Doubles sinc(Doubles x) {
   const Doubles angle = all(std::numbers::pi) * x;
   return hn::IfThenElse(x == all(0), all(1), call<Op::kSin>(angle) / angle);
@@ -319,6 +327,9 @@ constexpr Loops loops_for(std::index_sequence<kAt...> /*functions*/) {
        kIsDouble || kLibmFunctions[kAt].serves_floats),
    ...);
   add(Op::kSigmoid, in_double_loop<sigmoid>, 1, kIsDouble);
+  add(Op::kSilu, in_double_loop<silu>, 1, kIsDouble);
+  add(Op::kGelu, in_double_loop<gelu>, 1, kIsDouble);
+  add(Op::kGeluTanh, in_double_loop<gelu_tanh>, 1, kIsDouble);
   add(Op::kSinc, in_double_loop<sinc>, 1);
   add(Op::kDigamma, in_double_loop<digamma>, 1);
   add(Op::kLgamma, kIsDouble ? &scalar_loop<LogGammaOfDouble, double> : &in_double_loop<log_gamma>, 1);

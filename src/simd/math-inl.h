@@ -53,10 +53,15 @@ HWY_INLINE Floats negate(Floats x) { return hn::Neg(x); }
 template <class T>
 HWY_INLINE T divide(T a, T b) {
   if constexpr (std::is_integral_v<T>) {
-    if (b == 0) return static_cast<T>(-1);
-    if (std::is_signed_v<T> && b == static_cast<T>(-1)) return negate(a);
+    const bool negates = std::is_signed_v<T> && b == static_cast<T>(-1);
+    const T divisor = (b == 0 || negates) ? 1 : b;
+    // Floats divide in vectors, and with these many bits their quotient truncates to the exact one.
+    using Wide = std::conditional_t<sizeof(T) <= 2, float, std::conditional_t<sizeof(T) == 4, double, T>>;
+    const auto quotient = static_cast<T>(static_cast<Wide>(a) / static_cast<Wide>(divisor));
+    return b == 0 ? static_cast<T>(-1) : negates ? negate(a) : quotient;
+  } else {
+    return a / b;
   }
-  return a / b;
 }
 
 HWY_INLINE double neg_mul_add(double a, double b, double c) { return c - a * b; }
@@ -70,7 +75,7 @@ HWY_INLINE T modulo(T a, T b) {
 // Whether truncation rounded the quotient up.
 template <std::integral T>
 HWY_INLINE bool rounds_up(T a, T b) {
-  return b != 0 && modulo(a, b) != 0 && std::cmp_less(a, 0) != std::cmp_less(b, 0);
+  return (b != 0) & (modulo(a, b) != 0) & (std::cmp_less(a, 0) != std::cmp_less(b, 0));
 }
 
 template <class T>
@@ -107,6 +112,17 @@ HWY_INLINE T like(T /*model*/, float value) {
   return static_cast<T>(value);
 }
 HWY_INLINE Floats like(Floats /*model*/, float value) { return splat(value); }
+
+// Doubles are chosen by their bits, since the compiler does not vectorise a choice between 1.0 and 0.0.
+template <class T>
+HWY_INLINE T choose(bool holds, T yes, T no) {
+  if constexpr (std::is_same_v<T, double>) {
+    return bits_as<T>(holds ? bits_as<uint64_t>(yes) : bits_as<uint64_t>(no));
+  } else {
+    return holds ? yes : no;
+  }
+}
+HWY_INLINE Floats choose(FloatMask holds, Floats yes, Floats no) { return hn::IfThenElse(holds, yes, no); }
 
 template <class T>
 HWY_INLINE T maximum(T a, T b) {
@@ -168,10 +184,11 @@ HWY_INLINE Floats hard_sigmoid(Floats x) {
 }
 
 // A comparison's outcome as 1 or 0.
-HWY_INLINE bool flag(bool holds) { return holds; }
-HWY_INLINE Floats flag(FloatMask holds) { return hn::IfThenElseZero(holds, splat(1)); }
-HWY_INLINE bool flag_not(bool holds) { return !holds; }
-HWY_INLINE Floats flag_not(FloatMask holds) { return hn::IfThenZeroElse(holds, splat(1)); }
+template <class T>
+HWY_INLINE T flag(T model, bool holds) {
+  return choose(holds, like(model, 1), like(model, 0));
+}
+HWY_INLINE Floats flag(Floats /*model*/, FloatMask holds) { return hn::IfThenElseZero(holds, splat(1)); }
 
 // A count that is negative or too large shifts every bit out.
 template <std::integral T>

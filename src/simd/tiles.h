@@ -7,7 +7,6 @@
 
 namespace opapi::simd {
 
-inline constexpr int kMaxArity = 3;
 inline constexpr int64_t kCacheLine = 64;
 
 using TileLoop = void (*)(const Dest& dest, const Source* sources, Extent extent);
