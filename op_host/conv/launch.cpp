@@ -5,7 +5,6 @@
 #include "op_host/common/tiling.h"
 #include "op_host/conv/tiling.h"
 #include "op_host/elementwise/copy.h"
-#include "simd/winograd.h"
 
 namespace opapi::ops {
 namespace {
@@ -68,14 +67,20 @@ struct TransposedPhase {
 void launch_convolution(Plan& plan, const Tensor& out, const Tensor& input, const Tensor& weight,
                         const std::optional<Tensor>& bias, const ConvProblem& problem) {
   ConvTiling direct = describe_convolution(out, input, weight, problem);
+  if (const Tiling blocks = tile_depthwise(direct, false); blocks.blocks > 0) {
+    return plan.launch(core_kernel<kernels::depthwise>("Convolution", Engine::kCube), blocks,
+                       {out, input, weight, bias}, direct);
+  }
   kernels::WinogradTiling fast{direct};
   std::optional<Tensor> spoilt;
   if (const Tiling blocks = tile_winograd(fast); blocks.blocks > 0) {
     constexpr Kernel kKernel = core_kernel<kernels::winograd>("Convolution", Engine::kCube);
-    const Tensor points = plan.temporary({simd::kWinogradPoints * fast.point_pitch()}, DType::kF32);
+    const Tensor points = plan.temporary({fast.filter_words()}, DType::kF32);
     spoilt = plan.temporary({1}, DType::kI32);
-    plan.launch(kKernel, {blocks_for(fast.filters, points.numel()), kernels::kConvWinogradFilters},
-                {out, input, weight, bias, points, spoilt}, fast);
+    plan.launch(
+        kKernel,
+        {blocks_for(ceil_div(fast.filters, kernels::kPixelWords), points.numel()), kernels::kConvWinogradFilters},
+        {out, input, weight, bias, points, spoilt}, fast);
     plan.launch(kKernel, blocks, {out, input, weight, bias, points, spoilt}, fast);
   }
   const Tiling blocks = tile_convolution(direct);
@@ -214,6 +219,10 @@ void correlate_for_weights(Plan& plan, const Tensor& grad_weight, const Tensor& 
   const Tensor gradient = apart_from(plan, contiguous(plan, coarse), grad_weight);
   produce_contiguous(plan, grad_weight, grad_weight.dtype, [&](const Tensor& target) {
     ConvTiling tiling = describe_convolution(gradient, input, target, problem);
+    if (const Tiling blocks = tile_depthwise(tiling, true); blocks.blocks > 0) {
+      return plan.launch(core_kernel<kernels::depthwise>("ConvBackpropFilter", Engine::kCube), blocks,
+                         {gradient, input, target, std::optional<Tensor>()}, tiling);
+    }
     const Tiling blocks = tile_weight_gradient(tiling);
     plan.launch(core_kernel<kernels::weight_gradient>("ConvBackpropFilter", Engine::kCube), blocks,
                 {target, input, gradient}, tiling);

@@ -11,7 +11,9 @@ namespace {
 
 using kernels::BlockMmad;
 using kernels::ConvTiling;
+using kernels::kPixelWords;
 using kernels::Patch;
+using kernels::PixelBox;
 using kernels::WinogradTiling;
 using simd::kWinogradPoints;
 
@@ -91,14 +93,6 @@ void choose_copies(ConvTiling& tiling) {
                                 aligned_bytes(input.channel_stride) * tiling.stage_depth <= 32 << 10;
 }
 
-Tiling tile_depthwise_gradient(ConvTiling& tiling) {
-  constexpr int64_t kTileWords = 6144;
-  set_box(tiling, std::min<int64_t>(1024, 2 * kTileWords / tiling.depth()), INT32_MAX / 256);
-  const int64_t words = tiling.largest_patch().channel_words() + simd::volume_of(tiling.box) + tiling.depth();
-  tiling.tile_filters = std::clamp<int64_t>(kTileWords / words, 1, tiling.groups);
-  return {blocks_of(tiling.groups, threads_for(tiling)), kernels::kConvDepthwiseGradient};
-}
-
 Tiling tile_small_groups(ConvTiling& tiling) {
   constexpr int64_t kTileWords = 6144;  // Of the patch and the sums, which should stay in the host's first cache.
   drop_pairs(tiling);
@@ -161,81 +155,99 @@ Tiling tile_convolution(ConvTiling& tiling) {
   return {blocks_of(cheapest.tiles, cheapest.threads), kernels::kConvTiled};
 }
 
-Tiling tile_weight_gradient(ConvTiling& tiling) {
+Tiling tile_depthwise(ConvTiling& tiling, bool is_gradient) {
+  constexpr int64_t kFewestGroups = 6;
+  constexpr int64_t kTileWords = 32768;
+  if (tiling.channels > 1 || tiling.filters > 1 || tiling.groups < kFewestGroups || !has_pixels(tiling.input) ||
+      !has_pixels(tiling.out)) {
+    return {0};
+  }
+  const std::optional<BoxSizes> box = box_of_pixels(tiling.window, kTileWords);
+  if (!box) return {0};
   drop_pairs(tiling);
-  if (tiling.channels == 1 && tiling.filters == 1 && tiling.stages_channels()) return tile_depthwise_gradient(tiling);
-  constexpr int64_t kSide = 128;
+  tiling.box = *box;
+  const int64_t tiles = ceil_div(tiling.groups, kPixelWords) * (is_gradient ? 1 : tiling.grid().count());
+  return {blocks_of(tiles, threads_for(tiling)),
+          is_gradient ? kernels::kConvDepthwiseGradient : kernels::kConvDepthwise};
+}
+
+Tiling tile_weight_gradient(ConvTiling& tiling) {
+  constexpr int64_t kMostFilters = 128;
   const int64_t threads = threads_for(tiling);
   const bool streams = tiling.filters <= kernels::kFewFilters;
+  if (streams) drop_pairs(tiling);
   BoxSizes image = tiling.window.outputs();
   image[0] = 1;
-  tiling.box = box_within(image, streams && tiling.depth() <= 32 ? 1024 : 208);
+  tiling.box = box_within(image, streams && tiling.depth() <= 32 ? 1024 : tiling.has_pairs() ? 256 : 208);
   tiling.unrolled = kernels::kUnrollAll;
 
   // The depth is not shared out, so tiles shrink until every thread has a few.
-  int64_t rows = even_share(tiling.filters, kSide, kFilterUnit);
-  int64_t cols = even_share(tiling.depth(), kSide, 16);
-  const auto tiles = [&] { return tiling.groups * ceil_div(tiling.filters, rows) * ceil_div(tiling.depth(), cols); };
-  while (tiles() < 4 * threads && tiles() % threads != 0 && std::max(rows, 2 * cols) > 48) {
-    if (rows > cols && rows > 48) {
-      rows = round_up(rows / 2, kFilterUnit);
+  int64_t filters = even_share(tiling.filters, kMostFilters, 16);
+  int64_t taps = even_share(tiling.depth(), streams ? 128 : 256, 16);
+  const auto tiles = [&] { return tiling.groups * ceil_div(tiling.filters, filters) * ceil_div(tiling.depth(), taps); };
+  while (tiles() < 8 * threads && tiles() % threads != 0 && (taps > 24 || filters > 32)) {
+    const int64_t parts = ceil_div(tiling.depth(), taps);
+    if (taps > 24) {
+      taps = std::min(taps - 1, ceil_div(tiling.depth(), parts + 1));
     } else {
-      cols = round_up(cols / 2, 16);
+      filters = round_up(filters / 2, 16);
     }
   }
-  tiling.tile_filters = rows;
-  tiling.stage_depth = cols;
+  tiling.tile_filters = filters;
+  tiling.stage_depth = taps;
   return {threads == 1 ? 1 : std::min(tiles(), 8 * threads), kernels::kConvWeightGradient};
 }
 
 Tiling tile_winograd(WinogradTiling& tiling) {
+  constexpr int64_t kMostSlices = 8;
+  constexpr int64_t kStageWords = 192;  // Of one point of one block.
   const auto fits = [](const WindowAxis& axis) { return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1; };
   auto& axes = tiling.window.axes;
-  const int64_t depth = tiling.channels * tiling.slices();
-  if (kUsesWinograd.integer() == 0 || !fits(axes[2]) || !fits(axes[3]) || tiling.groups > 1 || depth < 16 ||
-      tiling.filters < 16 || tiling.has_pairs() || tiling.slices() > WinogradTiling::kMostSlices) {
+  const int64_t slices = tiling.slices();
+  if (kUsesWinograd.integer() == 0 || !fits(axes[2]) || !fits(axes[3]) || tiling.groups > 1 || tiling.has_pairs() ||
+      slices > kMostSlices || (slices > 1 && axes[1].dilation > 1) || !has_pixels(tiling.input) ||
+      !has_pixels(tiling.out)) {
     return {0};
   }
-  Cheapest<WinogradTiling> cheapest{1};
   const int64_t threads = threads_for(tiling);
   tiling.results = tiling.window.outputs();
   for (int axis = 2; axis < kBoxAxes; ++axis) {
     axes[axis] = {axes[axis].in, ceil_div(axes[axis].out, 2), 4, 2, 1, axes[axis].pad};
   }
 
-  // For each filter and channel: the products with a share for their transforms, and the filter's own transform.
-  constexpr int64_t kBlockCost = 21;
-  constexpr int64_t kFilterCost = 500;
-  if (kBlockCost * simd::volume_of(tiling.window.outputs()) + kFilterCost > 9 * simd::volume_of(tiling.results)) {
+  // In multiply-adds: the transforms of one channel or filter of a block, and that of one channel of a filter.
+  constexpr double kBlockCost = 120;
+  constexpr double kFilterCost = 400;
+  const auto filters = static_cast<double>(round_up(tiling.filters, kPixelWords));
+  const auto channels = static_cast<double>(round_up(tiling.channels, kPixelWords));
+  const double depth = channels * static_cast<double>(slices - 1) + static_cast<double>(tiling.channels);
+  const double each = kWinogradPoints * filters * depth + kBlockCost * (filters + channels);
+  if (static_cast<double>(simd::volume_of(tiling.window.outputs())) * each + kFilterCost * filters * depth >
+      static_cast<double>(simd::volume_of(tiling.results)) *
+          static_cast<double>(tiling.filters * tiling.channels * slices * 9)) {
     return {0};
   }
 
-  constexpr int64_t kVectorCost = 600;  // Of transforming the inputs of 8 blocks.
-  constexpr int64_t kStageCost = 8;     // For each sum.
-  for (const int64_t volume : {64, 48, 32}) {
-    set_box(tiling, volume, 0);
-    tiling.unrolled &= 2U;
-    const Patch patch = tiling.largest_patch();
-    if (patch.channel_words() > WinogradTiling::kPatchWords) continue;
-    const int64_t pitch = tiling.block_pitch();
-    const int64_t blocks = simd::volume_of(tiling.box);
-    tiling.tile_filters = even_share(tiling.filters, kL0cWords / kWinogradPoints / pitch, 2);
-    tiling.stage_depth =
-        tiling.slices() * even_share(tiling.channels, WinogradTiling::kPointWords / pitch / tiling.slices());
-    const int64_t stages = ceil_div(depth, tiling.stage_depth);
-    tiling.slides = stages == 1 && tiling.slices() > 1 && axes[1].stride == 1 && axes[1].dilation == 1 &&
-                    tiling.box[0] * tiling.box[1] == 1;
-    const int64_t per_box = ceil_div(tiling.filters, tiling.tile_filters);
-    const int64_t vectors = blocks / tiling.box[3] * ceil_div(tiling.box[3], 8);
-    const double loading =
-        static_cast<double>(depth * vectors * kVectorCost) + static_cast<double>(tiling.channels) * load_cost(patch);
-    const auto products = static_cast<double>(kWinogradPoints * tiling.tile_filters * (depth + stages * kStageCost) *
-                                              (round_up(blocks, 8) + 4));
-    const int64_t uses = (stages == 1 ? per_box : 1) * (tiling.slides ? std::min(tiling.slices(), axes[1].out) : 1);
-    cheapest.offer(tiling, tiling.grid().count() * per_box, products + loading / static_cast<double>(uses));
+  tiling.tile_filters = round_up(even_share(tiling.filters, 64), kPixelWords);
+  tiling.stage_depth =
+      round_up(even_share(tiling.channels, round_down(kStageWords / slices, kPixelWords)), kPixelWords);
+  BoxSizes& box = tiling.box;
+  box[3] = even_share(axes[3].out, 15);  // The inputs of a row fill two runs.
+  box[2] = even_share(axes[2].out, WinogradTiling::kMostBlocks / box[3]);
+  box[0] = even_share(axes[0].out, WinogradTiling::kMostBlocks / box[3] / box[2]);
+  const bool shares_slices = tiling.stages() == 1 && axes[1].stride < slices;
+  box[1] =
+      shares_slices ? even_share(axes[1].out, (kStageWords / tiling.stage_depth - slices) / axes[1].stride + 1) : 1;
+  const auto words = [&] {
+    return kWinogradPoints * tiling.input_point_words() + PixelBox::words_for(tiling.patch_size()) +
+           PixelBox::words_for(tiling.results_size());
+  };
+  while (words() > kL1Words) {
+    int64_t& side = box[1] > 1 ? box[1] : box[0] > 1 ? box[0] : box[2] > 1 ? box[2] : box[3];
+    --side;
   }
-  tiling = cheapest.best;
-  return {cheapest.tiles == 0 ? 0 : blocks_of(cheapest.tiles, threads), kernels::kConvWinograd};
+  return {blocks_of(tiling.grid().count() * ceil_div(tiling.filters, tiling.tile_filters), threads),
+          kernels::kConvWinograd};
 }
 
 }  // namespace opapi::ops

@@ -1,5 +1,5 @@
 // Chooses the kernel of a convolution, and its tiles. Each function gets the problem in `tiling` and fills in the rest.
-// The kernel and the depth of a stage, which decide the rounding, follow from the shapes alone.
+// The kernel and the depth of a stage, which decide the rounding, follow from the shapes and strides alone.
 #pragma once
 
 #include "op_host/common/operator.h"
@@ -10,7 +10,8 @@ namespace opapi::ops {
 Tiling tile_convolution(kernels::ConvTiling& tiling);
 Tiling tile_weight_gradient(kernels::ConvTiling& tiling);
 
-// No blocks if Winograd's method does not apply, or does not pay.
+// No blocks if the method does not apply, or does not pay.
+Tiling tile_depthwise(kernels::ConvTiling& tiling, bool is_gradient);
 Tiling tile_winograd(kernels::WinogradTiling& tiling);
 
 }  // namespace opapi::ops

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <utility>
+#include <vector>
 
 #include "op_host/common/tiling.h"
 #include "op_host/elementwise/copy.h"
@@ -21,7 +22,8 @@ using simd::Precision;
 
 // Up to this many rows, converting the weights again for every few costs less than packing them.
 constexpr int64_t kFewRows = 16;
-constexpr int64_t kVeryFewRows = 8;  // For weights that are quantised, or whose rows are contiguous.
+constexpr int64_t kVeryFewRows = 8;      // For weights that are quantised, or whose rows are contiguous.
+constexpr int64_t kVeryFewPairRows = 5;  // If tiles would multiply those as pairs.
 
 // So few columns fill too little of a vector.
 constexpr int64_t kFewCols = 8;
@@ -66,6 +68,15 @@ bool is_better_transposed(const MatmulTiling& tiling) {
   if (out.cols.size == 1) return true;
   if (std::min(out.rows.size, out.cols.size) <= kFewCols && tiling.left.matrix.cols.size >= 64) {
     return out.cols.size < out.rows.size;
+  }
+  // Weights with contiguous columns need no packing as the left operand, if they are multiplied as they are.
+  const Matrix& weights = tiling.right.matrix;
+  const bool holds_words =
+      tiling.precision == Precision::kPairs || (weights.dtype == DType::kF32 && tiling.precision == Precision::kFloat);
+  const int64_t rows = out.rows.size;
+  if (holds_words && weights.rows.stride == 1 && weights.rows.size >= 512 && out.cols.size >= 256 && rows > kFewRows &&
+      rows <= 64 && round_up(rows, kFractalSide) <= rows + rows / 5 && tiling.batches() == 1) {
+    return true;
   }
   return out.cols.stride != 1 && out.rows.stride == 1;
 }
@@ -137,17 +148,83 @@ Shared shared_operand(const ProductSize& size) {
   return size.rows <= size.cols ? Shared::kLeft : Shared::kRight;
 }
 
+// Describes operands of bfloat16 as words that hold pairs along the depth. False if they do not lie so.
+bool view_as_pairs(MatmulTiling& tiling) {
+  Axis* const depths[] = {&tiling.left.matrix.cols, &tiling.right.matrix.rows};
+  std::vector<int64_t*> counts{&depths[0]->size, &depths[1]->size, &tiling.left.matrix.rows.stride,
+                               &tiling.right.matrix.cols.stride};
+  for (int64_t dim = 0; dim < tiling.batch_rank; ++dim) {
+    counts.insert(counts.end(), {&tiling.left.strides[dim], &tiling.right.strides[dim]});
+  }
+  if (!std::ranges::all_of(depths, [](const Axis* axis) { return axis->stride == 1 && axis->is_plain(); }) ||
+      !std::ranges::all_of(counts, [](const int64_t* count) { return *count % 2 == 0; })) {
+    return false;
+  }
+  for (int64_t* count : counts) *count /= 2;
+  tiling.left.matrix.dtype = tiling.right.matrix.dtype = DType::kF32;
+  return true;
+}
+
+// Starting a tile costs more than a small product does, so several share one. No blocks if they cannot.
+Tiling small_members_tiling(MatmulTiling& tiling, const ProductSize& size) {
+  using kernels::Stacking;
+  constexpr int64_t kLongestSide = 64;
+  constexpr int64_t kTileWords = 6144;  // They should stay in the host's first cache.
+  const int64_t last = tiling.batch_rank - 1;
+  if (last < 0 || tiling.batch_shape[last] < 4 || size.depth == 0 ||
+      std::max({size.rows, size.cols, size.depth}) > kLongestSide || tiling.scales.dtype != DType::kUndefined) {
+    return {0};
+  }
+  const auto way = [&](const MatrixBatch& batch) { return kernels::stacking_of(batch.matrix, batch.strides[last]); };
+  const auto follows_rows = [&](const MatrixBatch& batch) {
+    return batch.strides[last] == size.rows * batch.matrix.rows.stride;
+  };
+  if (way(tiling.left) == Stacking::kNone || way(tiling.right) == Stacking::kNone || !follows_rows(tiling.out) ||
+      !follows_rows(tiling.addend)) {
+    return {0};
+  }
+  const int64_t words = (size.rows + size.depth) * round_up(size.cols, kFractalSide) +
+                        round_up(size.rows, kFractalSide) * round_up(size.depth, kFractalSide) / 2;
+  const int64_t members =
+      std::min({kTileWords / words, 512 / std::max({size.rows, size.cols, size.depth}), tiling.batch_shape[last]});
+  if (members < 2) return {0};
+  const bool splits_pairs =
+      size.depth % 2 != 0 || (way(tiling.right) == Stacking::kAcross && size.cols % kFractalSide != 0);
+  if (tiling.precision == Precision::kPairs && splits_pairs) tiling.precision = Precision::kFloat;
+  tiling.members = members;
+  tiling.tile = {size.rows, size.cols, size.depth};
+  const int64_t runs = size.batches / tiling.batch_shape[last] * ceil_div(tiling.batch_shape[last], members);
+  return {std::clamp<int64_t>(runs / 8, 1, runtime::thread_count()), kernels::kMatmulSmallMembers};
+}
+
+// With few columns, memory bounds the product, and gives a few long rows of the left operand faster than many short
+// ones.
+void deepen_narrow_tile(MatmulTiling& tiling, const ProductSize& size) {
+  constexpr int64_t kNarrow = 32;
+  constexpr int64_t kRows = 48;
+  const int64_t deepest = tiling.precision == Precision::kPairs ? 1024 : 512;
+  if (size.cols > kNarrow || size.depth < deepest || tiling.left.matrix.cols.stride != 1) return;
+  tiling.tile.rows = std::min(tiling.tile.rows, kRows);
+  tiling.tile.depth = round_up(ceil_div(size.depth, ceil_div(size.depth, deepest)), 64);
+}
+
 Tiling choose_tiling(MatmulTiling& tiling) {
-  const ProductSize size{tiling.batches(), tiling.out.matrix.rows.size, tiling.out.matrix.cols.size,
-                         tiling.left.matrix.cols.size};
+  ProductSize size{tiling.batches(), tiling.out.matrix.rows.size, tiling.out.matrix.cols.size,
+                   tiling.left.matrix.cols.size};
+  if (const Tiling blocks = small_members_tiling(tiling, size); blocks.blocks > 0) return blocks;
+  const bool has_pairs = tiling.precision == Precision::kPairs;
   const bool streams_well = tiling.scales.dtype == DType::kUndefined && tiling.right.matrix.rows.stride == 1;
-  const bool streams =
-      size.rows <= (streams_well ? kFewRows : kVeryFewRows) && size.depth > 0 && simd::can_stream(tiling.right.matrix);
-  if (streams && tiling.precision == Precision::kPairs) tiling.precision = Precision::kFloat;
+  const bool streams = size.rows <= (streams_well ? kFewRows
+                                     : has_pairs  ? kVeryFewPairRows
+                                                  : kVeryFewRows) &&
+                       size.depth > 0 && simd::can_stream(tiling.right.matrix);
+  if (streams && has_pairs && (size.rows == 1 || !view_as_pairs(tiling))) tiling.precision = Precision::kFloat;
+  size.depth = tiling.left.matrix.cols.size;
   tiling.shared = streams ? Shared::kNeither : shared_operand(size);
   const CubeTiling chosen =
       streams ? few_rows_tiling(tiling, size) : cube_tiling(size, tiling.precision, tiling.shared);
   tiling.tile = chosen.tile;
+  if (!streams && tiling.scales.dtype == DType::kUndefined) deepen_narrow_tile(tiling, size);
   if (tiling.tile.depth < size.depth) tiling.tile.depth = depth_between_groups(tiling.tile.depth, tiling.group);
   return {chosen.blocks, streams ? kernels::kMatmulFewRows : kernels::kMatmulTiled};
 }

@@ -85,6 +85,20 @@ void launch_patches(Plan& plan, uint64_t key, PoolTiling tiling, const Tensor& o
   plan.launch(core_kernel<kernels::pool_patches>("Pool"), {schedule.blocks, key}, {out, indices, self}, tiling);
 }
 
+// False if the problem does not suit that kernel.
+bool launch_pixels(Plan& plan, uint64_t key, PoolTiling tiling, const Tensor& out, const std::optional<Tensor>& indices,
+                   const Tensor& self) {
+  if (tiling.window.adaptive || has_channels_last(self) || tiling.source.strides.back() != 1 ||
+      tiling.target.strides.back() != 1 || tiling.indices.strides != tiling.target.strides) {
+    return false;
+  }
+  const std::optional<PoolSchedule> schedule = schedule_pixels(tiling.window, tiling.channels);
+  if (!schedule) return false;
+  tiling.tile = schedule->tile;
+  plan.launch(core_kernel<kernels::pool_pixels>("Pool"), {schedule->blocks, key}, {out, indices, self}, tiling);
+  return true;
+}
+
 // Whole planes that lie as one row become one.
 void join_whole_axes(PoolTiling& tiling) {
   const auto is_whole = [&](const WindowAxis& axis) {
@@ -149,9 +163,10 @@ void pool_maxima(Plan& plan, const Tensor& out, const std::optional<Tensor>& ind
     source = apart_from(plan, source, *indices);
   }
   const PoolTiling tiling = arrange(window, source, out, indices);
-  if ((self.dtype == DType::kF32 || is_half(self.dtype)) && suits_patches(tiling.window, kMostPatchTaps) &&
-      (!indices || plane <= INT32_MAX)) {
-    return launch_patches(plan, indices ? kernels::kPoolArgmax : kernels::kPoolMax, tiling, out, indices, source);
+  if ((self.dtype == DType::kF32 || is_half(self.dtype)) && (!indices || plane <= INT32_MAX)) {
+    const uint64_t key = indices ? kernels::kPoolArgmax : kernels::kPoolMax;
+    if (launch_pixels(plan, key, tiling, out, indices, source)) return;
+    if (suits_patches(tiling.window, kMostPatchTaps)) return launch_patches(plan, key, tiling, out, indices, source);
   }
   launch_scan(plan, out, indices, source, window);
 }
@@ -182,6 +197,7 @@ void pool_means(Plan& plan, const Tensor& out, const Tensor& self, const PoolWin
   const WindowAxis& cols = tiling.window.axes.back();
   // Longer strides would have to be gathered, and rows of channels need no patch.
   if (suits_patches(tiling.window, kMostPatchTerms) && cols.stride <= 2 && !has_channels_last(source)) {
+    if (launch_pixels(plan, kernels::kPoolMean, tiling, out, {}, source)) return;
     return launch_patches(plan, kernels::kPoolMean, tiling, out, {}, source);
   }
   launch_rows(plan, out, source, window, false);

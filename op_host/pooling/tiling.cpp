@@ -2,6 +2,7 @@
 
 #include "op_host/window/window.h"
 #include "runtime/config.h"
+#include "simd/pixels.h"
 
 namespace opapi::ops {
 namespace {
@@ -60,6 +61,18 @@ PoolSchedule schedule_patches(const Window& window, int64_t channels) {
   tile.channels = std::clamp<int64_t>(std::min(kPatchWords / words, limit / bytes_of(tile)), 1, channels);
   const int64_t tiles = kernels::BoxGrid(window.outputs(), tile.size).count() * ceil_div(channels, tile.channels);
   return {tile, tiles, pool_blocks(tiles, elements_of(window, channels))};
+}
+
+std::optional<PoolSchedule> schedule_pixels(const Window& window, int64_t channels) {
+  constexpr int64_t kFewestChannels = 8;
+  if (channels < kFewestChannels || kTileHeight.integer() != kAutomatic || kTileWidth.integer() != kAutomatic)
+    return {};
+  // The indices and the tables take up to half as much again.
+  const auto words = static_cast<int64_t>(kUbShare.number() * static_cast<double>(chip().ub_bytes)) / 4;
+  const std::optional<BoxSizes> box = box_of_pixels(window, words * 3 / 5);
+  if (!box) return {};
+  const int64_t tiles = kernels::BoxGrid(window.outputs(), *box).count() * ceil_div(channels, simd::kPixelWords);
+  return PoolSchedule{{*box, simd::kPixelWords}, tiles, pool_blocks(tiles, elements_of(window, channels))};
 }
 
 PoolSchedule schedule_rows(const kernels::PoolWindow& window, int64_t channels, bool backward) {

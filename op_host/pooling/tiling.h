@@ -1,6 +1,8 @@
 // Cuts a pooling into tiles and spreads them over the vector cores, as the "pooling" settings say.
 #pragma once
 
+#include <optional>
+
 #include "op_kernel/pooling/pooling.h"
 
 namespace opapi::ops {
@@ -14,6 +16,9 @@ struct PoolSchedule {
 
 // For kernels::pool_patches(). Fails if the settings ask for a tile that does not fit the unified buffer.
 PoolSchedule schedule_patches(const kernels::Window& window, int64_t channels);
+
+// For kernels::pool_pixels(). None if the window does not suit it, or the settings give the size of a tile.
+std::optional<PoolSchedule> schedule_pixels(const kernels::Window& window, int64_t channels);
 
 // For kernels::pool_rows().
 PoolSchedule schedule_rows(const kernels::PoolWindow& window, int64_t channels, bool backward);

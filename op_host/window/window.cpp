@@ -1,6 +1,7 @@
 #include "op_host/window/window.h"
 
 #include "op_kernel/window/patch.h"
+#include "op_kernel/window/pixel_box.h"
 
 namespace opapi::ops {
 
@@ -60,6 +61,26 @@ BoxSizes box_within(const BoxSizes& whole, int64_t volume, int64_t widest) {
     volume = box[axis] < whole[axis] && most == volume ? 1 : volume / box[axis];
   }
   return box;
+}
+
+std::optional<BoxSizes> box_of_pixels(const Window& window, int64_t most_words) {
+  constexpr int64_t kMostTaps = 256;
+  constexpr int64_t kBandPixels = 1024;  // Of the inputs of four rows of results, if those overlap.
+  constexpr int64_t kFewestResults = 8;
+  double span = 1;
+  for (const WindowAxis& axis : window.axes) {
+    if (axis.stride > 2 * axis.kernel) return {};  // Most of what it loaded would go unused.
+    span *= static_cast<double>((axis.kernel - 1) * axis.dilation + 1);
+  }
+  if (span > static_cast<double>(most_words) || window.taps() > kMostTaps) return {};
+  const bool overlaps = kernels::phases_of(window.axes[2], false).halo > 0;
+  const int64_t band = inputs_under(window, {{}, {1, 1, 4, 1}}).size[2] * window.axes[3].stride;
+  const int64_t widest = overlaps ? std::max<int64_t>(kBandPixels / band, 16) : INT64_MAX;
+  for (int64_t volume = most_words / 2 / kernels::kPixelWords; volume >= kFewestResults; volume = volume * 3 / 4) {
+    const BoxSizes box = box_within(window.outputs(), volume, widest);
+    if (kernels::PixelWindows::words_for(window, box) <= most_words) return box;
+  }
+  return {};
 }
 
 unsigned axes_to_unroll(const Window& window, const BoxSizes& box, int64_t reuse) {

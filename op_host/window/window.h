@@ -34,6 +34,9 @@ kernels::PlanesLayout layout_of(const Tensor& volumes);
 // The most even boxes of at most `volume` elements, with rows as long as can be, up to `widest`.
 BoxSizes box_within(const BoxSizes& whole, int64_t volume, int64_t widest = INT64_MAX);
 
+// The largest box of results whose kernels::PixelWindows fits. None if the window does not suit that layout.
+std::optional<BoxSizes> box_of_pixels(const Window& window, int64_t most_words);
+
 // The axes that a patch for such a box should unroll, if each of its values is used `reuse` times per tap.
 unsigned axes_to_unroll(const Window& window, const BoxSizes& box, int64_t reuse);
 

@@ -4,7 +4,9 @@
 
 #include "op_kernel/matmul/block_scheduler.h"
 #include "op_kernel/window/patch.h"
+#include "op_kernel/window/pixel_box.h"
 #include "opapi/cube_unit.h"
+#include "simd/winograd.h"
 
 namespace opapi::kernels {
 
@@ -15,6 +17,7 @@ inline constexpr uint64_t kConvWinograd = 2;
 inline constexpr uint64_t kConvWinogradFilters = 3;  // The pass before it.
 inline constexpr uint64_t kConvWeightGradient = 4;
 inline constexpr uint64_t kConvDepthwiseGradient = 5;
+inline constexpr uint64_t kConvDepthwise = 6;
 
 // A stage of more taps holds rows of img2col instead of whole channels.
 inline constexpr int64_t kMostStageTaps = 256;
@@ -43,6 +46,9 @@ struct ConvTiling {
   int64_t planes_of(int64_t count) const { return simd::words_of(count, precision); }
   int64_t padded_depth() const { return (has_pairs() ? round_up(channels, 2) : channels) * window.taps(); }
   bool stages_channels() const { return window.taps() <= kMostStageTaps; }
+  PlanesLayout weights(int64_t taps) const {
+    return {weight_dtype, groups * filters * channels * taps, channels * taps, {0, 0, 0, 1}};
+  }
   BoxGrid grid() const { return {window.outputs(), box}; }
   Patch largest_patch() const { return {window, {{}, box}, unrolled}; }
 
@@ -58,34 +64,45 @@ struct ConvTiling {
 // The bias is optional. With `needed`, an int32 in device memory, nothing happens if that is 0.
 void convolution(uint8_t* out, uint8_t* input, uint8_t* weight, uint8_t* bias, uint8_t* needed, uint8_t* tiling);
 
-// The window is that of 2x2 blocks of results over 4x4 inputs, and the depth runs over channels and their slices.
+// One channel and one filter to a group. With kConvDepthwiseGradient, it reads `coarse` and writes `weight`.
+void depthwise(uint8_t* coarse, uint8_t* fine, uint8_t* weight, uint8_t* bias, uint8_t* tiling);
+
+// The window is that of 2x2 blocks of results over 4x4 inputs. `stage_depth` counts channels, each with all its slices.
+// It and `tile_filters` are whole pixels. A box of several slices has only one stage.
 struct WinogradTiling : ConvTiling {
-  static constexpr int64_t kMostBlocks = 64;
-  static constexpr int64_t kPatchWords = 6144;  // At least one channel's.
-  static constexpr int64_t kResultWords = 4096;
-  static constexpr int64_t kMostSlices = 8;
-  static constexpr int64_t kPointWords = 6400;  // Of one point of a stage, so that all fit L1.
+  static constexpr int64_t kMostBlocks = 32;  // In one slice of a box.
 
   BoxSizes results{};
 
-  // Boxes of one slice follow each other along the depth, and each keeps the points that it shares with the last.
-  bool slides = false;
-
   int64_t slices() const { return window.axes[1].kernel; }
-  int64_t block_pitch() const { return round_up(simd::volume_of(box), kFractalSide); }
+  int64_t stages() const { return ceil_div(channels, stage_depth); }
+  int64_t stage_channels(int64_t first) const { return std::min(stage_depth, round_up(channels - first, kPixelWords)); }
+  int64_t blocks() const { return box[0] * box[2] * box[3]; }
+  BoxSizes patch_size() const { return inputs_under(window, {{}, box}).size; }
+  BoxSizes results_size() const { return {box[0], 1, 2 * box[2], 2 * box[3]}; }
 
-  // The transformed filters are [point][filter][depth].
-  int64_t filter_pitch() const { return round_up(channels * slices(), 16); }
-  int64_t point_pitch() const { return (filters * filter_pitch() / 16 | 1) * 16; }
+  // An odd number of cache lines spreads the points and the blocks over the sets of the host's cache.
+  static int64_t spread(int64_t words) { return (words / 16 | 1) * 16; }
+  int64_t block_words() const { return spread(((box[1] - 1) * window.axes[1].stride + slices()) * stage_depth); }
+  int64_t input_point_words() const { return spread(blocks() * block_words()); }
+  int64_t sum_point_words() const { return std::min(spread(blocks() * tile_filters), kMostBlocks * int64_t{64}); }
+
+  // The transformed filters lie in the order of their use: [tile][stage][point][panel][slice][channel][16 filters].
+  int64_t panel_words() const { return spread(slices() * stage_depth * kPixelWords); }
+  int64_t point_words() const { return spread(tile_filters / kPixelWords * panel_words()); }
+  int64_t slot_of(int64_t filter, int64_t channel) const {
+    return (filter / tile_filters * stages() + channel / stage_depth) * simd::kWinogradPoints * point_words();
+  }
+  int64_t filter_words() const { return slot_of(round_up(filters, tile_filters), 0); }
 };
 
 // Infinities would turn into NaN, so `spoilt` becomes 1 if a result is not finite. The pass before clears it.
 void winograd(uint8_t* out, uint8_t* input, uint8_t* weight, uint8_t* bias, uint8_t* points, uint8_t* spoilt,
               uint8_t* tiling);
 
-// The rows of the product are filters, its columns are channels and their taps, and its depth runs over the boxes of
-// the output's gradient, which is row-major. A box lies in one image, and `stage_depth` counts the columns of a tile.
-inline constexpr int64_t kFewFilters = 8;  // So few read img2col where it is, without packing it.
+// The product has filters on one side and channels with their taps on the other, of which a tile takes `stage_depth`.
+// Its depth runs over the boxes of the output's gradient, which is row-major. A box lies in one image.
+inline constexpr int64_t kFewFilters = 8;  // So few would fill too little of a vector, and are the rows.
 void weight_gradient(uint8_t* grad_weight, uint8_t* input, uint8_t* grad_output, uint8_t* tiling);
 
 }  // namespace opapi::kernels

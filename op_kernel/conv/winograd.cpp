@@ -1,15 +1,14 @@
-// A 3x3 convolution as 16 products, one for each of Winograd's points. All their sums wait in L0C together.
+// A 3x3 convolution as 16 products, one for each of Winograd's points. All their sums wait in L0C together. The rows of
+// each product are blocks of results, and its columns are filters.
 #include "simd/winograd.h"
 
 #include <atomic>
 
-#include "aicore/cube_window.h"
 #include "ascendc/cube_fused.h"
 #include "op_kernel/common/iteration.h"
 #include "op_kernel/conv/conv.h"
 #include "op_kernel/conv/feature_map.h"
 #include "op_kernel/window/buffers.h"
-#include "opapi/vector_unit.h"
 
 namespace opapi::kernels {
 namespace {
@@ -17,22 +16,31 @@ namespace {
 using AscendC::TPosition;
 using simd::kWinogradPoints;
 
-void transform_weights(const WinogradTiling& tiling, float* points, const uint8_t* weight) {
+// 16 filters and 16 channels at a time. The filters are the channels of the pixels.
+void transform_weights(const WinogradTiling& tiling, float* points, uint8_t* weight) {
   constexpr int64_t kTaps = 9;
-  constexpr int64_t kChunk = 240;
+  const int64_t taps = tiling.slices() * kTaps;
+  const int64_t depth = tiling.channels * taps;
+  const simd::Planes weights = tiling.weights(taps).at(weight);
+  const BoxSizes size{1, 1, 1, kPixelWords * taps};
   AscendC::TPipe pipe;
-  float* const widened = claim<float, TPosition::A1>(pipe, kChunk * kTaps + 16);
-  float* const by_tap = claim<float, TPosition::A1>(pipe, kChunk * kTaps);
-  const int64_t depth = tiling.channels * tiling.slices();
-  const Matrix weights = Matrix::strided(weight, tiling.weight_dtype, 0, 0, depth * kTaps);
-  const Range filters = share_of(tiling.filters, AscendC::GetBlockIdx(), AscendC::GetBlockNum());
-  for (int64_t filter = filters.begin; filter < filters.end; ++filter) {
-    for (int64_t begin = 0; begin < depth; begin += kChunk) {
-      const int64_t count = std::min(kChunk, depth - begin);
-      simd::pack_rows(widened, count * kTaps, weights.tile(filter, begin * kTaps, 1, count * kTaps), tiling.precision);
-      simd::copy_strided(by_tap, {1, kChunk}, widened, {kTaps, 1}, {count, kTaps}, sizeof(float));
-      simd::transform_filters({points + filter * tiling.filter_pitch() + begin, tiling.point_pitch()}, by_tap, kChunk,
-                              round_up(count, 16));
+  PixelBox pixels(claim<float, TPosition::A1>(pipe, PixelBox::words_for(size)), size);
+  const int64_t per_panel = ceil_div(tiling.channels, kPixelWords);
+  const Range items =
+      share_of(ceil_div(tiling.filters, kPixelWords) * per_panel, AscendC::GetBlockIdx(), AscendC::GetBlockNum());
+  for (int64_t item = items.begin; item < items.end; ++item) {
+    const int64_t filter = item / per_panel * kPixelWords;
+    const int64_t channel = item % per_panel * kPixelWords;
+    const int64_t first = round_down(channel, tiling.stage_depth);
+    pixels.place({{0, 0, 0, channel * taps}, size}, {1, 1, 1, depth}, weights.strides);
+    pixels.pad(0);
+    load_rounded(pixels, weights.at(filter), std::min(kPixelWords, tiling.filters - filter), tiling.precision);
+    float* const panel =
+        points + tiling.slot_of(filter, first) + filter % tiling.tile_filters / kPixelWords * tiling.panel_words();
+    for (int64_t slice = 0; slice < tiling.slices(); ++slice) {
+      const int64_t step = slice * tiling.stage_channels(first) + channel - first;
+      simd::transform_filters({panel + step * kPixelWords, tiling.point_words(), kPixelWords},
+                              pixels.data() + slice * kTaps * kPixelWords, taps * kPixelWords, kPixelWords);
     }
   }
 }
@@ -45,115 +53,122 @@ class WinogradKernel {
         input_(tiling.input.at(input)),
         bias_(reinterpret_cast<const float*>(bias)),
         filters_(filters),
-        pitch_(tiling.block_pitch()),
-        patches_(claim<float, TPosition::B1>(pipe_, WinogradTiling::kPatchWords)),
-        results_(claim<float, TPosition::B1>(pipe_, WinogradTiling::kResultWords)),
-        sums_(claim<float, TPosition::CO1>(pipe_, tiling.tile_filters * kWinogradPoints * pitch_)) {
-    inputs_.point_pitch = ((tiling.stage_depth * pitch_ / 16 + 1) | 1) * 16;
-    inputs_.data = claim<float, TPosition::B1>(pipe_, kWinogradPoints * inputs_.point_pitch);
-  }
+        patch_(claim<float, TPosition::A1>(pipe_, PixelBox::words_for(tiling.patch_size())), tiling.patch_size(),
+               false),
+        results_(claim<float, TPosition::A1>(pipe_, PixelBox::words_for(tiling.results_size())), tiling.results_size(),
+                 false),
+        inputs_(claim<float, TPosition::A1>(pipe_, kWinogradPoints * tiling.input_point_words())),
+        sums_(claim<float, TPosition::CO1>(pipe_, kWinogradPoints * tiling.sum_point_words())) {}
 
   // The filters of one box follow each other, since they share its points if one stage holds them all.
   bool run() {
     const BoxGrid grid = tiling_.grid();
     const int64_t per_box = ceil_div(tiling_.filters, tiling_.tile_filters);
-    const int64_t depth = tiling_.channels * tiling_.slices();
+    const bool has_stages = tiling_.stages() > 1;
     const Range tiles = share_of(grid.count() * per_box, AscendC::GetBlockIdx(), AscendC::GetBlockNum());
     for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
-      const bool is_new_box = tile == tiles.begin || tile % per_box == 0;
-      if (is_new_box) {
-        const Box box = box_at(grid, tile / per_box);
-        prepare(box, tiling_.slides && tile != tiles.begin && box.begin[1] > 0);
+      if (tile == tiles.begin || tile % per_box == 0) {
+        prepare(grid.box(tile / per_box));
+        if (!has_stages) load_points(0);
       }
+      const bool ends_box = tile % per_box == per_box - 1 && tile + 1 < tiles.end;
+      next_inputs_ = ends_box
+                         ? clipped(inputs_under(tiling_.window, grid.box(tile / per_box + 1)), tiling_.window.inputs())
+                         : Box{};
       const int64_t filter = tile % per_box * tiling_.tile_filters;
       const int64_t count = std::min(tiling_.tile_filters, tiling_.filters - filter);
-      for (int64_t begin = 0; begin < depth; begin += tiling_.stage_depth) {
-        const int64_t size = std::min(tiling_.stage_depth, depth - begin);
-        if (is_new_box || size < depth) load_points(begin / tiling_.slices(), size / tiling_.slices());
-        multiply(filter, count, begin, size);
+      for (int64_t slice = 0; slice < box_.size[1]; ++slice) {
+        for (int64_t channel = 0; channel < tiling_.channels; channel += tiling_.stage_depth) {
+          if (has_stages) load_points(channel);
+          multiply(filter, count, slice, channel);
+        }
+        if (!store(filter, count, slice)) return false;
       }
-      if (!store(filter, count)) return false;
     }
     return true;
   }
 
  private:
-  Box box_at(const BoxGrid& grid, int64_t index) const {
-    if (!tiling_.slides) return grid.box(index);
-    const int64_t depth = tiling_.window.axes[1].out;
-    const int64_t per_slice = grid.count() / depth / tiling_.window.axes[0].out;
-    const int64_t column = index / depth;
-    return grid.box((column / per_slice * depth + index % depth) * per_slice + column % per_slice);
+  void prepare(const Box& box) {
+    box_ = box;
+    const Box inputs = inputs_under(tiling_.window, box);
+    box_inputs_ = clipped(inputs, tiling_.window.inputs());
+    patch_slices_ = inputs.size[1];
+    patch_.place(inputs, tiling_.window.inputs(), input_.strides);
+    patch_.pad(0);
+    blocks_ = list_origins(origins_, patch_);
   }
 
-  // The slices of a channel take its slots in turn, so a box that `follows` the last needs only its own last slice.
-  void prepare(const Box& box, bool follows) {
-    const int64_t slices = tiling_.slices();
-    const int64_t kept = follows ? slices - 1 : 0;
-    const int64_t turn = tiling_.slides ? box.begin[1] : 0;
-    for (int64_t step = 0; step < tiling_.stage_depth; ++step) {
-      slots_[step] = static_cast<int32_t>(step < slices ? (step + turn) % slices * pitch_
-                                                        : slots_[step - slices] + slices * pitch_);
-    }
-    loaded_ = tiling_.window;
-    loaded_.axes[1].kernel -= kept;
-    loaded_.axes[1].pad -= kept;
-    patch_ = Patch(loaded_, box, tiling_.unrolled);
-    patch_.list_offsets(offsets_);
-    rows_ = {0, box.size[3], starts_};
-    BoxSizes row{};
-    do {
-      starts_[rows_.count++] = static_cast<int32_t>(simd::offset_of(row, patch_.pitches()));
-    } while (advance(row, {box.size[0], box.size[1], box.size[2], 1}));
+  int64_t list_origins(int32_t* origins, const PixelBox& pixels) const {
+    const BoxSizes pitches = pixels.pitches();
+    return list_places(origins, {box_.size[0], 1, box_.size[2], box_.size[3]},
+                       {pitches[0], 0, 2 * pitches[2], 2 * pitches[3]}) -
+           origins;
   }
 
-  void load_points(int64_t first, int64_t channels) {
-    const int64_t words = patch_.channel_words();
-    const int64_t step = WinogradTiling::kPatchWords / words;
-    const int64_t slices = loaded_.axes[1].kernel;
-    const int32_t* slots = slots_ + tiling_.slices() - slices;
-    for (int64_t begin = 0; begin < channels; begin += step) {
-      const int64_t count = std::min(step, channels - begin);
-      patch_.load(patches_, input_.at(first + begin), count, 0);
-      round_words(patches_, count * words, input_.dtype, tiling_.precision);
-      for (int64_t channel = 0; channel < count; ++channel, slots += tiling_.slices()) {
-        for (int64_t slice = 0; slice < slices; ++slice) {
-          simd::transform_inputs({inputs_.data + slots[slice], inputs_.point_pitch},
-                                 patches_ + channel * words + offsets_[slice * kWinogradPoints], offsets_, rows_);
-        }
+  // A block's row holds the channels of one slice after those of another, so each window's depth is one run of it.
+  void load_points(int64_t first) const {
+    const int64_t channels = tiling_.stage_channels(first);
+    const BoxSizes pitches = patch_.pitches();
+    for (int64_t done = 0; done < channels; done += kPixelWords) {
+      load_rounded(patch_, input_.at(first + done), std::min(kPixelWords, tiling_.channels - first - done),
+                   tiling_.precision);
+      for (int64_t slice = 0; slice < patch_slices_; ++slice) {
+        simd::transform_inputs({inputs_ + slice * channels + done, tiling_.input_point_words(), tiling_.block_words()},
+                               {patch_.data() + slice * pitches[1], origins_, blocks_, pitches[2]});
       }
     }
   }
 
-  void multiply(int64_t filter, int64_t count, int64_t begin, int64_t depth) const {
-    const int64_t apart = tiling_.filter_pitch();
-    const float* filters = filters_ + filter * apart + begin;
-    for (int64_t point = 0; point < kWinogradPoints; ++point, filters += tiling_.point_pitch()) {
+  Box results_of(int64_t slice) const {
+    return {{box_.begin[0], box_.begin[1] + slice, 2 * box_.begin[2], 2 * box_.begin[3]},
+            {box_.size[0], 1, 2 * box_.size[2], 2 * box_.size[3]}};
+  }
+
+  // Each point fetches its share of the inputs that are loaded next, and of the results.
+  void look_ahead(cube::Lookahead& lookahead, int64_t filter, int64_t count, int64_t slice, int64_t first,
+                  int64_t point) const {
+    const auto add = [&](const simd::Planes& planes, const Box& box, Range channels) {
+      look_ahead_to(lookahead, planes.at(channels.begin), box, channels.end - channels.begin);
+    };
+    if (const int64_t next = first + tiling_.stage_depth; next < tiling_.channels) {
+      const int64_t channels = std::min(tiling_.stage_depth, tiling_.channels - next);
+      if (filter == 0) add(input_.at(next), box_inputs_, share_of(channels, point, kWinogradPoints));
+      return;
+    }
+    add(input_, next_inputs_,
+        share_of(std::min(tiling_.stage_depth, tiling_.channels), slice * kWinogradPoints + point,
+                 box_.size[1] * kWinogradPoints));
+    add(out_.at(filter), clipped(results_of(slice), tiling_.results), share_of(count, point, kWinogradPoints));
+  }
+
+  void multiply(int64_t filter, int64_t count, int64_t slice, int64_t first) const {
+    const int64_t channels = tiling_.stage_channels(first);
+    const int64_t depth = (tiling_.slices() - 1) * channels + std::min(channels, tiling_.channels - first);
+    const int64_t words = tiling_.point_words();
+    const float* left = inputs_ + slice * tiling_.window.axes[1].stride * channels;
+    const float* right = filters_ + tiling_.slot_of(filter, first);
+    const bool is_cached = tiling_.filter_words() <= 1 << 16;
+    for (int64_t point = 0; point < kWinogradPoints; ++point, left += tiling_.input_point_words(), right += words) {
       cube::Lookahead lookahead;
-      if (point + 1 < kWinogradPoints) {
-        lookahead.add(Matrix::strided(filters + tiling_.point_pitch(), DType::kF32, count, depth, apart));
-      }
-      cube::Mmad({sums_ + point * pitch_, kWinogradPoints * pitch_}, {filters, apart},
-                 cube::Right{.data = inputs_.data + point * inputs_.point_pitch, .depth_offsets = slots_},
-                 {count, rows_.count * rows_.length, depth, begin > 0}, &lookahead);
+      if (!is_cached) lookahead.add(right + words, words * 4);
+      look_ahead(lookahead, filter, count, slice, first, point);
+      cube::Mmad({sums_ + point * tiling_.sum_point_words(), tiling_.tile_filters}, {left, tiling_.block_words()},
+                 cube::Right{right, kFractalSide, tiling_.panel_words()},
+                 {blocks_, round_up(count, kPixelWords), depth, first > 0}, &lookahead);
     }
   }
 
-  bool store(int64_t filter, int64_t count) const {
-    Box box = patch_.box();
-    const BoxSizes pitches = dense_pitches({box.size[0], box.size[1], 2 * box.size[2], 2 * round_up(box.size[3], 16)});
-    for (int axis = 2; axis < kBoxAxes; ++axis) {
-      box.begin[axis] *= 2;
-      box.size[axis] = std::min(2 * box.size[axis], tiling_.results[axis] - box.begin[axis]);
-    }
-    const int64_t words = box.size[0] * pitches[0];
-    const int64_t step = WinogradTiling::kResultWords / words;
-    for (int64_t done = 0; done < count; done += step) {
-      const int64_t channels = std::min(step, count - done);
-      const simd::Points sums{sums_ + done * kWinogradPoints * pitch_, pitch_};
-      if (!simd::transform_results(results_, pitches[2], sums, channels, rows_)) return false;
-      cube::Fixpipe(out_.at(filter + done, box.begin), {results_, words, pitches}, channels, box.size,
-                    bias_ != nullptr ? bias_ + filter + done : nullptr);
+  bool store(int64_t filter, int64_t count, int64_t slice) {
+    results_.place(results_of(slice), tiling_.results, out_.strides);
+    int32_t origins[WinogradTiling::kMostBlocks];
+    const simd::PixelBlocks blocks{results_.data(), origins, list_origins(origins, results_), results_.pitches()[2]};
+    for (int64_t done = 0; done < count; done += kPixelWords) {
+      if (!simd::transform_results(blocks, {sums_ + done, tiling_.sum_point_words(), tiling_.tile_filters})) {
+        return false;
+      }
+      write_pixels(out_.at(filter + done), results_, std::min(kPixelWords, count - done),
+                   bias_ != nullptr ? bias_ + filter + done : nullptr);
     }
     return true;
   }
@@ -163,18 +178,17 @@ class WinogradKernel {
   simd::Planes input_;
   const float* bias_;
   const float* filters_;
-  int64_t pitch_;
   AscendC::TPipe pipe_;
-  float* patches_;
-  float* results_;
-  float* sums_;  // [filter][point][block]
-  simd::Points inputs_{};
-  Window loaded_;  // The slices of the window that the box must load.
-  Patch patch_;
-  simd::BlockRows rows_{};
-  int32_t slots_[WinogradTiling::kPointWords / kFractalSide];  // Where each step of a stage lies in a point.
-  int32_t starts_[WinogradTiling::kMostBlocks];
-  int32_t offsets_[WinogradTiling::kMostSlices * kWinogradPoints];
+  PixelBox patch_;
+  PixelBox results_;
+  float* inputs_;  // [point][block][slice][channel]
+  float* sums_;    // [point][block][filter]
+  Box box_;
+  Box box_inputs_;
+  Box next_inputs_;  // Empty unless this tile is the last of its box.
+  int64_t patch_slices_ = 0;
+  int64_t blocks_ = 0;  // Of one slice.
+  int32_t origins_[WinogradTiling::kMostBlocks];
 };
 
 }  // namespace

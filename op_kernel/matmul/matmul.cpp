@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "aicore/cube_window.h"
+#include "op_kernel/common/iteration.h"
 #include "op_kernel/matmul/block_mmad.h"
 
 namespace opapi::kernels {
@@ -108,6 +110,18 @@ struct Work : MatrixLoader {
   }
 };
 
+// Makes one matrix of `count` members that start `stride` apart.
+Stacking stack(Matrix& matrix, int64_t stride, int64_t count) {
+  const Stacking way = stacking_of(matrix, stride);
+  if (way == Stacking::kDown) matrix.rows.size *= count;
+  if (way == Stacking::kAcross) matrix.cols.size *= count;
+  return way;
+}
+
+int64_t step_of(Stacking way, int64_t down, int64_t across) {
+  return way == Stacking::kDown ? down : way == Stacking::kAcross ? across : 0;
+}
+
 class MatmulKernel {
  public:
   MatmulKernel(AscendC::TPipe& pipe, const MatmulTiling& tiling, const Addresses& at)
@@ -138,6 +152,8 @@ class MatmulKernel {
     TBuf<TPosition::CO1> l0c;
     pipe_.InitBuffer(stage, (shape.rows * round_up(shape.depth, kPadding) + kFractalSide) * 4);
     pipe_.InitBuffer(l0c, BlockMmad::l0c_bytes(shape));
+    const bool has_pairs = tiling_.precision == cube::Precision::kPairs;
+    const cube::Precision rounding = has_pairs ? cube::Precision::kFloat : tiling_.precision;
     const void* staged = nullptr;
     cube::Left rows;
     for (int64_t index = first_; index < end_; ++index) {
@@ -147,7 +163,7 @@ class MatmulKernel {
       for (int64_t begin = 0; begin < depth_; begin += shape.depth) {
         const Slice slice{begin, std::min(shape.depth, depth_ - begin)};
         if (shape.depth < depth_ || std::exchange(staged, work.left.data) != work.left.data) {
-          rows = cube::LoadRows(stage.Get<float>(), work.left_part(slice), tiling_.precision, kPadding);
+          rows = cube::LoadRows(stage.Get<float>(), work.left_part(slice), rounding, kPadding);
         }
         const void* next = begin + slice.size < depth_                       ? work.right.address(begin + slice.size, 0)
                            : index + 1 < end_ && !work.right.rows.is_plain() ? work_of(index + 1).right.data
@@ -155,6 +171,51 @@ class MatmulKernel {
         cube::Mmad(sums, rows, work.right_part(slice), {shape.rows, cols, slice.size, begin > 0, tiling_.precision},
                    tables_.is_needed() ? tables_.load(work.col, cols, slice, true) : cube::Antiquant{}, next);
       }
+      cube::Fixpipe(work.out, sums, work.epilogue);
+    }
+  }
+
+  // A tile is a run of members along the last axis of the batch, whose matrices are moved as one.
+  void multiply_members() {
+    const int64_t last = tiling_.batch_rank - 1;
+    const int64_t length = tiling_.batch_shape[last];
+    const int64_t per_line = ceil_div(length, tiling_.members);
+    const cube::Precision precision = tiling_.precision;
+    TBuf<TPosition::A1> left_stage;
+    TBuf<TPosition::B1> right_stage;
+    TBuf<TPosition::CO1> l0c;
+    pipe_.InitBuffer(left_stage, MatmulTiling::kMemberStageWords * 4);
+    pipe_.InitBuffer(right_stage, MatmulTiling::kMemberStageWords * 4);
+    pipe_.InitBuffer(l0c, MatmulTiling::kMemberSums * 4);
+    const Range runs = share_of(tiling_.batches() / length * per_line, AscendC::GetBlockIdx(), AscendC::GetBlockNum());
+    for (int64_t run = runs.begin; run < runs.end; ++run) {
+      const int64_t first = run % per_line * tiling_.members;
+      const int64_t count = std::min(tiling_.members, length - first);
+      Work work = work_of(Tile{run / per_line * length + first, 0, 0, tiling_.tile.rows, tiling_.tile.cols});
+      const cube::Product product{tiling_.tile.rows, tiling_.tile.cols, depth_, false, precision};
+      const int64_t depth_words = simd::words_of(depth_, precision);
+      const Stacking left_way = stack(work.left, tiling_.left.strides[last], count);
+      const Stacking right_way = stack(work.right, tiling_.right.strides[last], count);
+      work.out.rows.size *= count;
+      work.epilogue.addend.rows.size *= count;
+
+      const cube::Left left = work.MatrixLoader::load_left(left_stage.Get<float>(), {0, work.left.cols.size});
+      cube::Right right;
+      int64_t right_step = 0;
+      if (right_way == Stacking::kAcross && product.cols % kFractalSide != 0) {
+        const cube::Left rows = cube::LoadRows(right_stage.Get<float>(), work.right, precision, kFractalSide);
+        right = {rows.data, rows.row_stride};
+        right_step = product.cols;
+      } else {
+        right = work.MatrixLoader::load_right(right_stage.Get<float>(), {0, work.right.rows.size});
+        right_step =
+            step_of(right_way, depth_words * right.depth_stride, product.cols / kFractalSide * right.panel_stride);
+      }
+      const cube::Accumulator sums = cube::PlaceSums(l0c.Get<float>(), work.out.rows.size, product.cols);
+      cube::Mmad(sums, left, right, product,
+                 simd::Members{count, product.rows * sums.row_stride,
+                               step_of(left_way, product.rows * left.row_stride, depth_words * left.depth_stride),
+                               right_step});
       cube::Fixpipe(work.out, sums, work.epilogue);
     }
   }
@@ -230,6 +291,7 @@ void matmul(GM_ADDR out, GM_ADDR left, GM_ADDR right, GM_ADDR addend, GM_ADDR sc
   MatmulKernel kernel(pipe, *data, at);
   if (TILING_KEY_IS(kMatmulFewRows)) return kernel.stream_weights();
   if (TILING_KEY_IS(kMatmulPackOperand)) return kernel.pack_shared_operand();
+  if (TILING_KEY_IS(kMatmulSmallMembers)) return kernel.multiply_members();
   kernel.multiply_tiles();
 }
 

@@ -13,6 +13,7 @@ namespace opapi::kernels {
 inline constexpr uint64_t kMatmulTiled = 0;
 inline constexpr uint64_t kMatmulFewRows = 1;
 inline constexpr uint64_t kMatmulPackOperand = 2;  // The pass before a tiled launch with a shared operand.
+inline constexpr uint64_t kMatmulSmallMembers = 3;
 
 inline constexpr int kMaxBatchDims = 6;
 
@@ -22,7 +23,21 @@ struct MatrixBatch {
   int64_t strides[kMaxBatchDims];
 };
 
+// How the members of a batch continue each other.
+enum class Stacking : uint8_t { kNone, kSame, kDown, kAcross };
+
+inline Stacking stacking_of(const Matrix& matrix, int64_t stride) {
+  if (!matrix.rows.is_plain() || !matrix.cols.is_plain()) return Stacking::kNone;
+  if (stride == 0) return Stacking::kSame;
+  if (stride == matrix.rows.size * matrix.rows.stride) return Stacking::kDown;
+  return stride == matrix.cols.size * matrix.cols.stride ? Stacking::kAcross : Stacking::kNone;
+}
+
+// With kMatmulFewRows and pairs, each element of the two operands is a pair, and counts as a float.
 struct MatmulTiling {
+  static constexpr int64_t kMemberStageWords = 32768;
+  static constexpr int64_t kMemberSums = 8192;
+
   int64_t batch_rank;
   int64_t batch_shape[kMaxBatchDims];
   MatrixBatch out;
@@ -40,6 +55,7 @@ struct MatmulTiling {
 
   TileShape tile;  // A stage covers whole groups, or lies inside one.
   Shared shared;
+  int64_t members;  // Of a tile, for kMatmulSmallMembers.
 
   int64_t batches() const {
     int64_t count = 1;

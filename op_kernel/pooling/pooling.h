@@ -88,6 +88,9 @@ struct PatchPoolSpace {
 // Small windows at even steps. The indices are optional.
 void pool_patches(uint8_t* target, uint8_t* indices, uint8_t* source, uint8_t* tiling);
 
+// The same for tiles of 16 channels, as pixels. The indices have the target's strides.
+void pool_pixels(uint8_t* target, uint8_t* indices, uint8_t* source, uint8_t* tiling);
+
 // Means over any windows, and their gradients. A tile is part of one row, and either has one element or reads at most
 // kPoolSegment elements of each row of the source, which are adjacent.
 inline constexpr int64_t kPoolSegment = 1024;

@@ -12,6 +12,26 @@ AxisPhases phases_of(const WindowAxis& axis, bool unrolled) {
   return {count, shift, (axis.kernel - 1) / count * shift};
 }
 
+Box inputs_under(const Window& window, const Box& results) {
+  Box inputs;
+  for (int index = 0; index < kBoxAxes; ++index) {
+    const WindowAxis& axis = window.axes[index];
+    inputs.begin[index] = axis.origin(results.begin[index]);
+    inputs.size[index] = (results.size[index] - 1) * axis.stride + (axis.kernel - 1) * axis.dilation + 1;
+  }
+  return inputs;
+}
+
+Box clipped(const Box& box, const BoxSizes& whole) {
+  Box inside;
+  for (int axis = 0; axis < kBoxAxes; ++axis) {
+    inside.begin[axis] = std::clamp<int64_t>(box.begin[axis], 0, whole[axis]);
+    inside.size[axis] =
+        std::clamp(box.begin[axis] + box.size[axis], inside.begin[axis], whole[axis]) - inside.begin[axis];
+  }
+  return inside;
+}
+
 Patch::Patch(const Window& window, const Box& box, unsigned unrolled) : window_(&window), box_(box) {
   for (int index = 0; index < kBoxAxes; ++index) {
     const WindowAxis& axis = window.axes[index];
@@ -92,17 +112,6 @@ Patch::Part Patch::part_of(simd::FloatPlanes to, const simd::Planes& source, con
   }
   from.data = source.at(0, first).data;
   return {to, from, size};
-}
-
-Box Patch::reach() const {
-  Box reach;
-  for (int index = 0; index < kBoxAxes; ++index) {
-    const WindowAxis& axis = window_->axes[index];
-    const int64_t end = axis.origin(box_.begin[index] + box_.size[index] - 1) + (axis.kernel - 1) * axis.dilation + 1;
-    reach.begin[index] = std::clamp<int64_t>(axis.origin(box_.begin[index]), 0, axis.in);
-    reach.size[index] = std::clamp(end, reach.begin[index], axis.in) - reach.begin[index];
-  }
-  return reach;
 }
 
 }  // namespace opapi::kernels

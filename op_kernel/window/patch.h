@@ -19,6 +19,12 @@ struct AxisPhases {
 
 AxisPhases phases_of(const WindowAxis& axis, bool unrolled);
 
+// The inputs under the windows of some results, padding included.
+Box inputs_under(const Window& window, const Box& results);
+
+// The part of a box that lies in a map of this size. It may be empty.
+Box clipped(const Box& box, const BoxSizes& whole);
+
 class Patch {
  public:
   Patch() = default;
@@ -46,7 +52,7 @@ class Patch {
   void load_rows(float* words, const simd::Planes& source, int64_t first, int64_t count) const;
 
   // The part of the input that it reads.
-  Box reach() const;
+  Box reach() const { return clipped(inputs_under(*window_, box_), window_->inputs()); }
 
  private:
   // The part of a phase that is not padding: where it goes, where it comes from, and its size, which may be empty.

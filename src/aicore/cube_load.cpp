@@ -207,18 +207,27 @@ void copy_nd_to_nz(Local dst, const void* src, const AscendC::Nd2NzParams& param
   uint8_t* const first =
       dst.hardware() == Hardware::UB ? locate("DataCopy", dst, 0, bytes) : locate_l1("DataCopy", "dst", dst, bytes);
   if (is_watched()) note_nd_to_nz(dst, src, params);
+  const int64_t src_pitch = static_cast<int64_t>(params.srcDValue) * width;
+  const int64_t tail = row_bytes % kBlockBytes;
+  // The strips often share a set of the host's cache, so each gets whole lines at a time. Rows far apart defeat its
+  // prefetcher.
+  constexpr int64_t kBand = 8;
   for (int64_t matrix = 0; matrix < params.ndNum; ++matrix) {
-    for (int64_t row = 0; row < params.nValue; ++row) {
+    for (int64_t row = 0; row < params.nValue; row += kBand) {
+      const int64_t rows = std::min<int64_t>(kBand, params.nValue - row);
       const uint8_t* from =
-          static_cast<const uint8_t*>(src) + (matrix * params.srcNdMatrixStride + row * params.srcDValue) * width;
+          static_cast<const uint8_t*>(src) + matrix * params.srcNdMatrixStride * width + row * src_pitch;
       uint8_t* to = first + matrix * matrix_pitch + row * row_pitch;
-      int64_t left = row_bytes;
-      for (; left >= kBlockBytes; left -= kBlockBytes, from += kBlockBytes, to += strip_pitch) {
-        std::memcpy(to, from, kBlockBytes);
+      for (int64_t left = row_bytes; left >= kBlockBytes; left -= kBlockBytes, from += kBlockBytes, to += strip_pitch) {
+        for (int64_t i = 0; i < rows; ++i) {
+          __builtin_prefetch(from + (i + 2 * kBand) * src_pitch, 0, 2);
+          std::memcpy(to + i * row_pitch, from + i * src_pitch, kBlockBytes);
+        }
       }
-      if (left == 0) continue;
-      std::memset(to, 0, kBlockBytes);
-      std::memcpy(to, from, left);
+      for (int64_t i = 0; tail > 0 && i < rows; ++i) {
+        std::memset(to + i * row_pitch, 0, kBlockBytes);
+        std::memcpy(to + i * row_pitch, from + i * src_pitch, tail);
+      }
     }
   }
 }

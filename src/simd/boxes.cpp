@@ -241,6 +241,14 @@ void fill_vectors(float* to, int64_t count, float value) {
   for (int64_t at = 0; at < count; at += kLanes) store(splat(value), to + at);
 }
 
+void keep_high_halves(float* words, int64_t count) {
+  HWY_UNROLL(4)
+  for (int64_t at = 0; at < count; at += kLanes) {
+    const auto high = hn::ShiftRight<16>(hn::BitCast(kWords, load(words + at)));
+    hn::StoreU(hn::TruncateTo(kHalfWords, high), kHalfWords, reinterpret_cast<uint16_t*>(words) + at);
+  }
+}
+
 }  // namespace opapi::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -251,6 +259,7 @@ HWY_EXPORT(load_any_box);
 HWY_EXPORT(load_pairs);
 HWY_EXPORT(store_any_box);
 HWY_EXPORT(fill_vectors);
+HWY_EXPORT(keep_high_halves);
 
 void load_box(const FloatPlanes& to, const Planes& from, int64_t channels, const BoxSizes& size, float fill) {
   HWY_DYNAMIC_DISPATCH(load_any_box)(to, from, channels, size, fill);
@@ -265,6 +274,8 @@ void store_box(const Planes& to, const FloatPlanes& from, int64_t channels, cons
 }
 
 void fill_words(float* to, int64_t count, float value) { HWY_DYNAMIC_DISPATCH(fill_vectors)(to, count, value); }
+
+void pair_words(float* words, int64_t count) { HWY_DYNAMIC_DISPATCH(keep_high_halves)(words, count); }
 
 }  // namespace opapi::simd
 #endif

@@ -56,4 +56,7 @@ void store_box(const Planes& to, const FloatPlanes& from, int64_t channels, cons
 // `count` is a multiple of 16.
 void fill_words(float* to, int64_t count, float value);
 
+// Floats that came from bf16 become that again, in the first half of their place. `count` is a multiple of 16.
+void pair_words(float* words, int64_t count);
+
 }  // namespace opapi::simd

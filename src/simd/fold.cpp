@@ -5,6 +5,7 @@
 
 #include "opapi/float16.h"
 #include "simd/fold.h"
+#include "simd/short_sums.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "simd/fold.cpp"
@@ -413,6 +414,10 @@ void start_totals(Combine combine, DType total, Totals totals, int64_t count) {
 void fold(Combine combine, Direction direction, Totals totals, const Source& source, Extent extent,
           int64_t first_index) {
   if (combine == Combine::kMoments) return fold_moments(direction, totals, source, extent);
+  if (combine == Combine::kSum && direction == Direction::kAlongRows && extent.cols <= kLongestShortSum &&
+      extent.cols > 0 && (source.dtype == DType::kF32 || is_half(source.dtype))) {
+    return add_short_sums(static_cast<double*>(totals.values), source, extent);
+  }
   HWY_DYNAMIC_DISPATCH(fold_tile)(combine, direction, totals, source, extent, first_index);
 }
 

@@ -9,13 +9,14 @@
 #include <utility>
 
 #include "opapi/arithmetic.h"
+#include "simd/gemm_batch.h"
 #include "simd/gemm_elements.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "simd/gemm.cpp"
 #include <hwy/foreach_target.h>
 
-#include "simd/floats-inl.h"
+#include "simd/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opapi::simd::HWY_NAMESPACE {
@@ -23,7 +24,7 @@ namespace opapi::simd::HWY_NAMESPACE {
 // The sums fill three quarters of the registers.
 constexpr int kTileRows = 6;
 constexpr int kTileVectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;
-constexpr bool kHasPairs = HWY_TARGET == HWY_AVX3;
+constexpr int kTallRows = kLanes == kFractalSide ? 12 : kTileRows;  // Of a tile with one vector.
 
 constexpr int64_t kMaxSteps = 512;
 
@@ -39,17 +40,6 @@ struct RegisterTile {
   const uintptr_t* last_span;
   int64_t steps_per_span;
 };
-
-template <bool kPairs>
-HWY_INLINE Floats multiply_add(Floats a, Floats b, Floats sum) {
-#if HWY_TARGET == HWY_AVX3  // Highway 1.0.3 does not know AVX512_BF16.
-  if constexpr (kPairs) {
-    asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
-    return sum;
-  }
-#endif
-  return hn::MulAdd(a, b, sum);
-}
 
 constexpr int64_t vector_offset(int vector, int64_t panel_stride) {
   return vector * kLanes / kFractalSide * panel_stride + vector * kLanes % kFractalSide;
@@ -79,7 +69,7 @@ HWY_INLINE void multiply_tile(RegisterTile& tile) {
       Floats row[kVectors];
       HWY_UNROLL(4)
       for (int j = 0; j < kVectors; ++j) row[j] = load(right + *offset + vector_offset(j, panel_stride));
-      HWY_UNROLL(6)
+      HWY_UNROLL(12)
       for (int i = 0; i < kRows; ++i) {
         const Floats word = splat(words[i * left.row_stride]);
         HWY_UNROLL(4)
@@ -103,21 +93,25 @@ HWY_INLINE void multiply_tile(RegisterTile& tile) {
   for (int i = 0; i < kRows * kVectors; ++i) store(sums[i], place(i));
 }
 
-// `count` tiles, one under the other.
+// Tiles of one shape at even steps: one under the other, or in the members of a batch.
 template <bool kPairs, int kRows, int kVectors>
-void multiply_down(RegisterTile& shared, int64_t count) {
+void multiply_run(RegisterTile& shared, const Members& given) {
   RegisterTile tile = shared;
+  Members run = given;
   do {
     multiply_tile<kPairs, kRows, kVectors>(tile);
-    tile.sums.data += kRows * tile.sums.row_stride;
-    tile.left.data += kRows * tile.left.row_stride;
-  } while (kRows == kTileRows && --count > 0);
+    tile.sums.data += run.sums_step;
+    tile.left.data += run.left_step;
+    tile.right += run.right_step;
+  } while (--run.count > 0);
   shared.span = tile.span;
 }
 
+// By height and width, and then the tall ones.
 template <bool kPairs, int... kIndex>
 constexpr auto tile_functions(std::integer_sequence<int, kIndex...> /*indices*/) {
-  return std::array{multiply_down<kPairs, kIndex / kTileVectors + 1, kIndex % kTileVectors + 1>...};
+  return std::array{multiply_run<kPairs, kIndex / kTileVectors + 1, kIndex % kTileVectors + 1>...,
+                    multiply_run<kPairs, kTallRows * 2 / 3, 1>, multiply_run<kPairs, kTallRows, 1>};
 }
 
 // A tile of one or two rows or vectors waits for its own sums, so the last two tiles share what is left.
@@ -132,7 +126,7 @@ int64_t most_spans() {
 }
 
 void multiply_tiles(const Accumulator& sums, const Left& left, const Right& right, const Product& product,
-                    const Lookahead* lookahead) {
+                    const Members& members, const Lookahead* lookahead) {
   static constexpr auto kShapes = std::make_integer_sequence<int, kTileRows * kTileVectors>();
   static constexpr auto kOfFloats = tile_functions<false>(kShapes);
   static constexpr auto kOfPairs = tile_functions<kHasPairs>(kShapes);
@@ -165,11 +159,15 @@ void multiply_tiles(const Accumulator& sums, const Left& left, const Right& righ
       tile.right = first + vector_offset(vector, right.panel_stride);
       for (int64_t row = 0; row < product.rows;) {
         const int64_t rest = product.rows - row;
-        const int64_t height = next_side(rest, kTileRows);
-        const int64_t count = std::max<int64_t>(rest / kTileRows - (rest % kTileRows != 0), 1);
+        const bool is_tall = kTallRows > kTileRows && width == 1 && rest >= 8;
+        const int64_t side = !is_tall ? kTileRows : rest >= 20 || rest == kTallRows ? kTallRows : 8;
+        const int64_t height = is_tall ? side : next_side(rest, side);
+        const int64_t count = members.count > 1 ? 1 : std::max<int64_t>(rest / side - (rest % side != 0), 1);
+        const size_t shape = is_tall ? functions.size() - (side == 8 ? 2 : 1) : (height - 1) * kTileVectors + width - 1;
         tile.sums.data = sums.address(row, vector * kLanes);
         tile.left.data = left.data + row * left.row_stride + begin * left.depth_stride;
-        functions[(height - 1) * kTileVectors + width - 1](tile, count);
+        functions[shape](
+            tile, members.count > 1 ? members : Members{count, height * sums.row_stride, height * left.row_stride, 0});
         row += count * height;
       }
     }
@@ -186,11 +184,50 @@ bool target_has_pairs() {
 
 HWY_INLINE Floats apply_relu(Floats value) { return hn::IfThenZeroElse(value < splat(0), value); }
 
+// Two panels as bfloat16. False for NaN and subnormals, which the host's instruction treats in its own way.
+HWY_INLINE bool narrow_panels([[maybe_unused]] const float* first, [[maybe_unused]] const float* second,
+                              [[maybe_unused]] void* to) {
+#if HWY_TARGET == HWY_AVX3
+  constexpr int kOddClasses = 0xA1;
+  const Floats low = load(first);
+  const Floats high = load(second);
+  if (!_kortestz_mask16_u8(_mm512_fpclass_ps_mask(low.raw, kOddClasses),
+                           _mm512_fpclass_ps_mask(high.raw, kOddClasses))) {
+    return false;
+  }
+  Floats both;
+  asm("vcvtne2ps2bf16 %1, %2, %0" : "=v"(both.raw) : "v"(low.raw), "v"(high.raw));
+  store(both, static_cast<float*>(to));
+#endif
+  return kHasPairs;
+}
+
+// Without an epilogue. The columns of `out` are contiguous and plain.
+template <class T>
+void copy_sums(const Matrix out, const Accumulator sums) {
+  const bool narrows = std::is_same_v<T, BFloat16> && target_has_pairs();
+  for (int64_t row = 0; row < out.rows.size; ++row) {
+    T* to = static_cast<T*>(out.data) + out.rows.offset(row);
+    const float* panel = sums.address(row, 0);
+    int64_t left = out.cols.size;
+    while (narrows && left >= 2 * kFractalSide && narrow_panels(panel, panel + sums.panel_stride, to)) {
+      left -= 2 * kFractalSide, to += 2 * kFractalSide, panel += 2 * sums.panel_stride;
+    }
+    for (; left >= kFractalSide; left -= kFractalSide, to += kFractalSide, panel += sums.panel_stride) {
+      HWY_UNROLL(4)
+      for (int64_t i = 0; i < kFractalSide; i += kLanes) store(load(panel + i), to + i);
+    }
+    for (int64_t i = 0; i < left; i += kLanes) store(load(panel + i), to + i, std::clamp<int64_t>(left - i, 1, kLanes));
+  }
+}
+
 // The columns of `out` are contiguous, and those of the addend contiguous or repeated.
 template <class T>
-void store_rows(const Matrix out, const Accumulator sums, const Epilogue epilogue) {
+HWY_NOINLINE void store_rows(const Matrix out, const Accumulator sums, const Epilogue epilogue) {
   const Matrix& addend = epilogue.addend;
-  const bool is_plain = addend.data == nullptr && epilogue.alpha == 1 && !epilogue.relu;
+  if (addend.data == nullptr && epilogue.alpha == 1 && !epilogue.relu && out.cols.is_plain()) {
+    return copy_sums<T>(out, sums);
+  }
   const Floats alpha = splat(epilogue.alpha);
   const Floats beta = splat(epilogue.beta);
   const int64_t whole = out.cols.is_plain() && addend.cols.is_plain() ? round_down(out.cols.size, kFractalSide) : 0;
@@ -198,10 +235,6 @@ void store_rows(const Matrix out, const Accumulator sums, const Epilogue epilogu
     T* const to = static_cast<T*>(out.data) + out.rows.offset(row);
     const float* panel = sums.address(row, 0);
     int64_t col = 0;
-    for (; is_plain && col < whole; col += kFractalSide, panel += sums.panel_stride) {
-      HWY_UNROLL(4)
-      for (int64_t i = 0; i < kFractalSide; i += kLanes) store(load(panel + i), to + col + i);
-    }
     const FloatReader terms = addend.data == nullptr
                                   ? FloatReader()
                                   : FloatReader({addend.address(row, 0), addend.dtype, addend.cols.stride == 0}, 0);
@@ -243,10 +276,41 @@ HWY_INLINE bool has_vectors(const Axis& axis) {
   return axis.is_contiguous() && (axis.is_plain() || int64_t{1} << axis.fractal_bits >= kLanes);
 }
 
+HWY_INLINE bool has_rows(const Matrix& out, const Matrix& addend) {
+  return has_vectors(out.cols) && (addend.cols.stride == 0 || has_vectors(addend.cols));
+}
+
+// For results whose columns are contiguous: the sums are turned round, a few of their rows and a panel at a time.
+template <class T>
+void store_turned(const Matrix& out, const Accumulator sums, Epilogue epilogue) {
+  constexpr int64_t kRows = 256;
+  HWY_ALIGN float turned[kFractalSide * kRows];
+  const Matrix addend = epilogue.addend;
+  for (int64_t col = 0; col < out.cols.size; col += kFractalSide) {
+    const int64_t cols = std::min(kFractalSide, out.cols.size - col);
+    for (int64_t first = 0; first < out.rows.size; first += kRows) {
+      const int64_t rows = std::min(kRows, out.rows.size - first);
+      for (int64_t row = 0; row < rows; row += kLanes) {
+        for (int64_t lane = 0; lane < cols; lane += kLanes) {
+          Floats lines[kLanes];
+          HWY_UNROLL(16)
+          for (int i = 0; i < kLanes; ++i)
+            lines[i] = load(sums.address(first + std::min(row + i, rows - 1), col + lane));
+          transpose_lanes(lines);
+          HWY_UNROLL(16)
+          for (int i = 0; i < kLanes; ++i) store(lines[i], turned + (lane + i) * kRows + row);
+        }
+      }
+      if (addend.data != nullptr) epilogue.addend = addend.tile(first, col, rows, cols).transposed();
+      store_rows<T>(out.tile(first, col, rows, cols).transposed(), {turned, kRows}, epilogue);
+    }
+  }
+}
+
 template <class T>
 void store_as(const Matrix& out, const Accumulator& sums, const Epilogue& epilogue) {
-  const Axis& terms = epilogue.addend.cols;
-  if (has_vectors(out.cols) && (terms.stride == 0 || has_vectors(terms))) return store_rows<T>(out, sums, epilogue);
+  if (has_rows(out, epilogue.addend)) return store_rows<T>(out, sums, epilogue);
+  if (has_rows(out.transposed(), epilogue.addend.transposed())) return store_turned<T>(out, sums, epilogue);
   store_elements<T>(out, sums, epilogue);
 }
 
@@ -270,7 +334,12 @@ bool has_pair_products() { return HWY_DYNAMIC_DISPATCH(target_has_pairs)(); }
 
 void multiply(const Accumulator& sums, const Left& left, const Right& right, const Product& product,
               const Lookahead* lookahead) {
-  HWY_DYNAMIC_DISPATCH(multiply_tiles)(sums, left, right, product, lookahead);
+  HWY_DYNAMIC_DISPATCH(multiply_tiles)(sums, left, right, product, Members{}, lookahead);
+}
+
+void multiply_members(const Accumulator& sums, const Left& left, const Right& right, const Product& product,
+                      const Members& members) {
+  HWY_DYNAMIC_DISPATCH(multiply_tiles)(sums, left, right, product, members, nullptr);
 }
 
 void store_sums(const Matrix& out, const Accumulator& sums, const Epilogue& epilogue) {

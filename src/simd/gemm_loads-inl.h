@@ -9,10 +9,24 @@
 #include "simd/floats-inl.h"
 #include "simd/gemm_elements.h"
 
-// Without vectors, the callers go element by element.
-#if HWY_TARGET != HWY_SCALAR
 HWY_BEFORE_NAMESPACE();
 namespace opapi::simd::HWY_NAMESPACE {
+
+inline constexpr bool kHasPairs = HWY_TARGET == HWY_AVX3;
+
+template <bool kPairs>
+HWY_INLINE Floats multiply_add(Floats a, Floats b, Floats sum) {
+#if HWY_TARGET == HWY_AVX3  // Highway 1.0.3 does not know AVX512_BF16.
+  if constexpr (kPairs) {
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    return sum;
+  }
+#endif
+  return hn::MulAdd(a, b, sum);
+}
+
+// Without vectors, the callers go element by element.
+#if HWY_TARGET != HWY_SCALAR
 
 // Each lane gets the word that holds its nibble.
 template <class D>
@@ -77,8 +91,9 @@ HWY_INLINE void transpose_squares(Floats (&square)[4]) {
   square[3] = hn::BitCast(kFloats, hn::InterleaveUpper(pairs, b, d));
 }
 
+#endif
+
 }  // namespace opapi::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-#endif
 
 #endif

@@ -102,7 +102,7 @@ HWY_INLINE hn::Vec<hn::FixedTag<float, 4> > add_blocks(D /*tag*/, hn::Vec<D> val
 }
 
 // The sums of four columns with kRows rows, each spread over the lanes of a vector.
-template <class T, int kRows>
+template <class T, int kRows, bool kPairs>
 class Dots {
  public:
   // With a `spacing` of 0, all four are the same column.
@@ -138,10 +138,11 @@ class Dots {
     for (int i = 0; i < kRows; ++i) rows[i] = load(first_row + i * row_stride_);
     HWY_UNROLL(4)
     for (int j = 0; j < kGroup; ++j) {
-      Floats weight = round_elements<T>(load_elements<T>(first_column + j * column_bytes_, count...), pass_.precision);
+      Floats weight = load_elements<T>(first_column + j * column_bytes_, count...);
+      if constexpr (!kPairs) weight = round_elements<T>(weight, pass_.precision);
       if constexpr (kIsQuantised<T>) weight = hn::MulAdd(weight, scales_[j], shifts_[j]);
       HWY_UNROLL(4)
-      for (int i = 0; i < kRows; ++i) sums_[i][j] = hn::MulAdd(rows[i], weight, sums_[i][j]);
+      for (int i = 0; i < kRows; ++i) sums_[i][j] = multiply_add<kPairs>(rows[i], weight, sums_[i][j]);
     }
   }
 
@@ -187,7 +188,7 @@ HWY_INLINE Fetcher fetcher_for(const Matrix& weights, const void* next, int64_t 
 }
 
 // Each column of the weights is contiguous.
-template <class T, int kRows>
+template <class T, int kRows, bool kPairs = false>
 void dot_columns(const Pass& pass, int64_t first_col, int64_t last_col) {
   constexpr int64_t kStep = kIsQuantised<T> ? 32 : kFractalSide;
   const Axis depth = pass.weights.rows;
@@ -198,7 +199,7 @@ void dot_columns(const Pass& pass, int64_t first_col, int64_t last_col) {
   Fetcher fetcher = fetcher_for<T>(pass.weights, pass.next, first_col);
   for (int64_t col = first_col; col < last_col;) {
     const bool is_group = col + kGroup <= last_col;
-    Dots<T, kRows> dots(pass, col, is_group ? 1 : 0);
+    Dots<T, kRows, kPairs> dots(pass, col, is_group ? 1 : 0);
     const uint8_t* weights =
         static_cast<uint8_t*>(pass.weights.data) + element_bytes<T>(col * pass.weights.cols.stride);
     const float* row = pass.left.data;
@@ -276,9 +277,12 @@ void add_scaled_rows(const Pass& pass, int64_t begin, int64_t end) {
 using PassFunction = void (*)(const Pass&, int64_t, int64_t);
 
 template <class T, int... kIndex>
-PassFunction pass_function(bool by_columns, int64_t rows, std::integer_sequence<int, kIndex...> /*indices*/) {
+PassFunction pass_function(const Pass& pass, int64_t rows, std::integer_sequence<int, kIndex...> /*indices*/) {
+  if constexpr (kHasPairs && std::is_same_v<T, float>) {
+    if (pass.precision == Precision::kPairs) return std::array{dot_columns<T, kIndex + 1, true>...}[rows - 1];
+  }
   if constexpr (!kIsQuantised<T>) {
-    if (!by_columns) return std::array{add_scaled_rows<T, kIndex + 1>...}[rows - 1];
+    if (pass.weights.rows.stride != 1) return std::array{add_scaled_rows<T, kIndex + 1>...}[rows - 1];
   }
   return std::array{dot_columns<T, kIndex + 1>...}[rows - 1];
 }
@@ -300,8 +304,8 @@ void stream_weights(const Accumulator& sums, const Left& left, const Matrix& wei
       pass.sums.data = sums.address(row, 0);
       pass.left.data = left.data + row * left.row_stride;
       rows = ceil_div(product.rows - row, ceil_div(product.rows - row, kMaxRows<T>));
-      pass_function<T>(by_columns, rows, std::make_integer_sequence<int, kMaxRows<T> >())(
-          pass, begin, std::min(begin + part, length));
+      pass_function<T>(pass, rows, std::make_integer_sequence<int, kMaxRows<T> >())(pass, begin,
+                                                                                    std::min(begin + part, length));
     }
   }
 }

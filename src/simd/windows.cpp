@@ -17,7 +17,8 @@ namespace opapi::simd::HWY_NAMESPACE {
 
 using Ints = hn::Vec<hn::ScalableTag<int32_t>>;
 
-// A fold has a State for each vector of results, and start(), add() and finish().
+// A fold has a State for each vector of results, and start(), add() and finish(). `at` is the vector's place in the
+// tables, and `word` its place among the results.
 template <int kVectors, class Fold>
 HWY_INLINE void fold_vectors(const Taps& taps, const Fold& fold, int64_t channel, int64_t at) {
   const float* const patch = taps.patch + channel * taps.patch_pitch + at;
@@ -32,7 +33,7 @@ HWY_INLINE void fold_vectors(const Taps& taps, const Fold& fold, int64_t channel
   const int64_t row = channel * taps.result_pitch;
   HWY_UNROLL(8)
   for (int i = 0; i < kVectors; ++i) {
-    store(fold.finish(states[i], row, at + i * kLanes), taps.results + row + at + i * kLanes);
+    store(fold.finish(states[i], row + at + i * kLanes, at + i * kLanes), taps.results + row + at + i * kLanes);
   }
 }
 
@@ -47,6 +48,38 @@ HWY_INLINE void fold_taps(const Taps taps, const Fold fold) {
   }
 }
 
+// `channel` is the first of a vector's.
+template <int kPixels, class Fold>
+HWY_INLINE void fold_pixels(const PixelTaps taps, const Fold fold) {
+  for (int64_t at = 0; at < taps.positions; at += kPixels) {
+    for (int64_t channel = 0; channel < kPixelWords; channel += kLanes) {
+      typename Fold::State states[kPixels];
+      const float* windows[kPixels];
+      HWY_UNROLL(8)
+      for (int i = 0; i < kPixels; ++i) {
+        states[i] = fold.start(at + i);
+        windows[i] = taps.patch + taps.origins[at + i] + channel;
+      }
+      for (int64_t tap = 0; tap < taps.count; ++tap) {
+        const int64_t offset = taps.offsets[tap];
+        HWY_UNROLL(8)
+        for (int i = 0; i < kPixels; ++i) fold.add(states[i], load(windows[i] + offset), channel, tap);
+      }
+      HWY_UNROLL(8)
+      for (int i = 0; i < kPixels; ++i) {
+        const int64_t word = (at + i) * kPixelWords + channel;
+        store(fold.finish(states[i], word, at + i), taps.results + word);
+      }
+    }
+  }
+}
+
+// The lanes of a pixel share their entry of a table.
+template <bool kIsPixel, class D>
+HWY_INLINE hn::Vec<D> entries(D tag, const hn::TFromD<D>* table) {
+  return kIsPixel ? hn::Set(tag, *table) : hn::LoadU(tag, table);
+}
+
 struct MaxFold {
   struct State {
     Floats best;
@@ -57,11 +90,12 @@ struct MaxFold {
   HWY_INLINE void add(State& state, Floats value, int64_t /*channel*/, int64_t /*tap*/) const {
     state = {hn::Max(value, state.best), hn::Or(state.saw_nan, hn::IsNaN(value))};
   }
-  HWY_INLINE Floats finish(const State& state, int64_t /*row*/, int64_t /*at*/) const {
+  HWY_INLINE Floats finish(const State& state, int64_t /*word*/, int64_t /*at*/) const {
     return hn::IfThenElse(state.saw_nan, splat(NAN), state.best);
   }
 };
 
+template <bool kIsPixel>
 struct ArgmaxFold {
   struct State {
     Floats best;
@@ -69,79 +103,92 @@ struct ArgmaxFold {
   };
 
   HWY_INLINE State start(int64_t at) const {
-    return {splat(-INFINITY), hn::LoadU(kInts, indices.fallbacks + at) - hn::LoadU(kInts, indices.origins + at)};
+    return {splat(-INFINITY),
+            entries<kIsPixel>(kInts, indices.fallbacks + at) - entries<kIsPixel>(kInts, indices.origins + at)};
   }
   HWY_INLINE void add(State& state, Floats value, int64_t /*channel*/, int64_t tap) const {
     const FloatMask wins = hn::Or(value > state.best, hn::IsNaN(value));
     state = {hn::IfThenElse(wins, value, state.best),
              hn::IfThenElse(hn::RebindMask(kInts, wins), hn::Set(kInts, indices.distances[tap]), state.distance)};
   }
-  HWY_INLINE Floats finish(const State& state, int64_t row, int64_t at) const {
-    hn::StoreU(state.distance + hn::LoadU(kInts, indices.origins + at), kInts, indices.results + row + at);
+  HWY_INLINE Floats finish(const State& state, int64_t word, int64_t at) const {
+    hn::StoreU(state.distance + entries<kIsPixel>(kInts, indices.origins + at), kInts, indices.results + word);
     return state.best;
   }
 
   TapIndices indices;
 };
 
+template <bool kIsPixel>
 struct MeanFold {
   using State = Floats;
 
   HWY_INLINE State start(int64_t /*at*/) const { return splat(0); }
   HWY_INLINE void add(State& sum, Floats value, int64_t /*channel*/, int64_t /*tap*/) const { sum = sum + value; }
-  HWY_INLINE Floats finish(State sum, int64_t /*row*/, int64_t at) const { return sum / load(divisors + at); }
+  HWY_INLINE Floats finish(State sum, int64_t /*word*/, int64_t at) const {
+    return sum / entries<kIsPixel>(kFloats, divisors + at);
+  }
 
   const float* divisors;
 };
 
+template <bool kIsPixel>
 struct WeightedFold {
   using State = Floats;
 
   HWY_INLINE State start(int64_t /*at*/) const { return splat(0); }
   HWY_INLINE void add(State& sum, Floats value, int64_t channel, int64_t tap) const {
-    sum = hn::MulAdd(value, splat(weights[channel * pitch + tap]), sum);
+    sum = hn::MulAdd(value, kIsPixel ? load(weights + tap * pitch + channel) : splat(weights[channel * pitch + tap]),
+                     sum);
   }
-  HWY_INLINE Floats finish(State sum, int64_t /*row*/, int64_t /*at*/) const { return sum; }
+  HWY_INLINE Floats finish(State sum, int64_t /*word*/, int64_t /*at*/) const { return sum; }
 
   const float* weights;
   int64_t pitch;
 };
 
 void fold_max(const Taps& taps) { fold_taps<4>(taps, MaxFold{}); }
-void fold_argmax(const Taps& taps, const TapIndices& indices) { fold_taps<4>(taps, ArgmaxFold{indices}); }
-void fold_mean(const Taps& taps, const float* divisors) { fold_taps<4>(taps, MeanFold{divisors}); }
+void fold_argmax(const Taps& taps, const TapIndices& indices) { fold_taps<4>(taps, ArgmaxFold<false>{indices}); }
+void fold_mean(const Taps& taps, const float* divisors) { fold_taps<4>(taps, MeanFold<false>{divisors}); }
 void fold_weighted(const Taps& taps, const float* weights, int64_t pitch) {
-  fold_taps<8>(taps, WeightedFold{weights, pitch});
+  fold_taps<8>(taps, WeightedFold<false>{weights, pitch});
+}
+
+void pixel_max(const PixelTaps& taps) { fold_pixels<4>(taps, MaxFold{}); }
+void pixel_argmax(const PixelTaps& taps, const TapIndices& indices) { fold_pixels<4>(taps, ArgmaxFold<true>{indices}); }
+void pixel_mean(const PixelTaps& taps, const float* divisors) { fold_pixels<8>(taps, MeanFold<true>{divisors}); }
+void pixel_weighted(const PixelTaps& taps, const float* weights) {
+  fold_pixels<8>(taps, WeightedFold<true>{weights, kPixelWords});
 }
 
 template <int kTaps>
-void correlate_some(float* results, const float* patch, const int32_t* offsets, const float* factors,
-                    int64_t positions) {
-  Floats sums[kTaps];
-  const float* values[kTaps];
-  const int64_t last = round_down(positions - 1, kLanes);
-  const FloatMask inside = hn::FirstN(kFloats, positions - last);
-  HWY_UNROLL(9)
-  for (int tap = 0; tap < kTaps; ++tap) {
-    values[tap] = patch + offsets[tap];
-    sums[tap] = hn::IfThenElseZero(inside, load(values[tap] + last) * load(factors + last));
-  }
-  for (int64_t at = 0; at < last; at += kLanes) {
+void correlate_some(float* totals, const PixelTaps taps) {
+  for (int64_t channel = 0; channel < kPixelWords; channel += kLanes) {
+    Floats sums[kTaps];
+    int64_t offsets[kTaps];
     HWY_UNROLL(9)
-    for (int tap = 0; tap < kTaps; ++tap) sums[tap] = hn::MulAdd(load(values[tap] + at), load(factors + at), sums[tap]);
+    for (int tap = 0; tap < kTaps; ++tap) sums[tap] = splat(0), offsets[tap] = taps.offsets[tap];
+    for (int64_t at = 0; at < taps.positions; ++at) {
+      const float* const window = taps.patch + taps.origins[at] + channel;
+      const Floats factor = load(taps.results + at * kPixelWords + channel);
+      HWY_UNROLL(9)
+      for (int tap = 0; tap < kTaps; ++tap) sums[tap] = hn::MulAdd(load(window + offsets[tap]), factor, sums[tap]);
+    }
+    float* total = totals + channel;
+    HWY_UNROLL(9)
+    for (int tap = 0; tap < kTaps; ++tap, total += kPixelWords) store(load(total) + sums[tap], total);
   }
-  HWY_UNROLL(9)
-  for (int tap = 0; tap < kTaps; ++tap) results[tap] += hn::GetLane(hn::SumOfLanes(kFloats, sums[tap]));
 }
 
-void correlate_all(const Taps& taps, const float* factors, int64_t factor_pitch) {
-  for (int64_t channel = 0; channel < taps.channels; ++channel, factors += factor_pitch) {
-    float* const results = taps.results + channel * taps.result_pitch;
-    const float* const patch = taps.patch + channel * taps.patch_pitch;
+// Short runs of results keep the sums accurate, and their windows in the host's first cache.
+void correlate_all(float* sums, const PixelTaps& taps) {
+  constexpr int64_t kRun = 64;
+  for (int64_t at = 0; at < taps.positions; at += kRun) {
     for (int64_t tap = 0, step = 0; tap < taps.count; tap += step) {
-      step = taps.count - tap >= 9 ? 9 : taps.count - tap >= 3 ? 3 : 1;
-      const auto correlate = step == 9 ? correlate_some<9> : step == 3 ? correlate_some<3> : correlate_some<1>;
-      correlate(results + tap, patch, taps.offsets + tap, factors, taps.positions);
+      step = taps.count - tap >= 9 ? 9 : taps.count - tap >= 4 ? 4 : 1;
+      const auto correlate = step == 9 ? correlate_some<9> : step == 4 ? correlate_some<4> : correlate_some<1>;
+      correlate(sums + tap * kPixelWords, {taps.results + at * kPixelWords, taps.patch, taps.origins + at,
+                                           std::min(kRun, taps.positions - at), taps.offsets + tap, step});
     }
   }
 }
@@ -276,6 +323,10 @@ HWY_EXPORT(fold_max);
 HWY_EXPORT(fold_argmax);
 HWY_EXPORT(fold_mean);
 HWY_EXPORT(fold_weighted);
+HWY_EXPORT(pixel_max);
+HWY_EXPORT(pixel_argmax);
+HWY_EXPORT(pixel_mean);
+HWY_EXPORT(pixel_weighted);
 HWY_EXPORT(correlate_all);
 HWY_EXPORT(sum_any_rows);
 HWY_EXPORT(sum_any_stretches);
@@ -291,9 +342,19 @@ void weighted_sum_of_taps(const Taps& taps, const float* weights, int64_t weight
   HWY_DYNAMIC_DISPATCH(fold_weighted)(taps, weights, weight_pitch);
 }
 
-void correlate_taps(const Taps& taps, const float* factors, int64_t factor_pitch) {
-  HWY_DYNAMIC_DISPATCH(correlate_all)(taps, factors, factor_pitch);
+void max_of_taps(const PixelTaps& taps) { HWY_DYNAMIC_DISPATCH(pixel_max)(taps); }
+
+void argmax_of_taps(const PixelTaps& taps, const TapIndices& indices) {
+  HWY_DYNAMIC_DISPATCH(pixel_argmax)(taps, indices);
 }
+
+void mean_of_taps(const PixelTaps& taps, const float* divisors) { HWY_DYNAMIC_DISPATCH(pixel_mean)(taps, divisors); }
+
+void weighted_sum_of_taps(const PixelTaps& taps, const float* weights) {
+  HWY_DYNAMIC_DISPATCH(pixel_weighted)(taps, weights);
+}
+
+void correlate_taps(float* sums, const PixelTaps& taps) { HWY_DYNAMIC_DISPATCH(correlate_all)(sums, taps); }
 
 void sum_rows(const FloatPlanes& to, const Planes& from, const WeightedRows& rows, int64_t channels, int64_t cols,
               const float* divisors, bool accumulate) {

@@ -1,7 +1,7 @@
 // The arithmetic of pooling and of depthwise convolution. Rows in buffers are followed by kBoxSlack spare floats.
 #pragma once
 
-#include "simd/boxes.h"
+#include "simd/pixels.h"
 
 namespace opapi::simd {
 
@@ -17,8 +17,21 @@ struct Taps {
   int64_t positions;
 };
 
+// Result i is the pixel at results[i * 16], and is made of those at patch[origins[i] + offsets[tap]]. The results, and
+// every table with an entry for each, are used up to a multiple of kPixelGroup.
+inline constexpr int64_t kPixelGroup = 8;
+struct PixelTaps {
+  float* results;
+  const float* patch;
+  const int32_t* origins;
+  int64_t positions;
+  const int32_t* offsets;
+  int64_t count;
+};
+
 // NaN wins.
 void max_of_taps(const Taps& taps);
+void max_of_taps(const PixelTaps& taps);
 
 // The index of a tap of result i is origins[i] + distances[tap].
 struct TapIndices {
@@ -30,12 +43,16 @@ struct TapIndices {
 
 // As PyTorch does, takes the first maximum or the last NaN.
 void argmax_of_taps(const Taps& taps, const TapIndices& indices);
+void argmax_of_taps(const PixelTaps& taps, const TapIndices& indices);
 
 void mean_of_taps(const Taps& taps, const float* divisors);
-void weighted_sum_of_taps(const Taps& taps, const float* weights, int64_t weight_pitch);
+void mean_of_taps(const PixelTaps& taps, const float* divisors);
 
-// Here a channel has a result for each tap, to which it adds the sum over the positions of that tap times a factor.
-void correlate_taps(const Taps& taps, const float* factors, int64_t factor_pitch);
+void weighted_sum_of_taps(const Taps& taps, const float* weights, int64_t weight_pitch);
+void weighted_sum_of_taps(const PixelTaps& taps, const float* weights);  // A pixel for each tap.
+
+// Here the results are read: the pixel of each tap in `sums` gains the products of that tap with all of them.
+void correlate_taps(float* sums, const PixelTaps& taps);
 
 // Rows of a feature map, each with a weight. Their elements are adjacent.
 struct WeightedRows {

@@ -1,8 +1,5 @@
 #include "simd/targets.h"
 
-#include <algorithm>
-
-#include "opapi/arithmetic.h"
 #include "simd/winograd.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -35,86 +32,69 @@ HWY_INLINE void result_pair(Floats a, Floats b, Floats c, Floats d, Floats (&res
   results[1] = (b - c) - d;
 }
 
-HWY_INLINE void store_column(const Floats (&points)[4], float* to, int64_t point_pitch, int64_t room = kLanes) {
-  if (HWY_LIKELY(kLanes == 1 || room >= kLanes)) {
-    HWY_UNROLL(4)
-    for (int row = 0; row < 4; ++row) store(points[row], to + 4 * row * point_pitch);
-    return;
-  }
-  // Blends with what lies beyond the room, which is another slot's.
-  const FloatMask inside = hn::FirstN(kFloats, room);
+HWY_INLINE void store_column(const Floats (&points)[4], float* to, int64_t point_pitch) {
   HWY_UNROLL(4)
-  for (int row = 0; row < 4; ++row) {
-    float* const place = to + 4 * row * point_pitch;
-    store(hn::IfThenElse(inside, points[row], load(place)), place);
+  for (int row = 0; row < 4; ++row) store(points[row], to + 4 * row * point_pitch);
+}
+
+void filters_to_points(Points to, const float* taps, int64_t pitch, int64_t count) {
+  for (int64_t i = 0; i < count; ++i, to.data += to.pitch, taps += pitch) {
+    for (int64_t lane = 0; lane < kPixelWords; lane += kLanes) {
+      Floats rows[3][4];
+      HWY_UNROLL(3)
+      for (int row = 0; row < 3; ++row) {
+        const float* const first = taps + 3 * row * kPixelWords + lane;
+        filter_points(load(first), load(first + kPixelWords), load(first + 2 * kPixelWords), rows[row]);
+      }
+      HWY_UNROLL(4)
+      for (int col = 0; col < 4; ++col) {
+        Floats points[4];
+        filter_points(rows[0][col], rows[1][col], rows[2][col], points);
+        store_column(points, to.data + col * to.point_pitch + lane, to.point_pitch);
+      }
+    }
   }
 }
 
-void filters_to_points(Points to, const float* taps, int64_t tap_pitch, int64_t count) {
-  for (int64_t at = 0; at < count; at += kLanes) {
-    Floats rows[3][4];
-    HWY_UNROLL(3)
-    for (int row = 0; row < 3; ++row) {
-      const float* const first = taps + 3 * row * tap_pitch + at;
-      filter_points(load(first), load(first + tap_pitch), load(first + 2 * tap_pitch), rows[row]);
-    }
-    HWY_UNROLL(4)
-    for (int col = 0; col < 4; ++col) {
-      Floats points[4];
-      filter_points(rows[0][col], rows[1][col], rows[2][col], points);
-      store_column(points, to.data + col * to.point_pitch + at, to.point_pitch);
-    }
-  }
-}
-
-void inputs_to_points(Points to, const float* patch, const int32_t* offsets, const BlockRows& given) {
-  const BlockRows blocks = given;
-  const float* const end = to.data + round_up(blocks.count * blocks.length, 16);
-  for (int64_t line = 0; line < blocks.count; ++line, to.data += blocks.length) {
-    for (int64_t at = 0; at < blocks.length; at += kLanes) {
-      const float* const first = patch + blocks.starts[line] + at;
+void inputs_to_points(Points to, const PixelBlocks from) {
+  for (int64_t i = 0; i < from.count; ++i, to.data += to.pitch) {
+    for (int64_t lane = 0; lane < kPixelWords; lane += kLanes) {
       Floats rows[4][4];
       HWY_UNROLL(4)
       for (int row = 0; row < 4; ++row) {
-        const float* const values = first + offsets[4 * row];
-        input_points(load(values), load(values + offsets[1]), load(values + offsets[2]), load(values + offsets[3]),
-                     rows[row]);
+        const float* const first = from.data + from.origins[i] + row * from.row_pitch + lane;
+        input_points(load(first), load(first + kPixelWords), load(first + 2 * kPixelWords),
+                     load(first + 3 * kPixelWords), rows[row]);
       }
       HWY_UNROLL(4)
       for (int col = 0; col < 4; ++col) {
         Floats points[4];
         input_points(rows[0][col], rows[1][col], rows[2][col], rows[3][col], points);
-        store_column(points, to.data + col * to.point_pitch + at, to.point_pitch, end - (to.data + at));
+        store_column(points, to.data + col * to.point_pitch + lane, to.point_pitch);
       }
     }
   }
 }
 
-bool points_to_results(float* to, int64_t pitch, Points from, int64_t channels, const BlockRows& given) {
-  const BlockRows blocks = given;
+bool points_to_results(const PixelBlocks to, Points from) {
   const int64_t apart = from.point_pitch;
   Floats poison = splat(0);  // Zero times anything that is not finite.
-  for (int64_t channel = 0; channel < channels; ++channel, from.data += kWinogradPoints * apart) {
-    for (int64_t line = 0; line < blocks.count; ++line, to += 2 * pitch) {
-      for (int64_t at = 0; at < blocks.length; at += kLanes) {
-        const int64_t block = line * blocks.length + at;
-        Floats rows[4][2];
-        HWY_UNROLL(4)
-        for (int row = 0; row < 4; ++row) {
-          const float* const points = from.data + 4 * row * apart + block;
-          const bool ends_buffer = kLanes > 1 && row == 3 && channel + 1 == channels && block + kLanes > apart;
-          result_pair(load(points), load(points + apart), load(points + 2 * apart),
-                      HWY_UNLIKELY(ends_buffer) ? load(points + 3 * apart, apart - block) : load(points + 3 * apart),
-                      rows[row]);
-        }
-        Floats left[2];
-        Floats right[2];
-        result_pair(rows[0][0], rows[1][0], rows[2][0], rows[3][0], left);
-        result_pair(rows[0][1], rows[1][1], rows[2][1], rows[3][1], right);
-        hn::StoreInterleaved2(left[0], right[0], kFloats, to + 2 * at);
-        hn::StoreInterleaved2(left[1], right[1], kFloats, to + pitch + 2 * at);
-        const Floats all = (left[0] + right[0]) + (left[1] + right[1]);
-        poison = hn::MulAdd(hn::IfThenElseZero(hn::FirstN(kFloats, blocks.length - at), all), splat(0), poison);
+  for (int64_t i = 0; i < to.count; ++i, from.data += from.pitch) {
+    for (int64_t lane = 0; lane < kPixelWords; lane += kLanes) {
+      Floats rows[4][2];
+      HWY_UNROLL(4)
+      for (int row = 0; row < 4; ++row) {
+        const float* const points = from.data + 4 * row * apart + lane;
+        result_pair(load(points), load(points + apart), load(points + 2 * apart), load(points + 3 * apart), rows[row]);
+      }
+      HWY_UNROLL(2)
+      for (int col = 0; col < 2; ++col) {
+        Floats results[2];
+        result_pair(rows[0][col], rows[1][col], rows[2][col], rows[3][col], results);
+        float* const first = to.data + to.origins[i] + col * kPixelWords + lane;
+        store(results[0], first);
+        store(results[1], first + to.row_pitch);
+        poison = hn::MulAdd(results[0] + results[1], splat(0), poison);
       }
     }
   }
@@ -131,16 +111,14 @@ HWY_EXPORT(filters_to_points);
 HWY_EXPORT(inputs_to_points);
 HWY_EXPORT(points_to_results);
 
-void transform_filters(Points to, const float* taps, int64_t tap_pitch, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(filters_to_points)(to, taps, tap_pitch, count);
+void transform_filters(const Points& to, const float* taps, int64_t pitch, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(filters_to_points)(to, taps, pitch, count);
 }
 
-void transform_inputs(Points to, const float* patch, const int32_t* offsets, const BlockRows& rows) {
-  HWY_DYNAMIC_DISPATCH(inputs_to_points)(to, patch, offsets, rows);
-}
+void transform_inputs(const Points& to, const PixelBlocks& from) { HWY_DYNAMIC_DISPATCH(inputs_to_points)(to, from); }
 
-bool transform_results(float* to, int64_t pitch, Points from, int64_t channels, const BlockRows& rows) {
-  return HWY_DYNAMIC_DISPATCH(points_to_results)(to, pitch, from, channels, rows);
+bool transform_results(const PixelBlocks& to, const Points& from) {
+  return HWY_DYNAMIC_DISPATCH(points_to_results)(to, from);
 }
 
 }  // namespace opapi::simd

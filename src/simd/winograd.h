@@ -1,35 +1,35 @@
 // Winograd's F(2x2, 3x3): a 2x2 block of results costs 16 products instead of 36. Its coefficients are 1 and 1/2, and
-// each result is made only of the inputs under its own window.
+// each result is made only of the inputs under its own window. All three transforms work on whole pixels.
 #pragma once
 
-#include "simd/boxes.h"
+#include "simd/pixels.h"
 
 namespace opapi::simd {
 
 inline constexpr int kWinogradPoints = 16;
 
-// Point p of element i is at data[p * point_pitch + i].
+// Point p of element i is the pixel at data[p * point_pitch + i * pitch].
 struct Points {
   float* data;
   int64_t point_pitch;
+  int64_t pitch;
 };
 
-// The blocks of a tile, as rows of one length. Their points follow each other without gaps.
-struct BlockRows {
+// Block i is a square of pixels that starts at data[origins[i]].
+struct PixelBlocks {
+  float* data;
+  const int32_t* origins;
   int64_t count;
-  int64_t length;
-  const int32_t* starts;  // In a channel of a patch.
+  int64_t row_pitch;
 };
 
-// Tap t of filter i is at taps[t * tap_pitch + i]. `count` is a multiple of 16.
-void transform_filters(Points to, const float* taps, int64_t tap_pitch, int64_t count);
+// The nine taps of filter i are the pixels from taps[i * pitch] on.
+void transform_filters(const Points& to, const float* taps, int64_t pitch, int64_t count);
 
-// `offsets` leads to the 4x4 inputs of a block. Each point has room for a multiple of 16 blocks, and kBoxSlack floats
-// after that can be read and written back.
-void transform_inputs(Points to, const float* patch, const int32_t* offsets, const BlockRows& rows);
+// From blocks of 4x4.
+void transform_inputs(const Points& to, const PixelBlocks& from);
 
-// Each row of blocks gives two of results, which lie `pitch` apart, a multiple of 32. The points of one channel follow
-// those of another. Returns whether all the results are finite.
-bool transform_results(float* to, int64_t pitch, Points from, int64_t channels, const BlockRows& rows);
+// To blocks of 2x2. Returns whether all the results are finite.
+bool transform_results(const PixelBlocks& to, const Points& from);
 
 }  // namespace opapi::simd

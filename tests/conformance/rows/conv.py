@@ -73,12 +73,14 @@ def layers(draw: Draw):
         lambda: layer(draw, 0, 1, 3, 4, (5,), (2,)),
         lambda: layer(draw, 2, 2, 3, 2, (4, 5), (4, 6), True, stride=[2, 3], padding=[pick(0, 3), pick(0, 4)]),
         lambda: layer(draw, 1, 1, 2, 770, (3, 5), (1, 1), stride=[2, 2]),
+        lambda: layer(draw, 2, 2, 3, 5, (pick(4, 20), pick(4, 40)), (2, pick(2, 4)), stride=[3, 4], padding=[0, 0]),
+        lambda: random_layer(draw, pick(1, 3), pick(0, 1) == 1, pick(6, 40), 1, 1),
     ]
     yield from (make() for make in draw.random.sample(others, 3))
     if draw.large:
         sizes = draw.random.choice([(pick(15, 25), pick(15, 40)), (4, pick(11, 14), pick(13, 20))])
-        channels = draw.random.choice([pick(16, 40), pick(201, 220) // (len(sizes) * 2 - 3)])  # One stage, or several.
-        yield layer(draw, 1, 1, channels, pick(17, 40), sizes, [3] * len(sizes))
+        channels = draw.random.choice([pick(44, 64), pick(201, 220) // (len(sizes) * 2 - 3)])  # One stage, or several.
+        yield layer(draw, 1, 1, channels, pick(58, 64), sizes, [3] * len(sizes))
 
 
 def convolution(input, weight, bias, stride, padding, dilation, transposed, outputPadding, groups, **_):
@@ -108,7 +110,7 @@ def forward_samples(draw: Draw):
     if is_byte(draw):
         return
     if draw.dtype == torch.float32:  # An infinity must stay one, and stay under its windows.
-        sample = layer(draw, 1, 1, 16, 16, (16, 16), (3, 3), padding=[0, 0])
+        sample = layer(draw, 1, 1, 32, 48, (22, 22), (3, 3), padding=[0, 0])
         sample["input"][0, 3, 5, 8] = torch.inf
         yield sample
         return

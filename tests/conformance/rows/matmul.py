@@ -41,13 +41,14 @@ def sizes(draw: Draw):
     pick = draw.random.randint
     yield pick(17, 70), pick(17, 70), pick(17, 70)
     yield 1, pick(65, 300), pick(65, 300)
-    yield pick(2, 8), pick(65, 300), pick(17, 99)
+    yield pick(2, 16), 2 * pick(33, 150), pick(17, 99)
     yield pick(17, 99), pick(65, 300), pick(1, 8)
     yield pick(1, 15), pick(1, 15), pick(1, 15)
     yield pick(2, 20), 0, pick(2, 20)
     yield 0, 3, 4
     if draw.large:
         yield pick(270, 300), pick(290, 400), pick(270, 300)
+        yield pick(27, 32), 2 * pick(256, 270), pick(256, 300)
 
 
 def mode(draw: Draw) -> int:
@@ -111,7 +112,7 @@ def product_row(name: str, left: str, right: str, batches, addend=None, fractal=
 
 
 PLAIN = [((), ())]
-BATCHED = [((3,), (3,)), ((1,), (2,)), ((4,), (1,))]
+BATCHED = [((3,), (3,)), ((1,), (2,)), ((4,), (1,)), ((2,), (2,)), ((37,), (37,))]
 BROADCAST = [*PLAIN, ((2, 3), (3,)), ((2, 4), (2, 1)), ((), (2,)), ((2, 1, 1, 3), (1, 2, 2, 1)), ((3,), ())]
 
 MISMATCH = {"self": torch.ones(2, 3).half(), "mat2": torch.ones(4, 5).half(), "out": torch.ones(2, 5).half()}

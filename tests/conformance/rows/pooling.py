@@ -26,7 +26,7 @@ def image(draw: Draw, shape, dims: int, special=False) -> torch.Tensor:
 
 
 def geometries(draw: Draw, dims: int):
-    """Shapes and windows that reach each path: patches, channels last, few columns, large windows and whole planes."""
+    """Shapes and windows that reach each path: patches, pixels, channels last, few columns, large windows, planes."""
     pick = draw.random.randint
 
     def geometry(lead, kernel, stride, spare):
@@ -38,6 +38,7 @@ def geometries(draw: Draw, dims: int):
         return [pick(low, high) for _ in range(3)]
 
     yield geometry((2, 3), each(1, 4), each(1, 3), [pick(0, 3), pick(0, 9), pick(8, 40)])
+    yield geometry((pick(4, 12), pick(2, 7)), each(1, 4), each(1, 3), [pick(0, 2), pick(0, 9), pick(0, 40)])
     others = [
         geometry((pick(1, 5),), [3, 3, 3], [2, 2, 2], each(0, 12)),
         geometry((2, pick(8, 20)), each(1, 3), each(1, 2), each(1, 4)),
@@ -87,7 +88,7 @@ def max_samples(draw: Draw, dims: int):
         dilation = 2 if draw.chip == "950" and index == 0 else 1
         if dilation == 2:
             shape = (*shape[:2], *(size + 4 for size in shape[2:]))
-        yield window | {"self": image(draw, shape, dims, index in (1, 2) and 0 not in shape), "dilation": [dilation]}
+        yield window | {"self": image(draw, shape, dims, index in (1, 2, 3) and 0 not in shape), "dilation": [dilation]}
 
 
 def at_times_last(draw: Draw, dims: int, samples):

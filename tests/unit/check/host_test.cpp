@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "aclnnop/aclnn_add.h"
+#include "aclnnop/aclnn_convolution.h"
 #include "aclnnop/aclnn_matmul.h"
 #include "aclnnop/aclnn_reduce_sum.h"
 #include "aclnnop/aclnn_rotary_position_embedding.h"
@@ -177,6 +178,17 @@ TEST_P(HostMistake, CubeMathTypeOverflowsFp16) {
   EXPECT_TRUE(succeeded(outcome)) << "it is only a warning";
   EXPECT_THAT(product.values(), ElementsAre(faulty() ? std::numeric_limits<double>::infinity() : 70001));
   const std::string warning = "fp16 overflow: aclnnMatmul: cubeMathType rounds self to fp16, where its 70000";
+  EXPECT_EQ(outcome.log.find(warning) != std::string::npos, faulty()) << outcome.log;
+}
+
+TEST_P(HostMistake, CubeMathTypeOverflowsFp16InAConvolution) {
+  const DeviceTensor input(ACL_FLOAT, {1, 1, 2}, {1, 1});
+  const DeviceTensor weight(ACL_FLOAT, {1, 1, 2}, {70000, 1});
+  const DeviceTensor sum(ACL_FLOAT, {1, 1, 1});
+  const Outcome outcome = ACLNN(npu, Convolution, input, weight, nullptr, ints({1}), ints({0}), ints({1}), false,
+                                ints({0}), 1, sum, faulty() ? 2 : 0);
+  EXPECT_THAT(sum.values(), ElementsAre(faulty() ? std::numeric_limits<double>::infinity() : 70001));
+  const std::string warning = "fp16 overflow: aclnnConvolution: cubeMathType rounds weight to fp16, where its 70000";
   EXPECT_EQ(outcome.log.find(warning) != std::string::npos, faulty()) << outcome.log;
 }
 

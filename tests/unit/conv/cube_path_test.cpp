@@ -117,15 +117,17 @@ TEST(CubePath, MatmulRunsMmadAndFixpipe) {
 TEST(CubePath, EachConvolutionKernelRunsMmadAndFixpipe) {
   Npu npu;
   EXPECT_TRUE(ran_on_the_cube(Layer({2, 5, 3, 6, 7}, {7, 5, 3, 3, 3}).run_plain(npu), kernels::kConvTiled));
-  EXPECT_TRUE(ran_on_the_cube(Layer({1, 6, 1, 9, 9}, {6, 1, 1, 3, 3}).run_plain(npu), kernels::kConvSmallGroups));
+  EXPECT_TRUE(ran_on_the_cube(Layer({1, 3, 1, 9, 9}, {3, 1, 1, 3, 3}).run_plain(npu), kernels::kConvSmallGroups));
+  EXPECT_TRUE(ran_on_the_cube(Layer({2, 21, 1, 9, 9}, {21, 1, 1, 3, 3}).run_plain(npu), kernels::kConvDepthwise));
   EXPECT_TRUE(ran_on_the_cube(Layer({1, 6, 1, 9, 9}, {9, 2, 1, 3, 3}).run_plain(npu), kernels::kConvSmallGroups));
-  EXPECT_TRUE(ran_on_the_cube(Layer({1, 17, 1, 15, 17}, {18, 17, 1, 3, 3}).run_plain(npu), kernels::kConvWinograd));
+  EXPECT_TRUE(ran_on_the_cube(Layer({1, 45, 1, 15, 33}, {62, 45, 1, 3, 3}).run_plain(npu), kernels::kConvWinograd));
+  EXPECT_TRUE(ran_on_the_cube(Layer({1, 30, 7, 6, 9}, {31, 30, 3, 3, 3}).run_plain(npu), kernels::kConvWinograd));
 }
 
 TEST(CubePath, ASettingTurnsWinogradOffAndImg2colTakesNoWorkspace) {
   const ConfigFile file(R"("convolution": {"winograd": 0})");
   Npu npu("Ascend910B3", file.path());
-  const Outcome outcome = Layer({1, 17, 1, 15, 17}, {18, 17, 1, 3, 3}).run_plain(npu);
+  const Outcome outcome = Layer({1, 45, 1, 15, 33}, {62, 45, 1, 3, 3}).run_plain(npu);
   EXPECT_TRUE(ran_on_the_cube(outcome, kernels::kConvTiled));
   EXPECT_EQ(outcome.workspace, 0);
 }
