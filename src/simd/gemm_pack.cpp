@@ -176,9 +176,8 @@ HWY_INLINE bool has_runs(const Matrix& source) {
 template <class T>
 void gather(const Accumulator& to, const Matrix& source, Precision precision) {
   for (int64_t row = 0; row < source.rows.size; ++row) {
-    store(splat(0), to.address(row, round_down(source.cols.size - 1, kLanes)));
-    for (int64_t col = 0; col < source.cols.size; ++col) {
-      *to.address(row, col) = element_at<T>(source, row, col, precision);
+    for (int64_t col = 0; col < round_up(source.cols.size, kLanes); ++col) {
+      *to.address(row, col) = col < source.cols.size ? element_at<T>(source, row, col, precision) : 0;
     }
   }
 }

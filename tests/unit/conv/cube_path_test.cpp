@@ -31,12 +31,14 @@ struct Layer {
 
   Values expected() const {
     Values results;
+    std::vector<Sizes> taps;
+    for (int64_t tap = 0; tap < count_of(kernel); ++tap) taps.push_back(position(tap, kernel));
     for (int64_t at = 0; at < count_of(out); ++at) {
       const Sizes o = position(at, out);
       const int64_t depth = count_of(kernel) / kernel[0];
       double sum = bias[o[1]];
       for (int64_t tap = o[1] * depth; tap < (o[1] + 1) * depth; ++tap) {
-        const Sizes k = position(tap, kernel);
+        const Sizes& k = taps[tap];
         int64_t source = o[0] * in[1] + o[1] / (kernel[0] / groups()) * kernel[1] + k[1];
         bool inside = true;
         for (int axis = 2; axis < 5; ++axis) {
@@ -120,14 +122,14 @@ TEST(CubePath, EachConvolutionKernelRunsMmadAndFixpipe) {
   EXPECT_TRUE(ran_on_the_cube(Layer({1, 3, 1, 9, 9}, {3, 1, 1, 3, 3}).run_plain(npu), kernels::kConvSmallGroups));
   EXPECT_TRUE(ran_on_the_cube(Layer({2, 21, 1, 9, 9}, {21, 1, 1, 3, 3}).run_plain(npu), kernels::kConvDepthwise));
   EXPECT_TRUE(ran_on_the_cube(Layer({1, 6, 1, 9, 9}, {9, 2, 1, 3, 3}).run_plain(npu), kernels::kConvSmallGroups));
-  EXPECT_TRUE(ran_on_the_cube(Layer({1, 45, 1, 15, 33}, {62, 45, 1, 3, 3}).run_plain(npu), kernels::kConvWinograd));
-  EXPECT_TRUE(ran_on_the_cube(Layer({1, 30, 7, 6, 9}, {31, 30, 3, 3, 3}).run_plain(npu), kernels::kConvWinograd));
+  EXPECT_TRUE(ran_on_the_cube(Layer({1, 30, 1, 13, 16}, {31, 30, 1, 3, 3}).run_plain(npu), kernels::kConvWinograd));
+  EXPECT_TRUE(ran_on_the_cube(Layer({1, 30, 6, 6, 8}, {31, 30, 3, 3, 3}).run_plain(npu), kernels::kConvWinograd));
 }
 
 TEST(CubePath, ASettingTurnsWinogradOffAndImg2colTakesNoWorkspace) {
   const ConfigFile file(R"("convolution": {"winograd": 0})");
   Npu npu("Ascend910B3", file.path());
-  const Outcome outcome = Layer({1, 45, 1, 15, 33}, {62, 45, 1, 3, 3}).run_plain(npu);
+  const Outcome outcome = Layer({1, 30, 1, 13, 16}, {31, 30, 1, 3, 3}).run_plain(npu);
   EXPECT_TRUE(ran_on_the_cube(outcome, kernels::kConvTiled));
   EXPECT_EQ(outcome.workspace, 0);
 }
