@@ -55,7 +55,7 @@ Value Rows::read(Strip& strip, int64_t row) const {
 }
 
 simd::Dest Rows::destination(int64_t row) const {
-  if (is_watched()) note_rows(name_, Use::kWrite, tensor_, {at(row), at(0, cols_) - data_});
+  if (is_watched()) note_row_written(name_, tensor_, at(row), at(0, cols_) - data_, at(1) - data_);
   return {at(row), tensor_.dtype};
 }
 

@@ -45,6 +45,7 @@ void note_moved(const char* name, const Stretch& dst, const Stretch& src);
 
 // The library's calls. The rows that one turn writes come from those that it reads.
 void note_rows(const char* name, Use use, Local tensor, const Stretch& rows);
+void note_row_written(const char* name, Local tensor, const uint8_t* first, int64_t bytes, int64_t pitch);
 void note_next_row();
 void note_row_read(const char* name, const Stretch& row);
 

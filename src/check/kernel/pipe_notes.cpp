@@ -135,7 +135,14 @@ void note_lanes(const Lanes& lanes, const Operand& operand, const Strided& view,
 void note_rows(const char* name, Use use, Local tensor, const Stretch& rows) {
   CoreWatch& core = watch();
   core.touch(core.begin(name, PIPE_V), use, tensor, rows);
-  if (use == Use::kWrite) core.unwritten.set(rows, core.row_mark);
+  if (use == Use::kWrite) core.unwritten.set(rows);
+}
+
+// The chip may also write the padding after a row, so a kernel is free to store it.
+void note_row_written(const char* name, Local tensor, const uint8_t* first, int64_t bytes, int64_t pitch) {
+  CoreWatch& core = watch();
+  core.touch(core.begin(name, PIPE_V), Use::kWrite, tensor, {first, bytes});
+  core.unwritten.set({first, std::max(bytes, pitch)}, core.row_mark);
 }
 
 void note_next_row() { watch().row_mark = 0; }

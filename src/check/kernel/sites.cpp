@@ -9,6 +9,7 @@
 #include <unwind.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <mutex>
 #include <sstream>
@@ -49,6 +50,7 @@ std::string output_of(std::vector<std::string> command) {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) return {};
   std::vector<char*> words;
+  words.reserve(command.size() + 1);
   for (std::string& word : command) words.push_back(word.data());
   words.push_back(nullptr);
   posix_spawn_file_actions_t actions;
@@ -81,7 +83,7 @@ bool is_users_line(std::string_view line) {
   const std::string_view folder = line.substr(0, line.rfind('/'));
   const auto ends_folder = [&](const char* ours) { return folder.ends_with(ours); };
   return !line.starts_with("??") && !line.ends_with(":?") && folder.find("/include/c++/") == std::string_view::npos &&
-         std::ranges::none_of(std::initializer_list{"include/ascendc", "include/c_api", "include/opapi"}, ends_folder);
+         std::ranges::none_of(std::array{"include/ascendc", "include/c_api", "include/opapi"}, ends_folder);
 }
 
 std::string resolve(const Site& site) {
