@@ -19,7 +19,8 @@ struct Footprint {
   Footprint(const void* first, int64_t run_bytes, Axis inner_axis) : Footprint(first, run_bytes, inner_axis, {1, 0}) {}
   Footprint(const void* first, int64_t run_bytes, int64_t count, int64_t pitch)
       : Footprint(first, run_bytes, Axis{count, pitch}) {}
-  Footprint(const void* first, int64_t run_bytes) : Footprint(first, run_bytes, {1, 0}) {}
+  Footprint(const void* first, int64_t run_bytes)
+      : span{reinterpret_cast<uintptr_t>(first), reinterpret_cast<uintptr_t>(first) + run_bytes}, bytes(run_bytes) {}
 
   template <class Visit>
   void for_each_run(Visit visit) const {
