@@ -10,6 +10,9 @@ Formula add_relu, sub_relu, abs_sub, exp_sub, add_scaled_relu, leaky_relu, recip
     shift_right_rounded;
 }
 
+// Unlike other instructions, Copy takes a mask in counter mode as the length of each repeat.
+void copy_repeats(const Span& span, const Operand& dst, const Operand& src);
+
 void write_sequence(const Span& span, const Operand& dst, const Operand& first_value);
 
 }  // namespace opapi::aicore
@@ -169,9 +172,9 @@ void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) 
 template <class T, bool kSetsMask = true>
 void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, opapi::aicore::Mask mask, uint8_t repeats,
           const CopyRepeatParams& params) {
-  opapi::aicore::move_elements("Copy", opapi::aicore::repeated<kSetsMask>(mask, repeats),
-                               {dst, params.dstStride, params.dstRepeatSize},
-                               {src, params.srcStride, params.srcRepeatSize});
+  opapi::aicore::copy_repeats(opapi::aicore::repeated<kSetsMask>(mask, repeats),
+                              {dst, params.dstStride, params.dstRepeatSize},
+                              {src, params.srcStride, params.srcRepeatSize});
 }
 
 // `dst = a + b` and its kin cover all of dst.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "aicore/core_state.h"
 #include "aicore/formula.h"
 
 namespace opapi::aicore {
@@ -60,6 +61,20 @@ void move_elements(const char* name, const Span& span, const Operand& dst, const
     if (size_of(tile.dst.dtype) == 0) fault("%s does not take %s", name, name_of(tile.dst.dtype));
     simd::convert(tile.dst, tile.sources[0], tile.extent);
   });
+}
+
+void copy_repeats(const Span& span, const Operand& dst, const Operand& src) {
+  if (!registers().mask_counts) return move_elements("Copy", span, dst, src);
+  for (int32_t repeat = 0; repeat < span.repeats; ++repeat) {
+    const auto run_of_blocks = [&](Operand operand) {
+      const auto skip = static_cast<uint32_t>(kBlockBytes * repeat * operand.repeat_stride);
+      operand.tensor.offset += skip;
+      operand.tensor.bytes -= std::min(skip, operand.tensor.bytes);
+      operand.repeat_stride = operand.block_stride * static_cast<int32_t>(kRepeatBytes / kBlockBytes);
+      return operand;
+    };
+    move_elements("Copy", span, run_of_blocks(dst), run_of_blocks(src));
+  }
 }
 
 void write_sequence(const Span& span, const Operand& dst, const Operand& first_value) {

@@ -178,6 +178,20 @@ KERNEL_TEST(Scalar, AsyncChoosesTheCoreAndBit48Saturates) {
   EXPECT_EQ(static_cast<float>(large.GetValue(0)), 65504);
 }
 
+KERNEL_TEST(Copies, InCounterModeTakeTheMaskForEachRepeat) {
+  constexpr int kCount = 83;
+  const auto src = ub.with(counting<int32_t>(1024));
+  const auto dst = ub.filled<int32_t>(3 * 96, -1);
+  SetMaskCount();
+  SetVectorMask<int32_t, MaskMode::COUNTER>(kCount);
+  Copy<int32_t, false>(dst, src, MASK_PLACEHOLDER, 3, {1, 4, 12, 1});
+  std::vector<int32_t> expected(dst.GetSize(), -1);
+  for (int repeat = 0; repeat < 3; ++repeat) {
+    for (int at = 0; at < kCount; ++at) expected[repeat * 96 + at] = repeat * 8 + at / 8 * 32 + at % 8;
+  }
+  EXPECT_EQ(values_of(dst), expected);
+}
+
 // Arrays that outgrow the host's caches are read ahead and streamed.
 TEST(Copies, OfLargeArraysKeepEveryByte) {
   constexpr uint32_t kBytes = 13U << 20U;
