@@ -101,6 +101,60 @@ HWY_INLINE hn::Vec<hn::FixedTag<float, 4> > add_blocks(D /*tag*/, hn::Vec<D> val
   }
 }
 
+// How the weights of one group of a column become floats.
+template <class T>
+struct Decoder {
+  HWY_INLINE void set(Floats group_scale, Floats group_shift) {
+    scale = group_scale;
+    shift = group_shift;
+  }
+
+  // Puts a vector of a row in the order in which its weights will come.
+  template <class... Count>
+  static HWY_INLINE Floats in_order(Floats row, Count... /*count*/) {
+    return row;
+  }
+
+  template <class... Count>
+  HWY_INLINE Floats operator()(const uint8_t* from, Count... count) const {
+    const Floats weight = load_elements<T>(from, count...);
+    return kIsQuantised<T> ? hn::MulAdd(weight, scale, shift) : weight;
+  }
+
+  Floats scale;
+  Floats shift;
+};
+
+#if HWY_TARGET == HWY_AVX3
+// One vector holds the values of all 16 levels, and a lookup heeds only the low four bits of each index.
+template <>
+struct Decoder<Nibble> {
+  HWY_INLINE void set(Floats scale, Floats shift) {
+    static constexpr float kLevels[] = {0, 1, 2, 3, 4, 5, 6, 7, -8, -7, -6, -5, -4, -3, -2, -1};
+    values = hn::MulAdd(load(kLevels), scale, shift);
+  }
+
+  // The lanes of a whole vector take the two words of nibbles in turn.
+  static HWY_INLINE Floats in_order(Floats row) {
+    static constexpr int32_t kOrder[] = {0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15};
+    return hn::TableLookupLanes(row, hn::SetTableIndices(kFloats, kOrder));
+  }
+  HWY_INLINE Floats operator()(const uint8_t* from) const {
+    static constexpr uint32_t kShifts[] = {0, 0, 4, 4, 8, 8, 12, 12, 16, 16, 20, 20, 24, 24, 28, 28};
+    const auto words = hn::BitCast(kWords, hn::Set(hn::ScalableTag<uint64_t>(), unaligned<uint64_t>(from)));
+    return hn::TableLookupLanes(values, hn::Indices512<float>{(words >> hn::LoadU(kWords, kShifts)).raw});
+  }
+
+  static HWY_INLINE Floats in_order(Floats row, int64_t /*count*/) { return row; }
+  HWY_INLINE Floats operator()(const uint8_t* from, int64_t count) const {
+    const auto levels = hn::ConvertTo(kInts, load_elements<Nibble>(from, count));
+    return hn::TableLookupLanes(values, hn::Indices512<float>{levels.raw});
+  }
+
+  Floats values;
+};
+#endif
+
 // The sums of four columns with kRows rows, each spread over the lanes of a vector.
 template <class T, int kRows, bool kPairs>
 class Dots {
@@ -115,17 +169,20 @@ class Dots {
     HWY_UNROLL(16)
     for (int i = 0; i < kRows * kGroup; ++i) sums_[i / kGroup][i % kGroup] = splat(0);
     HWY_UNROLL(4)
-    for (int j = 0; j < kGroup; ++j) scales_[j] = shifts_[j] = splat(0);
+    for (int j = 0; j < kGroup; ++j) decoders_[j].set(splat(0), splat(0));
   }
 
   HWY_INLINE void next_group() {
     const Antiquant& antiquant = pass_.antiquant;
+    const float* const scales = antiquant.scales + table_at_;
     HWY_UNROLL(4)
-    for (int j = 0; j < kGroup; ++j) scales_[j] = splat(antiquant.scales[table_at_ + j * table_stride_]);
+    for (int j = 0; j < kGroup; ++j) decoders_[j].set(splat(scales[j * table_stride_]), splat(0));
     if (HWY_UNLIKELY(antiquant.offsets != nullptr)) {
       HWY_UNROLL(4)
-      for (int j = 0; j < kGroup; ++j)
-        shifts_[j] = splat(antiquant.offsets[table_at_ + j * table_stride_]) * scales_[j];
+      for (int j = 0; j < kGroup; ++j) {
+        const Floats scale = splat(scales[j * table_stride_]);
+        decoders_[j].set(scale, splat(antiquant.offsets[table_at_ + j * table_stride_]) * scale);
+      }
     }
     table_at_ += antiquant.group_stride;
   }
@@ -135,12 +192,11 @@ class Dots {
   HWY_INLINE void add(const float* first_row, const uint8_t* first_column, Count... count) {
     Floats rows[kRows];
     HWY_UNROLL(4)
-    for (int i = 0; i < kRows; ++i) rows[i] = load(first_row + i * row_stride_);
+    for (int i = 0; i < kRows; ++i) rows[i] = Decoder<T>::in_order(load(first_row + i * row_stride_), count...);
     HWY_UNROLL(4)
     for (int j = 0; j < kGroup; ++j) {
-      Floats weight = load_elements<T>(first_column + j * column_bytes_, count...);
+      Floats weight = decoders_[j](first_column + j * column_bytes_, count...);
       if constexpr (!kPairs) weight = round_elements<T>(weight, pass_.precision);
-      if constexpr (kIsQuantised<T>) weight = hn::MulAdd(weight, scales_[j], shifts_[j]);
       HWY_UNROLL(4)
       for (int i = 0; i < kRows; ++i) sums_[i][j] = multiply_add<kPairs>(rows[i], weight, sums_[i][j]);
     }
@@ -167,8 +223,7 @@ class Dots {
   int64_t row_stride_;
   int64_t table_stride_;
   int64_t table_at_;
-  Floats scales_[kGroup];
-  Floats shifts_[kGroup];
+  Decoder<T> decoders_[kGroup];
   Floats sums_[kRows][kGroup];
 };
 
