@@ -135,7 +135,7 @@ Tiling tile_convolution(ConvTiling& tiling) {
     for (const int64_t most : {int64_t{256}, int64_t{132}, int64_t{66}, std::min<int64_t>(shared, 132), int64_t{24}}) {
       tiling.tile_filters = even_share(tiling.filters, most, kFilterUnit);
       const int64_t rows = tiling.tile_filters;
-      set_box(tiling, volume, rows);
+      set_box(tiling, volume, rows * std::max<int64_t>(taps / 3, 1));
       const Patch patch = tiling.largest_patch();
       const int64_t stage_words =
           tiling.stage_words(patch) + BlockMmad::stage_bytes(rows, tiling.stage_depth, tiling.precision) / 4;

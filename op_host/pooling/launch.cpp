@@ -13,6 +13,8 @@ using kernels::PoolTiling;
 // Larger windows do not fit a patch. Longer sums would lose precision in one.
 constexpr int64_t kMostPatchTaps = 256;
 constexpr int64_t kMostPatchTerms = 64;
+constexpr double kMostPixelTaps = 255;
+constexpr double kMostPixelTerms = 100;
 
 // Fewer results fill too little of a vector.
 constexpr int64_t kFewestPatchCols = 3;
@@ -64,10 +66,15 @@ PoolTiling arrange(const PoolWindow& window, const Tensor& source, const Tensor&
   return tiling;
 }
 
-bool suits_patches(const PoolWindow& window, int64_t most_taps) {
+double taps_of(const PoolWindow& window) {
   double taps = 1;
   for (const WindowAxis& axis : window.axes) taps *= static_cast<double>(axis.kernel);
-  return !window.adaptive && taps <= static_cast<double>(most_taps) && window.axes.back().out >= kFewestPatchCols;
+  return taps;
+}
+
+bool suits_patches(const PoolWindow& window, int64_t most_taps) {
+  return !window.adaptive && taps_of(window) <= static_cast<double>(most_taps) &&
+         window.axes.back().out >= kFewestPatchCols;
 }
 
 bool covers_planes(const PoolWindow& window, const Tensor& out) {
@@ -88,10 +95,16 @@ void launch_patches(Plan& plan, uint64_t key, PoolTiling tiling, const Tensor& o
 // False if the problem does not suit that kernel.
 bool launch_pixels(Plan& plan, uint64_t key, PoolTiling tiling, const Tensor& out, const std::optional<Tensor>& indices,
                    const Tensor& self) {
-  if (tiling.window.adaptive || has_channels_last(self) || tiling.source.strides.back() != 1 ||
-      tiling.target.strides.back() != 1 || tiling.indices.strides != tiling.target.strides) {
+  if (has_channels_last(self) || tiling.source.strides.back() != 1 || tiling.target.strides.back() != 1 ||
+      tiling.indices.strides != tiling.target.strides) {
     return false;
   }
+  for (WindowAxis& axis : tiling.window.axes) {
+    if (!tiling.window.adaptive) break;
+    axis.stride = ceil_div(axis.in, axis.out);
+    axis.kernel = axis.stride + (axis.in % axis.out != 0 ? 1 : 0);
+  }
+  if (taps_of(tiling.window) > (key == kernels::kPoolMean ? kMostPixelTerms : kMostPixelTaps)) return false;
   const std::optional<PoolSchedule> schedule = schedule_pixels(tiling.window, tiling.channels);
   if (!schedule) return false;
   tiling.tile = schedule->tile;
@@ -194,10 +207,10 @@ void pool_means(Plan& plan, const Tensor& out, const Tensor& self, const PoolWin
     const int64_t space[] = {2, 3, 4};
     return Reduction(plan, source.shape, space).mean(Term(plan, source), out);
   }
+  if (launch_pixels(plan, kernels::kPoolMean, tiling, out, {}, source)) return;
   const WindowAxis& cols = tiling.window.axes.back();
   // Longer strides would have to be gathered, and rows of channels need no patch.
   if (suits_patches(tiling.window, kMostPatchTerms) && cols.stride <= 2 && !has_channels_last(source)) {
-    if (launch_pixels(plan, kernels::kPoolMean, tiling, out, {}, source)) return;
     return launch_patches(plan, kernels::kPoolMean, tiling, out, {}, source);
   }
   launch_rows(plan, out, source, window, false);

@@ -69,7 +69,10 @@ class DepthwiseKernel {
  private:
   int64_t channels_from(int64_t channel) const { return std::min(kPixelWords, tiling_.groups - channel); }
 
-  void place(int64_t box) { windows_.place(grid_.box(box), fine_.strides, coarse_.strides, 0); }
+  void place(int64_t index) {
+    const Box box = grid_.box(index);
+    windows_.place(box, inputs_under(tiling_.window, box), fine_.strides, coarse_.strides, 0);
+  }
 
   void load(const PixelBox& pixels, const simd::Planes& planes, int64_t channel) const {
     load_rounded(pixels, planes.at(channel), channels_from(channel), tiling_.precision);

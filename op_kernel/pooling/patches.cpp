@@ -34,6 +34,18 @@ class PoolTables {
     }
   }
 
+  // Where each adaptive window starts among `inputs`, which lie at these pitches, and its packed lengths.
+  void list_uneven(int32_t* origins, int32_t* lengths, const Box& inputs, const BoxSizes& pitches) const {
+    const PoolWindow& window = tiling_.window;
+    tabulate(origins, std::plus(), [&](int axis, int64_t at) {
+      return static_cast<int32_t>((window.inputs_of(axis, at).begin - inputs.begin[axis]) * pitches[axis]);
+    });
+    tabulate(lengths, std::plus(), [&](int axis, int64_t at) {
+      const Range range = window.inputs_of(axis, at);
+      return static_cast<int32_t>((range.end - range.begin) << 8 * (kBoxAxes - 1 - axis));
+    });
+  }
+
   static float padding() { return TILING_KEY_IS(kPoolMean) ? 0 : -INFINITY; }
 
   // Returns whether it also wrote `indices`.
@@ -58,8 +70,9 @@ class PoolTables {
     const auto part = [&](int axis, int64_t element) {
       return static_cast<uint32_t>(element) * static_cast<uint32_t>(tiling_.index_strides[axis]);
     };
-    tabulate(reinterpret_cast<uint32_t*>(origins_), std::plus(),
-             [&](int axis, int64_t at) { return part(axis, window.axes[axis].origin(at)); });
+    tabulate(reinterpret_cast<uint32_t*>(origins_), std::plus(), [&](int axis, int64_t at) {
+      return part(axis, window.adaptive ? window.inputs_of(axis, at).begin : window.axes[axis].origin(at));
+    });
     tabulate(reinterpret_cast<uint32_t*>(fallbacks_), std::plus(),
              [&](int axis, int64_t at) { return part(axis, window.inputs_of(axis, at).begin); });
     BoxSizes tap{};
@@ -95,6 +108,15 @@ class PoolTables {
   Box box_;
   BoxSizes pitches_{};
 };
+
+Box inputs_of(const PoolWindow& window, const Box& results) {
+  Box inputs = inputs_under(window, results);
+  for (int axis = 0; window.adaptive && axis < kBoxAxes; ++axis) {
+    inputs.begin[axis] = window.inputs_of(axis, results.begin[axis]).begin;
+    inputs.size[axis] = window.inputs_of(axis, results.begin[axis] + results.size[axis] - 1).end - inputs.begin[axis];
+  }
+  return inputs;
+}
 
 // Calls visit(box, channels) for this block's tiles. The channels of one box follow each other, to share its tables.
 template <class Visit>
@@ -159,17 +181,25 @@ void pool_pixels(GM_ADDR target, GM_ADDR indices, GM_ADDR source, GM_ADDR tiling
   PixelWindows windows(claim<float>(pipe, PixelWindows::words_for(tiling.window, tiling.tile.size)), tiling.window,
                        tiling.tile.size);
   float* const result_indices = claim<float>(pipe, positions * kPixelWords);
+  int32_t* const lengths = claim<int32_t>(pipe, positions);
   PoolTables tables(pipe, tiling, positions);
   for_each_box(tiling, [&](const Box& box, Range channels) {
-    windows.place(box, tiling.source.strides, tiling.target.strides, PoolTables::padding());
+    const Box inputs = inputs_of(tiling.window, box);
+    windows.place(box, inputs, tiling.source.strides, tiling.target.strides, PoolTables::padding());
     tables.prepare(box, dense_pitches(box.size));
+    simd::PixelTaps taps = windows.taps();
+    if (tiling.window.adaptive) {
+      tables.list_uneven(windows.origins(), lengths, inputs, windows.inputs().pitches());
+      taps.lengths = lengths;
+      taps.kernel = tiling.window.kernel();
+    }
     for (int64_t channel = channels.begin; channel < channels.end; channel += kPixelWords) {
       const int64_t count = std::min(kPixelWords, channels.end - channel);
       const auto copy_out = [&](const simd::Planes& to, const float* words) {
         simd::store_pixels(to.at(channel), words, count, windows.results().runs_in(to), nullptr);
       };
       windows.inputs().load(tiling.source.at(source).at(channel), count);
-      if (tables.fold(windows.taps(), result_indices)) copy_out(tiling.indices.at(indices), result_indices);
+      if (tables.fold(taps, result_indices)) copy_out(tiling.indices.at(indices), result_indices);
       copy_out(tiling.target.at(target), windows.results().data());
     }
   });

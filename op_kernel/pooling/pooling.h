@@ -88,7 +88,8 @@ struct PatchPoolSpace {
 // Small windows at even steps. The indices are optional.
 void pool_patches(uint8_t* target, uint8_t* indices, uint8_t* source, uint8_t* tiling);
 
-// The same for tiles of 16 channels, as pixels. The indices have the target's strides.
+// The same for tiles of 16 channels, as pixels. The indices have the target's strides. Adaptive windows have as
+// their kernel and stride the largest that occur.
 void pool_pixels(uint8_t* target, uint8_t* indices, uint8_t* source, uint8_t* tiling);
 
 // Means over any windows, and their gradients. A tile is part of one row, and either has one element or reads at most

@@ -90,8 +90,9 @@ PixelWindows::PixelWindows(float* memory, const Window& window, const BoxSizes& 
       origins_(reinterpret_cast<int32_t*>(results_.data() + PixelBox::words_for(largest))),
       offsets_(origins_ + table_words(simd::volume_of(largest))) {}
 
-void PixelWindows::place(const Box& box, const BoxSizes& input_strides, const BoxSizes& result_strides, float padding) {
-  inputs_.place(inputs_under(window_, box), window_.inputs(), input_strides);
+void PixelWindows::place(const Box& box, const Box& inputs, const BoxSizes& input_strides,
+                         const BoxSizes& result_strides, float padding) {
+  inputs_.place(inputs, window_.inputs(), input_strides);
   inputs_.pad(padding);
   results_.place(box, window_.outputs(), result_strides);
   BoxSizes strides = inputs_.pitches();

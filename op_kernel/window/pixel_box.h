@@ -58,8 +58,11 @@ class PixelWindows {
 
   PixelWindows(float* memory, const Window& window, const BoxSizes& largest);
 
-  void place(const Box& box, const BoxSizes& input_strides, const BoxSizes& result_strides, float padding);
+  // `inputs` is inputs_under() the box, or a smaller box for a caller that then lists its own origins().
+  void place(const Box& box, const Box& inputs, const BoxSizes& input_strides, const BoxSizes& result_strides,
+             float padding);
 
+  int32_t* origins() const { return origins_; }
   const PixelBox& inputs() const { return inputs_; }
   const PixelBox& results() const { return results_; }
   simd::PixelTaps taps() const {

@@ -28,6 +28,12 @@ constexpr int kTallRows = kLanes == kFractalSide ? 12 : kTileRows;  // Of a tile
 
 constexpr int64_t kMaxSteps = 512;
 
+constexpr auto kPackedOffsets = [] {
+  std::array<int32_t, kMaxSteps> offsets{};
+  for (int32_t step = 0; step < kMaxSteps; ++step) offsets[step] = step * int32_t{kFractalSide};
+  return offsets;
+}();
+
 struct RegisterTile {
   Accumulator sums;
   Left left;
@@ -149,7 +155,10 @@ void multiply_tiles(const Accumulator& sums, const Left& left, const Right& righ
     if (right.depth_offsets != nullptr) {
       tile.offsets = right.depth_offsets + begin;
     } else {
-      for (int64_t step = 0; step < tile.steps; ++step) offsets[step] = static_cast<int32_t>(step * right.depth_stride);
+      const bool is_packed = right.depth_stride == kFractalSide;
+      for (int64_t step = 0; !is_packed && step < tile.steps; ++step)
+        offsets[step] = static_cast<int32_t>(step * right.depth_stride);
+      if (is_packed) tile.offsets = kPackedOffsets.data();
       first += begin * right.depth_stride;
     }
     // The right operand's columns stay in the host's first cache while every row passes by.

@@ -48,9 +48,31 @@ HWY_INLINE void fold_taps(const Taps taps, const Fold fold) {
   }
 }
 
-// `channel` is the first of a vector's.
+// Here and below, `channel` is the first of a vector's.
+template <class Fold>
+HWY_INLINE void fold_uneven(const PixelTaps& taps, const Fold& fold) {
+  for (int64_t at = 0; at < taps.positions; ++at) {
+    const int32_t lengths = taps.lengths[at];
+    for (int64_t channel = 0; channel < kPixelWords; channel += kLanes) {
+      typename Fold::State state = fold.start(at);
+      for (int64_t slice = 0; slice < (lengths >> 16 & 255); ++slice) {
+        for (int64_t row = 0; row < (lengths >> 8 & 255); ++row) {
+          const int64_t first = (slice * taps.kernel[2] + row) * taps.kernel[3];
+          const float* const values = taps.patch + taps.origins[at] + taps.offsets[first] + channel;
+          for (int64_t col = 0; col < (lengths & 255); ++col) {
+            fold.add(state, load(values + col * kPixelWords), channel, first + col);
+          }
+        }
+      }
+      const int64_t word = at * kPixelWords + channel;
+      store(fold.finish(state, word, at), taps.results + word);
+    }
+  }
+}
+
 template <int kPixels, class Fold>
 HWY_INLINE void fold_pixels(const PixelTaps taps, const Fold fold) {
+  if (taps.lengths != nullptr) return fold_uneven(taps, fold);
   for (int64_t at = 0; at < taps.positions; at += kPixels) {
     for (int64_t channel = 0; channel < kPixelWords; channel += kLanes) {
       typename Fold::State states[kPixels];

@@ -27,6 +27,10 @@ struct PixelTaps {
   int64_t positions;
   const int32_t* offsets;
   int64_t count;
+
+  // For uneven windows: each takes only its own number of the taps along D, H and W, given in a byte each.
+  const int32_t* lengths = nullptr;
+  BoxSizes kernel{};
 };
 
 // NaN wins.

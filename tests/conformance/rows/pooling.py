@@ -284,6 +284,7 @@ def adaptive_samples(draw: Draw, dims: int, special=False):
     pick = draw.random.randint
     sizes = [
         ((2, 3), [pick(1, 5), pick(5, 14), pick(9, 40)], [pick(1, 4), pick(1, 7), pick(1, 12)]),
+        ((pick(3, 9), 3), [pick(1, 5), pick(5, 14), pick(9, 40)], [pick(2, 4), pick(3, 7), pick(6, 12)]),
         *draw.random.sample(
             [
                 ((3,), [pick(1, 3), pick(1, 5), pick(1, 5)], [pick(2, 4), pick(3, 9), pick(5, 20)]),
