@@ -53,14 +53,10 @@ struct TransposedPhase {
     window.kernel = ceil_div(axis.kernel - phase, period);
     window.dilation = axis.dilation / common;
     window.pad = (window.kernel - 1) * window.dilation - (first - start) / axis.stride;
-    last_tap = phase + (window.kernel - 1) * period;
-    tap_step = -period;
   }
 
   WindowAxis window;
   int64_t first;
-  int64_t last_tap;
-  int64_t tap_step;
 };
 
 // The inputs are apart from `out`, the weights are row-major, and the bias is contiguous floats.
@@ -120,14 +116,27 @@ std::optional<Tensor> bias_of_floats(Plan& plan, const std::optional<Tensor>& bi
   return apart_from(plan, contiguous(plan, *bias, DType::kF32), out);
 }
 
+// The filters of all the phases of a transposed convolution, along one axis.
+Tensor deal_taps(Plan& plan, const Tensor& weight, const ConvProblem& problem, const BoxSizes& phases,
+                 bool interleaves) {
+  const kernels::PhaseFilters tiling{
+      problem.groups, weight.size(0) / problem.groups, weight.size(1), problem.window.kernel(),
+      phases,         size_of(weight.dtype),           interleaves};
+  const Tensor source = contiguous(plan, weight);
+  Tensor filters = plan.temporary({weight.numel()}, weight.dtype);
+  plan.launch(core_kernel<kernels::deal_filters>("TransposeFilter"),
+              {blocks_for(ceil_div(weight.size(0), 32), weight.numel())}, {filters, source}, tiling);
+  return filters;
+}
+
 // If all the phases of a transposed convolution have the same window, they can be more filters of one plain
-// convolution, whose results are then interleaved. That reads the input once. `filters` is [groups, out, in, taps...].
-void convolve_phases_together(Plan& plan, const Tensor& fine, const Tensor& coarse, Tensor filters,
+// convolution, whose results are then interleaved. That reads the input once. `filters` is from deal_taps().
+void convolve_phases_together(Plan& plan, const Tensor& fine, const Tensor& coarse, const Tensor& filters,
                               std::optional<Tensor> bias, ConvProblem problem) {
   Dims phases{fine.size(0), fine.size(1)};
   Dims whole = phases;
   Dims results = phases;
-  Dims weights{fine.size(1), filters.size(2)};
+  Dims weights{fine.size(1), coarse.size(1) / problem.groups};
   BoxSizes skipped{};
   for (int index = 1; index < kBoxAxes; ++index) {
     WindowAxis& axis = problem.window.axes[index];
@@ -135,8 +144,6 @@ void convolve_phases_together(Plan& plan, const Tensor& fine, const Tensor& coar
     const int64_t taps = axis.kernel / stride;
     skipped[index] = axis.pad % stride;
     axis = {axis.out, ceil_div(axis.in + skipped[index], stride), taps, 1, 1, taps - 1 - axis.pad / stride};
-    const int dim = 2 * index + 1;
-    filters = filters.split_dim(dim, stride).narrow(dim, taps - 1, taps, -1).move_dim(dim + 1, index + 1);
     phases.insert(index + 1, stride);
     phases.push_back(axis.out);
     whole.push_back(axis.out * stride);
@@ -146,7 +153,7 @@ void convolve_phases_together(Plan& plan, const Tensor& fine, const Tensor& coar
   }
   if (bias) bias = clone(plan, bias->unsqueeze(1).broadcast_to({fine.size(1), results[1] / fine.size(1)}));
   const Tensor by_phase = plan.temporary(results, fine.dtype);
-  launch_convolution(plan, by_phase, coarse, contiguous(plan, filters).reshape(weights), bias, problem);
+  launch_convolution(plan, by_phase, coarse, filters.reshape(weights), bias, problem);
 
   Tensor target = whole == fine.shape ? fine : plan.temporary(whole, fine.dtype);
   constexpr int64_t kInterleaved[] = {0, 1, 5, 2, 6, 3, 7, 4};
@@ -177,7 +184,6 @@ void convolve_transposed(Plan& plan, const Tensor& fine, const Tensor& coarse, c
   if (fine.empty()) return;
   if (coarse.empty() || weight.empty()) return fill_with_bias(plan, fine, given_bias);
   const Tensor input = apart_from(plan, coarse, fine);
-  const Tensor filters = apart_from(plan, weight, fine).split_dim(0, weight.size(0) / problem.groups).transpose(1, 2);
   const std::optional<Tensor> bias = bias_of_floats(plan, given_bias, fine);
 
   BoxSizes phases{};
@@ -190,25 +196,26 @@ void convolve_transposed(Plan& plan, const Tensor& fine, const Tensor& coarse, c
     are_alike &= along.dilation == 1 && along.kernel % along.stride == 0;
   }
   constexpr int64_t kManyFilters = 128;  // So many pay for reading the input once for each phase.
-  if (const int64_t count = simd::volume_of(phases);
-      are_alike && count > 1 && (filters.size(1) < kManyFilters || count > 8)) {
-    return convolve_phases_together(plan, fine, input, filters, bias, problem);
-  }
+  const int64_t count = simd::volume_of(phases);
+  const bool together = are_alike && count > 1 && (weight.size(1) < kManyFilters || count > 8);
+  const Tensor filters = deal_taps(plan, weight, problem, phases, together);
+  if (together) return convolve_phases_together(plan, fine, input, filters, bias, problem);
   if (leaves_gaps) fill_with_bias(plan, fine, bias);
+  int64_t dealt = 0;
   BoxSizes phase{};
   do {
     ConvProblem part = problem;
     Tensor out = fine;
-    Tensor taps = filters;
+    Dims shape{fine.size(1), weight.size(0) / problem.groups};
     for (int axis = 1; axis < kBoxAxes; ++axis) {
       const TransposedPhase along(problem.window.axes[axis], phase[axis]);
       part.window.axes[axis] = along.window;
       out = out.narrow(axis + 1, along.first, along.window.out, problem.window.axes[axis].stride);
-      taps = taps.narrow(axis + 2, along.last_tap, along.window.kernel, along.tap_step);
+      shape.push_back(along.window.kernel);
     }
-    if (out.empty()) continue;
-    const Dims shape{fine.size(1), taps.size(2), taps.size(3), taps.size(4), taps.size(5)};
-    launch_convolution(plan, out, input, contiguous(plan, taps).reshape(shape), bias, part);
+    const Tensor taps = filters.narrow(0, dealt, product(shape)).reshape(shape);
+    dealt += taps.numel();
+    if (!out.empty()) launch_convolution(plan, out, input, taps, bias, part);
   } while (kernels::advance(phase, phases));
 }
 

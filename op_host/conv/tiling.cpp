@@ -216,7 +216,7 @@ Tiling tile_winograd(WinogradTiling& tiling) {
   }
 
   // In multiply-adds: the transforms of one channel or filter of a block, and that of one channel of a filter.
-  constexpr double kBlockCost = 120;
+  constexpr double kBlockCost = 170;
   constexpr double kFilterCost = 400;
   const auto filters = static_cast<double>(round_up(tiling.filters, kPixelWords));
   const auto channels = static_cast<double>(round_up(tiling.channels, kPixelWords));

@@ -175,6 +175,13 @@ Tiling small_members_tiling(MatmulTiling& tiling, const ProductSize& size) {
       std::max({size.rows, size.cols, size.depth}) > kLongestSide || tiling.scales.dtype != DType::kUndefined) {
     return {0};
   }
+  // The stride of an axis of size 1 is free to lead to the next member.
+  for (MatrixBatch* batch : {&tiling.out, &tiling.left, &tiling.addend}) {
+    if (size.rows == 1) batch->matrix.rows.stride = batch->strides[last];
+  }
+  if (Matrix& right = tiling.right.matrix; size.cols == 1 && right.cols.is_plain() && right.rows.is_plain()) {
+    right.cols.stride = tiling.right.strides[last];
+  }
   const auto way = [&](const MatrixBatch& batch) { return kernels::stacking_of(batch.matrix, batch.strides[last]); };
   const auto follows_rows = [&](const MatrixBatch& batch) {
     return batch.strides[last] == size.rows * batch.matrix.rows.stride;
@@ -183,10 +190,14 @@ Tiling small_members_tiling(MatmulTiling& tiling, const ProductSize& size) {
       !follows_rows(tiling.addend)) {
     return {0};
   }
-  const int64_t words = (size.rows + size.depth) * round_up(size.cols, kFractalSide) +
-                        round_up(size.rows, kFractalSide) * round_up(size.depth, kFractalSide) / 2;
-  const int64_t members =
-      std::min({kTileWords / words, 512 / std::max({size.rows, size.cols, size.depth}), tiling.batch_shape[last]});
+  const int64_t pitch = round_up(size.cols, kFractalSide);
+  const int64_t words = size.rows * (pitch + round_up(size.depth, kFractalSide) / 2) +
+                        size.depth * (way(tiling.right) == Stacking::kAcross ? size.cols : pitch);
+  const int64_t members = std::min(
+      {kTileWords / words,
+       512 / std::max({size.rows, size.cols,
+                       way(tiling.left) == Stacking::kAcross || way(tiling.right) == Stacking::kDown ? size.depth : 1}),
+       tiling.batch_shape[last]});
   if (members < 2) return {0};
   const bool splits_pairs =
       size.depth % 2 != 0 || (way(tiling.right) == Stacking::kAcross && size.cols % kFractalSide != 0);

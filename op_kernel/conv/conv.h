@@ -64,6 +64,21 @@ struct ConvTiling {
 // The bias is optional. With `needed`, an int32 in device memory, nothing happens if that is 0.
 void convolution(uint8_t* out, uint8_t* input, uint8_t* weight, uint8_t* bias, uint8_t* needed, uint8_t* tiling);
 
+// The weights of a transposed convolution are [group][channel][filter][tap]. Each phase takes every period-th tap along
+// each axis, in reverse. They become [phase][group][filter][channel][tap], or interleaved, with the phase after the
+// filter.
+struct PhaseFilters {
+  int64_t groups;
+  int64_t channels;
+  int64_t filters;
+  BoxSizes kernel;
+  BoxSizes periods;  // No larger than the kernel.
+  int64_t element_bytes;
+  bool interleaves;
+};
+
+void deal_filters(uint8_t* target, uint8_t* weight, uint8_t* tiling);
+
 // One channel and one filter to a group. With kConvDepthwiseGradient, it reads `coarse` and writes `weight`.
 void depthwise(uint8_t* coarse, uint8_t* fine, uint8_t* weight, uint8_t* bias, uint8_t* tiling);
 

@@ -29,6 +29,7 @@ enum class Stacking : uint8_t { kNone, kSame, kDown, kAcross };
 inline Stacking stacking_of(const Matrix& matrix, int64_t stride) {
   if (!matrix.rows.is_plain() || !matrix.cols.is_plain()) return Stacking::kNone;
   if (stride == 0) return Stacking::kSame;
+  if (matrix.cols.size == 1 && stride == matrix.cols.stride) return Stacking::kAcross;
   if (stride == matrix.rows.size * matrix.rows.stride) return Stacking::kDown;
   return stride == matrix.cols.size * matrix.cols.stride ? Stacking::kAcross : Stacking::kNone;
 }

@@ -22,7 +22,7 @@ struct Sixteen {
 };
 
 template <class T>
-void copy_elements(T* to, Steps to_steps, const T* from, Steps from_steps, Extent extent) {
+HWY_INLINE void copy_elements(T* to, Steps to_steps, const T* from, Steps from_steps, Extent extent) {
   if (extent.cols < 8 && extent.rows > extent.cols) {  // The longer loop goes inside.
     std::swap(to_steps.col, to_steps.row);
     std::swap(from_steps.col, from_steps.row);
@@ -203,7 +203,7 @@ void transpose(D tag, T* to, int64_t to_pitch, const T* from, int64_t from_pitch
 #endif
 
 template <class T>
-void copy_as(void* to_bytes, Steps to_steps, const void* from_bytes, Steps from_steps, Extent extent) {
+HWY_INLINE void copy_as(void* to_bytes, Steps to_steps, const void* from_bytes, Steps from_steps, Extent extent) {
   constexpr int64_t kWidth = sizeof(T);
   auto* to = static_cast<T*>(to_bytes);
   const auto* from = static_cast<const T*>(from_bytes);
@@ -227,7 +227,12 @@ void copy_as(void* to_bytes, Steps to_steps, const void* from_bytes, Steps from_
   copy_elements(to, to_steps, from, from_steps, extent);
 }
 
-void copy_by_width(void* to, Steps to_steps, const void* from, Steps from_steps, Extent extent, int64_t width) {
+void copy_by_width(void* to, Steps to_steps, const void* from, Steps from_steps, const Extent& given, int64_t width) {
+  // The caller has just stored two words. Loading them as one vector would wait for all its earlier stores.
+  int64_t cols = given.cols;
+  int64_t rows = given.rows;
+  asm("" : "+r"(cols), "+r"(rows));
+  const Extent extent{cols, rows};
   switch (width) {
     case 1: return copy_as<uint8_t>(to, to_steps, from, from_steps, extent);
     case 2: return copy_as<uint16_t>(to, to_steps, from, from_steps, extent);

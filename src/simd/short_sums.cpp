@@ -53,8 +53,7 @@ void add_sums_of(double* totals, const Source source, const Extent extent) {
   for (int64_t row = 0; row < extent.rows; row += kLanes) {
     const char* const first = static_cast<const char*>(source.data) + row * source.pitch;
     HWY_UNROLL(4)
-    for (int64_t at = 0; at < fetched; at += 64)
-      prefetch(first, source.ahead + bytes + at);
+    for (int64_t at = 0; at < fetched; at += 64) prefetch(first, source.ahead + bytes + at);
     if (row + kLanes <= extent.rows && extent.cols >= kLanes) {
       add_square<T, true>(totals + row, first, source, {extent.cols, kLanes});
     } else {

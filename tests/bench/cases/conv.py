@@ -17,7 +17,7 @@ def layer(batch, channels, filters, sizes, kernel, stride=1, groups=1, transpose
             "weight": draw.tensor((*shape, *[kernel] * dims)),
             "bias": draw.tensor((filters,)),
             "stride": [stride] * dims,
-            "padding": [(kernel - 1) // 2] * dims,
+            "padding": [0 if kernel == stride else (kernel - 1) // 2] * dims,
             "dilation": [1] * dims,
             "transposed": transposed,
             "outputPadding": [0] * dims,
@@ -61,6 +61,8 @@ forward("3-D U-Net 128>64", 1, 128, 64, (8, 16, 16), 3)
 forward("3-D U-Net up 64>32", 1, 64, 32, (8, 24, 24), 2, 2, transposed=True)
 forward("MobileNet depthwise 144@56", 4, 144, 144, (56, 56), 3, groups=144, dtypes=("f32", "f16"))
 forward("MobileNet depthwise 960@7", 4, 960, 960, (7, 7), 3, groups=960)
+forward("ConvNeXt depthwise 384@14", 4, 384, 384, (14, 14), 7, groups=384)
+forward("ViT patches", 1, 3, 768, (224, 224), 16, 16)
 forward("ResNeXt groups 256@28", 4, 256, 256, (28, 28), 3, groups=32)
 forward("Whisper 384>384", 1, 384, 384, (3000,), 3, 2)
 forward("HiFi-GAN up 256>128", 1, 256, 128, (256,), 16, 8, transposed=True)

@@ -35,6 +35,8 @@ case("Mm", "1500x384x1536 linear", product(1500, 384, 1536, transposed=True), pe
 case("Mm", "1x576x1536 linear", product(1, 576, 1536, transposed=True), peer=matmul, flops=flops)
 case("Mm", "64^3", product(64, 64, 64), peer=matmul, flops=flops)
 case("BatchMatMul", "48x256x64x256", product(256, 64, 256, (48,), transposed=True), peer=matmul, flops=flops)
+case("Mm", "8x2048x2048 linear", product(8, 2048, 2048, transposed=True), peer=matmul, flops=flops, dtypes=("bf16",))
+case("BatchMatMul", "1024x8x8x8", product(8, 8, 8, (1024,)), peer=matmul, flops=flops)
 case("BatchMatMul", "32x1x512x128", product(1, 512, 128, (32,)), peer=matmul, flops=flops)
 case("Mm", "1x4096x8192", product(1, 4096, 8192), peer=matmul)
 case("MatmulWeightNz", "1x4096x8192", product(1, 4096, 8192, pack=nz), peer=matmul, dtypes=("f16",))

@@ -1,4 +1,5 @@
 // Which kernel a product takes, that it runs on the cube unit, and convolution in the cube's own formats.
+#include "aclnnop/aclnn_batch_matmul.h"
 #include "aclnnop/aclnn_convolution.h"
 #include "aclnnop/aclnn_mm.h"
 #include "aclnnop/aclnn_npu_format_cast.h"
@@ -116,20 +117,40 @@ TEST(CubePath, MatmulRunsMmadAndFixpipe) {
   }
 }
 
+TEST(CubePath, SmallMembersOfABatchShareTiles) {
+  constexpr int64_t kMembers = 150;
+  Npu npu;
+  for (const auto& [rows, depth, cols] : {std::tuple{3, 3, 1}, {1, 40, 1}, {1, 6, 5}, {9, 7, 18}}) {
+    const Values a = small_integers({kMembers, rows, depth}, 2, 1);
+    const Values b = small_integers({kMembers, depth, cols}, 2, 2);
+    Values sums(kMembers * rows * cols);
+    for (int64_t at = 0; at < std::ssize(sums); ++at) {
+      for (int64_t k = 0; k < depth; ++k) {
+        sums[at] += a[at / cols * depth + k] * b[(at / cols / rows * depth + k) * cols + at % cols];
+      }
+    }
+    const DeviceTensor left(ACL_BF16, {kMembers, rows, depth}, a);
+    const DeviceTensor right(ACL_BF16, {kMembers, depth, cols}, b);
+    const DeviceTensor out(ACL_BF16, {kMembers, rows, cols});
+    EXPECT_TRUE(ran_on_the_cube(ACLNN(npu, BatchMatMul, left, right, out, 0), kernels::kMatmulSmallMembers));
+    EXPECT_EQ(out.values(), sums);
+  }
+}
+
 TEST(CubePath, EachConvolutionKernelRunsMmadAndFixpipe) {
   Npu npu;
   EXPECT_TRUE(ran_on_the_cube(Layer({2, 5, 3, 6, 7}, {7, 5, 3, 3, 3}).run_plain(npu), kernels::kConvTiled));
   EXPECT_TRUE(ran_on_the_cube(Layer({1, 3, 1, 9, 9}, {3, 1, 1, 3, 3}).run_plain(npu), kernels::kConvSmallGroups));
   EXPECT_TRUE(ran_on_the_cube(Layer({2, 21, 1, 9, 9}, {21, 1, 1, 3, 3}).run_plain(npu), kernels::kConvDepthwise));
   EXPECT_TRUE(ran_on_the_cube(Layer({1, 6, 1, 9, 9}, {9, 2, 1, 3, 3}).run_plain(npu), kernels::kConvSmallGroups));
-  EXPECT_TRUE(ran_on_the_cube(Layer({1, 30, 1, 13, 16}, {31, 30, 1, 3, 3}).run_plain(npu), kernels::kConvWinograd));
+  EXPECT_TRUE(ran_on_the_cube(Layer({1, 31, 1, 16, 16}, {32, 31, 1, 3, 3}).run_plain(npu), kernels::kConvWinograd));
   EXPECT_TRUE(ran_on_the_cube(Layer({1, 30, 6, 6, 8}, {31, 30, 3, 3, 3}).run_plain(npu), kernels::kConvWinograd));
 }
 
 TEST(CubePath, ASettingTurnsWinogradOffAndImg2colTakesNoWorkspace) {
   const ConfigFile file(R"("convolution": {"winograd": 0})");
   Npu npu("Ascend910B3", file.path());
-  const Outcome outcome = Layer({1, 30, 1, 13, 16}, {31, 30, 1, 3, 3}).run_plain(npu);
+  const Outcome outcome = Layer({1, 31, 1, 16, 16}, {32, 31, 1, 3, 3}).run_plain(npu);
   EXPECT_TRUE(ran_on_the_cube(outcome, kernels::kConvTiled));
   EXPECT_EQ(outcome.workspace, 0);
 }
