@@ -85,6 +85,15 @@ void Executor::describe(checker::Description& description) const {
 // The chip writes results while it still reads. Only an output that is exactly its input is safe, and only if the
 // operator works element by element or row by row.
 void Executor::report_unsafe_overlaps() const {
+  const Access workspace = Access::of_bytes("workspace", workspace_, workspace_bytes_, Access::kNothing, true);
+  for (size_t slot = 0; workspace_bytes_ > 0 && slot < arguments_.size(); ++slot) {
+    if (buffers_[slot].role == Role::kTemporary || buffers_[slot].first_launch < 0) continue;
+    const Access argument = access_to(slot);
+    if (const checker::Bytes shared = shared_bytes(argument, workspace); shared.size() > 0) {
+      checker::report("workspace inside an argument",
+                      concat(info_->phase_two, ": ", argument.name, " and workspace overlap (", shared, ")"));
+    }
+  }
   for (size_t out = 0; out < arguments_.size(); ++out) {
     if (buffers_[out].role != Role::kOut && buffers_[out].role != Role::kInOut) continue;
     for (size_t in = 0; in < arguments_.size(); ++in) {

@@ -202,6 +202,17 @@ TEST_P(Ggml, PadsIntoTheMemoryThatAWorkspaceWouldGet) {
   EXPECT_THAT(result(out), ElementsAre(1, 2, -7, -7, -7));
 }
 
+TEST_P(Ggml, TensorThatOverrunsIntoTheWorkspaceIsAFinding) {
+  const DeviceTensor x(ACL_FLOAT, {1, 1, 1, 2}, {1, 2}, {{4, 4, 4, 2}});  // Its stride takes a workspace.
+  const DeviceTensor angles(ACL_FLOAT, {1, 1, 1, 2}, {0, 0});
+  LAUNCH(RotaryPositionEmbedding, x, angles, angles, 0, view(pool.base, ACL_FLOAT, {1, 1, 1, 2}, {{2, 2, 2, 1}}));
+  const bool checks = *GetParam() == '1';
+  EXPECT_EQ(aclrtSynchronizeStream(npu.stream), checks ? 507035 : 0);
+  if (checks) {
+    EXPECT_THAT(recent_message(), testing::HasSubstr("out and workspace overlap"));
+  }
+}
+
 // It describes rows of halves as floats when it sets rows of floats from them.
 TEST(GgmlMistake, InputAtAnOddAddressIsReadUnlessTheCheckerIsOn) {
   for (const char* check : {"0", "1"}) {
