@@ -151,6 +151,7 @@ Selection Selection::of_coordinates(const Dims& table_shape, const Tensor& indic
   require(indices.rank() > 0 && indices.size(-1) >= 1 && indices.size(-1) <= table_shape.size(), indices,
           " needs a last size in [1, ", table_shape.size(), "], got ", indices.shape);
   std::vector<Subscript> subscripts;
+  subscripts.reserve(indices.size(-1));
   for (int dim = 0; dim < indices.size(-1); ++dim) subscripts.push_back({indices.select(-1, dim), dim, bounds});
   return {table_shape, std::move(subscripts)};
 }

@@ -1,5 +1,6 @@
 """The parts of the benchmark. Each prints Markdown."""
 
+import functools
 import itertools
 import json
 import re
@@ -77,7 +78,7 @@ def table(options) -> None:
 
 
 def _sweep_case(ours: Remote, pytorch: Remote, name: str, size: str, options) -> float | None:
-    candidates = sweep.candidates(rows()[name], size, options.seed, lambda case: ours.call("accepts", case))
+    candidates = sweep.candidates(rows()[name], size, options.seed, functools.partial(ours.call, "accepts"))
     for case in itertools.islice(candidates, 3):
         try:
             work, *times = result = race(ours, pytorch, case, options.rounds, turn_seconds=0.004)

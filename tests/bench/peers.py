@@ -111,9 +111,7 @@ _ADAPTED = {
     ),
     "Sort": lambda self, stable, dim, descending: call(torch.sort, self, stable=stable, dim=dim, descending=descending),
     "Argsort": lambda self, dim, descending: call(torch.argsort, self, stable=True, dim=dim, descending=descending),
-    "UniqueDim": lambda self, sorted, returnInverse, dim: call(
-        torch.unique_dim, self, dim, sorted, returnInverse, True
-    ),
+    "UniqueDim": lambda self, sorted, returnInverse, dim: call(aten.unique_dim, self, dim, sorted, returnInverse, True),
 }
 
 

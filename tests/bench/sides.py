@@ -95,13 +95,13 @@ class Ours:
         check_outputs(case, placement, limit=_CHECKED_ELEMENTS)
         return _describe(bench, case)
 
-    def accepts(self, case: BenchCase) -> bool:
+    def accepts(self, case: BenchCase, needs_right_values: bool) -> bool:
         try:
             self.prepare(case)
         except AclError:
             return False
-        except AssertionError:  # A wrong value, which the timed run will report.
-            pass
+        except AssertionError:
+            return not needs_right_values
         return True
 
     def resident_growth(self) -> int:

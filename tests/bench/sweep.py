@@ -124,7 +124,9 @@ def _attempt(accepts: Callable, bench: BenchCase, seed: int, recipe: Recipe) -> 
     if not finite or got.numel() != wanted.numel():
         return None
     agrees = torch.isclose(got.flatten().to(wanted.dtype), wanted.flatten(), 0.05, 0.05, True).float().mean() > 0.9
-    return case if (agrees or row.verify) and accepts(replace(bench, sample=recipe)) else None
+    # Copies can break a structure, and leave the result undefined. Any other wrong value is for the timed run to report.
+    is_structured = bool(_STRUCTURED.search(row.operator.name))
+    return case if (agrees or row.verify) and accepts(replace(bench, sample=recipe), is_structured) else None
 
 
 def _shapes(case: Case) -> list[torch.Size]:
@@ -155,7 +157,7 @@ def _grown(attempt: Callable, base: Case, recipe: Recipe, target: int, chance) -
     return replace(recipe, growth=tuple((axis, round(factor)) for axis, factor in factors.items()))
 
 
-def candidates(row: Row, size: str, seed: int, accepts: Callable[[BenchCase], bool]) -> Iterator[BenchCase]:
+def candidates(row: Row, size: str, seed: int, accepts: Callable[..., bool]) -> Iterator[BenchCase]:
     """Cases of one size class, of which the sweep takes the first that runs. The seed picks the dtype and layout."""
     chance = random.Random(f"{seed} {row.operator.name} {size}")
     chip = next(chip for chip in ("910b", *CHIPS) if row.lead_dtypes(chip))
