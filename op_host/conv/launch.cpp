@@ -129,39 +129,55 @@ Tensor deal_taps(Plan& plan, const Tensor& weight, const ConvProblem& problem, c
   return filters;
 }
 
+// Dense room for the results of each phase, which spares the kernels a store for every single element.
+class PhaseRoom {
+ public:
+  PhaseRoom(Plan& plan, const Tensor& fine, const Window& window, bool skips_padding)
+      : fine_(fine), tiling_{layout_of(fine), fine.size(1), window.inputs()} {
+    Dims shape{fine.size(0), fine.size(1)};
+    for (int index = 1; index < kBoxAxes; ++index) {
+      const WindowAxis& axis = window.axes[index];
+      tiling_.periods[index] = axis.stride;
+      tiling_.skipped[index] = skips_padding ? axis.pad % axis.stride : 0;
+      tiling_.size[index] = ceil_div(axis.in + tiling_.skipped[index], axis.stride);
+      shape.insert(index + 1, axis.stride);
+      shape.push_back(tiling_.size[index]);
+    }
+    results_ = plan.temporary(shape, fine.dtype);
+  }
+
+  // [N, C, phases along D, H and W, D, H, W]
+  const Tensor& results() const { return results_; }
+
+  void weave(Plan& plan) const {
+    plan.launch(core_kernel<kernels::weave_phases>("WeavePhases"),
+                {blocks_for(fine_.size(0) * fine_.size(1), fine_.numel())}, {fine_, results_}, tiling_);
+  }
+
+ private:
+  Tensor fine_;
+  kernels::PhaseResults tiling_;
+  Tensor results_;
+};
+
 // If all the phases of a transposed convolution have the same window, they can be more filters of one plain
-// convolution, whose results are then interleaved. That reads the input once. `filters` is from deal_taps().
+// convolution. That reads the input once. `filters` is from deal_taps().
 void convolve_phases_together(Plan& plan, const Tensor& fine, const Tensor& coarse, const Tensor& filters,
                               std::optional<Tensor> bias, ConvProblem problem) {
-  Dims phases{fine.size(0), fine.size(1)};
-  Dims whole = phases;
-  Dims results = phases;
+  const PhaseRoom room(plan, fine, problem.window, true);
+  Dims results{fine.size(0), fine.size(1)};
   Dims weights{fine.size(1), coarse.size(1) / problem.groups};
-  BoxSizes skipped{};
   for (int index = 1; index < kBoxAxes; ++index) {
     WindowAxis& axis = problem.window.axes[index];
-    const int64_t stride = axis.stride;
-    const int64_t taps = axis.kernel / stride;
-    skipped[index] = axis.pad % stride;
-    axis = {axis.out, ceil_div(axis.in + skipped[index], stride), taps, 1, 1, taps - 1 - axis.pad / stride};
-    phases.insert(index + 1, stride);
-    phases.push_back(axis.out);
-    whole.push_back(axis.out * stride);
+    const int64_t taps = axis.kernel / axis.stride;
+    weights[0] = results[1] *= axis.stride;
+    axis = {axis.out, room.results().size(index + 4), taps, 1, 1, taps - 1 - axis.pad / axis.stride};
     results.push_back(axis.out);
     weights.push_back(taps);
-    weights[0] = results[1] *= stride;
   }
   if (bias) bias = clone(plan, bias->unsqueeze(1).broadcast_to({fine.size(1), results[1] / fine.size(1)}));
-  const Tensor by_phase = plan.temporary(results, fine.dtype);
-  launch_convolution(plan, by_phase, coarse, filters.reshape(weights), bias, problem);
-
-  Tensor target = whole == fine.shape ? fine : plan.temporary(whole, fine.dtype);
-  constexpr int64_t kInterleaved[] = {0, 1, 5, 2, 6, 3, 7, 4};
-  copy(plan, target.split_dim(4, phases[4]).split_dim(3, phases[3]).split_dim(2, phases[2]),
-       by_phase.reshape(phases).permute(kInterleaved));
-  if (whole == fine.shape) return;
-  for (int axis = 1; axis < kBoxAxes; ++axis) target = target.narrow(axis + 1, skipped[axis], fine.size(axis + 1));
-  copy(plan, fine, target);
+  launch_convolution(plan, room.results().reshape(results), coarse, filters.reshape(weights), bias, problem);
+  room.weave(plan);
 }
 
 }  // namespace
@@ -178,7 +194,7 @@ void convolve(Plan& plan, const Tensor& coarse, const Tensor& fine, const Tensor
   launch_convolution(plan, coarse, input, filters, bias_of_floats(plan, bias, coarse), dense);
 }
 
-// Each phase of the taps is a plain convolution into a strided view, so no product is spent on inserted zeros.
+// Each phase of the taps is a plain convolution, so no product is spent on inserted zeros.
 void convolve_transposed(Plan& plan, const Tensor& fine, const Tensor& coarse, const Tensor& weight,
                          const std::optional<Tensor>& given_bias, const ConvProblem& problem) {
   if (fine.empty()) return;
@@ -197,26 +213,32 @@ void convolve_transposed(Plan& plan, const Tensor& fine, const Tensor& coarse, c
   }
   constexpr int64_t kManyFilters = 128;  // So many pay for reading the input once for each phase.
   const int64_t count = simd::volume_of(phases);
-  const bool together = are_alike && count > 1 && (weight.size(1) < kManyFilters || count > 8);
+  const int64_t period = problem.window.axes.back().stride;
+  const bool can_weave = !leaves_gaps && period <= kernels::PhaseResults::kBufferWords;
+  const bool together = can_weave && are_alike && count > 1 && (weight.size(1) < kManyFilters || count > 8);
   const Tensor filters = deal_taps(plan, weight, problem, phases, together);
   if (together) return convolve_phases_together(plan, fine, input, filters, bias, problem);
   if (leaves_gaps) fill_with_bias(plan, fine, bias);
+  std::optional<PhaseRoom> room;
+  if (can_weave && period > 1) room.emplace(plan, fine, problem.window, false);
   int64_t dealt = 0;
   BoxSizes phase{};
   do {
     ConvProblem part = problem;
-    Tensor out = fine;
+    Tensor out = room ? room->results() : fine;
     Dims shape{fine.size(1), weight.size(0) / problem.groups};
     for (int axis = 1; axis < kBoxAxes; ++axis) {
       const TransposedPhase along(problem.window.axes[axis], phase[axis]);
       part.window.axes[axis] = along.window;
-      out = out.narrow(axis + 1, along.first, along.window.out, problem.window.axes[axis].stride);
+      out = room ? out.select(2, along.first).narrow(axis - kBoxAxes, 0, along.window.out)
+                 : out.narrow(axis + 1, along.first, along.window.out, problem.window.axes[axis].stride);
       shape.push_back(along.window.kernel);
     }
     const Tensor taps = filters.narrow(0, dealt, product(shape)).reshape(shape);
     dealt += taps.numel();
     if (!out.empty()) launch_convolution(plan, out, input, taps, bias, part);
   } while (kernels::advance(phase, phases));
+  if (room) room->weave(plan);
 }
 
 void correlate_for_weights(Plan& plan, const Tensor& grad_weight, const Tensor& fine, const Tensor& coarse,

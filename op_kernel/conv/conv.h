@@ -79,6 +79,21 @@ struct PhaseFilters {
 
 void deal_filters(uint8_t* target, uint8_t* weight, uint8_t* tiling);
 
+// The results of the phases are [image][channel][phase][element], each phase of `size`. Along each axis, element j of
+// phase p is element j * period + p - skipped of the output, if that exists.
+struct PhaseResults {
+  static constexpr int64_t kBufferWords = 4096;  // No period is longer.
+
+  PlanesLayout out;
+  int64_t channels;
+  BoxSizes whole;
+  BoxSizes periods;
+  BoxSizes skipped;  // Less than the period.
+  BoxSizes size;
+};
+
+void weave_phases(uint8_t* out, uint8_t* phases, uint8_t* tiling);
+
 // One channel and one filter to a group. With kConvDepthwiseGradient, it reads `coarse` and writes `weight`.
 void depthwise(uint8_t* coarse, uint8_t* fine, uint8_t* weight, uint8_t* bias, uint8_t* tiling);
 

@@ -71,6 +71,7 @@ def layers(draw: Draw):
         lambda: layer(draw, 2, 1, 3, 4, (9, 1), (3, 1), padding=[0, 2, 0, 0]),
         lambda: layer(draw, 2, 1, 3, 4, (6, 7), (2, 3), padding=[0, 2, 3, 1]),
         lambda: layer(draw, 0, 1, 3, 4, (5,), (2,)),
+        lambda: layer(draw, 1, 1, 1, 2, (pick(2050, 2100),), (pick(3, 4),), True, stride=[2], padding=[1]),
         lambda: layer(draw, 2, 2, 3, 2, (4, 5), (4, 6), True, stride=[2, 3], padding=[pick(0, 3), pick(0, 4)]),
         lambda: layer(draw, 1, 1, 2, 770, (3, 5), (1, 1), stride=[2, 2]),
         lambda: layer(draw, 2, 2, 3, 5, (pick(4, 20), pick(4, 40)), (2, pick(2, 4)), stride=[3, 4], padding=[0, 0]),

@@ -1,9 +1,10 @@
-// Deals the taps of a transposed convolution's weights to its phases.
+// Deals the taps of a transposed convolution's weights to its phases, and weaves their results together.
 #include <algorithm>
 
 #include "op_kernel/common/iteration.h"
 #include "op_kernel/conv/conv.h"
 #include "op_kernel/window/buffers.h"
+#include "opapi/vector_unit.h"
 
 namespace opapi::kernels {
 namespace {
@@ -53,7 +54,54 @@ void move_taps(const PhaseFilters& tiling, T* to, const T* from, const Move* mov
   }
 }
 
+// The rows of one slice of one channel that share a phase along H. Those along W interleave in the unified buffer.
+void weave_rows(const PhaseResults& tiling, uint8_t* buffer, const simd::Planes& to, const uint8_t* from,
+                int64_t phase) {
+  const int64_t bytes = size_of(to.dtype);
+  const int64_t period = tiling.periods[3];
+  const int64_t width = tiling.size[3];
+  const int64_t plane = tiling.size[1] * tiling.size[2] * width;
+  const int64_t part = std::min(width, PhaseResults::kBufferWords / period);
+  const int64_t band = part < width ? 1 : PhaseResults::kBufferWords / period / width;
+  const int64_t top = phase - tiling.skipped[2];
+  const int64_t end = ceil_div(std::max<int64_t>(tiling.whole[2] - top, 0), tiling.periods[2]);
+  for (int64_t row = top < 0 ? 1 : 0; row < end; row += band) {
+    const int64_t rows = std::min(band, end - row);
+    for (int64_t col = 0; col < width; col += part) {
+      const int64_t cols = std::min(part, width - col);
+      const int64_t left = col * period - tiling.skipped[3];
+      const int64_t first = std::max<int64_t>(left, 0);
+      simd::copy_strided(buffer, {1, period}, from + (row * width + col) * bytes, {plane, 1}, {period, rows * cols},
+                         bytes);
+      simd::copy_strided(to.at(0, {0, 0, top + row * tiling.periods[2], first}).data,
+                         {to.strides[3], to.strides[2] * tiling.periods[2]}, buffer + (first - left) * bytes,
+                         {1, cols * period}, {std::min(left + cols * period, tiling.whole[3]) - first, rows}, bytes);
+    }
+  }
+}
+
 }  // namespace
+
+void weave_phases(GM_ADDR out, GM_ADDR phases, GM_ADDR tiling_data) {
+  GET_TILING_DATA_PTR_WITH_STRUCT(PhaseResults, data, tiling_data);
+  const PhaseResults& tiling = *data;
+  AscendC::TPipe pipe;
+  uint8_t* const buffer = claim<uint8_t>(pipe, PhaseResults::kBufferWords * 4);
+  const simd::Planes target = tiling.out.at(out);
+  const BoxSizes& periods = tiling.periods;
+  const BoxSizes counts{tiling.whole[0], tiling.channels, tiling.whole[1], periods[2]};
+  const int64_t slice = tiling.size[2] * tiling.size[3] * size_of(target.dtype);
+  const Range items = share_of(simd::volume_of(counts), AscendC::GetBlockIdx(), AscendC::GetBlockNum());
+  BoxSizes at = position_of(items.begin, counts);
+  for (int64_t item = items.begin; item < items.end; ++item, advance(at, counts)) {
+    const auto [image, channel, depth, phase] = at;
+    const int64_t deep = depth + tiling.skipped[1];
+    const int64_t first =
+        (((image * tiling.channels + channel) * periods[1] + deep % periods[1]) * periods[2] + phase) * periods[3];
+    weave_rows(tiling, buffer, target.at(channel, {image, depth, 0, 0}),
+               phases + (first * tiling.size[1] + deep / periods[1]) * slice, phase);
+  }
+}
 
 void deal_filters(GM_ADDR target, GM_ADDR weight, GM_ADDR tiling_data) {
   constexpr int64_t kMostMoves = 256;
