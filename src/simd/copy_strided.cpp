@@ -14,6 +14,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace opapi::simd::HWY_NAMESPACE {
+namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -242,6 +243,7 @@ void copy_by_width(void* to, Steps to_steps, const void* from, Steps from_steps,
   }
 }
 
+}  // namespace
 }  // namespace opapi::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

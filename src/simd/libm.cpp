@@ -47,7 +47,7 @@ constexpr LibmFunction kLibmFunctions[] = {
     OPAPI_UNARY(kAsin, asin, true),    OPAPI_UNARY(kAcos, acos, true),    OPAPI_UNARY(kAtan, atan, true),
     OPAPI_UNARY(kSinh, sinh, true),    OPAPI_UNARY(kCosh, cosh, true),    OPAPI_UNARY(kTanh, tanh, false),
     OPAPI_UNARY(kAsinh, asinh, true),  OPAPI_UNARY(kAcosh, acosh, true),  OPAPI_UNARY(kAtanh, atanh, true),
-    OPAPI_UNARY(kErf, erf, false),     OPAPI_UNARY(kErfc, erfc, true),    OPAPI_UNARY(kLog10, log10, true),
+    OPAPI_UNARY(kErf, erf, false),     OPAPI_UNARY(kErfc, erfc, true),    OPAPI_UNARY(kLog10, log10, false),
     {Op::kAtan2, "atan2", 2, true, [](double a, double b) { return std::atan2(a, b); }},
 };
 #undef OPAPI_UNARY
@@ -192,6 +192,9 @@ Doubles sigmoid(Doubles x) {
   return hn::IfThenElse(x < all(0), decay, all(1)) / (all(1) + decay);
 }
 
+// For floats: the library's own misses some powers of ten.
+Doubles decimal_log(Doubles x) { return call<Op::kLog>(x) * all(std::numbers::log10e); }
+
 Doubles silu(Doubles x) { return x * sigmoid(x); }
 
 Doubles gelu(Doubles x) { return x * all(0.5) * call<Op::kErfc>(hn::Neg(x) / all(std::numbers::sqrt2)); }
@@ -330,6 +333,7 @@ constexpr Loops loops_for(std::index_sequence<kAt...> /*functions*/) {
   add(Op::kSilu, in_double_loop<silu>, 1, kIsDouble);
   add(Op::kGelu, in_double_loop<gelu>, 1, kIsDouble);
   add(Op::kGeluTanh, in_double_loop<gelu_tanh>, 1, kIsDouble);
+  add(Op::kLog10, in_double_loop<decimal_log>, 1, !kIsDouble);
   add(Op::kSinc, in_double_loop<sinc>, 1);
   add(Op::kDigamma, in_double_loop<digamma>, 1);
   add(Op::kLgamma, kIsDouble ? &scalar_loop<LogGammaOfDouble, double> : &in_double_loop<log_gamma>, 1);

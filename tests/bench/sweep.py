@@ -124,7 +124,7 @@ def _attempt(accepts: Callable, bench: BenchCase, seed: int, recipe: Recipe) -> 
     if not finite or got.numel() != wanted.numel():
         return None
     agrees = torch.isclose(got.flatten().to(wanted.dtype), wanted.flatten(), 0.05, 0.05, True).float().mean() > 0.9
-    # Copies can break a structure, and leave the result undefined. Any other wrong value is for the timed run to report.
+    # Copies can break a structure, and leave the result undefined. The timed run reports other wrong values.
     is_structured = bool(_STRUCTURED.search(row.operator.name))
     return case if (agrees or row.verify) and accepts(replace(bench, sample=recipe), is_structured) else None
 
