@@ -26,6 +26,28 @@ bool is_aligned(const Buffer& buffer) {
 
 bool needs_aligned_copy(const Buffer& buffer) { return !is_aligned(buffer) && buffer.bytes > 0; }
 
+// The chip's copy engines start at any byte, which the host's loops may not.
+class AlignedCopy {
+ public:
+  explicit AlignedCopy(const Buffer& buffer) : home_(buffer.address), bytes_(home_, home_ + buffer.bytes) {
+    if (buffer.role != Role::kIn) before_ = bytes_;
+  }
+
+  uint8_t* data() { return bytes_.data(); }
+
+  // Only what changed: the gaps of a view may belong to another output.
+  void write_back() const {
+    for (size_t at = 0; at < before_.size(); ++at) {
+      if (bytes_[at] != before_[at]) home_[at] = bytes_[at];
+    }
+  }
+
+ private:
+  uint8_t* home_;
+  std::vector<uint8_t> bytes_;
+  std::vector<uint8_t> before_;
+};
+
 }  // namespace
 
 void require_device_memory(const Buffer& buffer) {
@@ -43,8 +65,8 @@ void require_device_memory(const Buffer& buffer) {
   const uint64_t needed = reinterpret_cast<uintptr_t>(address) - allocation.begin + buffer.bytes;
   require(needed <= (checker::enabled() ? allocation.requested : allocation.usable), buffer.name,
           " must lie inside its allocation: ", needed, " bytes needed, ", allocation.requested, " allocated");
-  require(is_aligned(buffer) || (buffer.role == Role::kIn && !checker::enabled()), buffer.name, " must be aligned to ",
-          buffer.alignment, " bytes, got ", address);
+  require(is_aligned(buffer) || (buffer.role != Role::kTemporary && !checker::enabled()), buffer.name,
+          " must be aligned to ", buffer.alignment, " bytes, got ", address);
 }
 
 void Executor::reset(const OperatorInfo& info) {
@@ -232,16 +254,16 @@ void Executor::run_traced(const Launch& launch) const {
 }
 
 void Executor::run() const {
-  // The chip's copy engines read from any byte, which the host's loops may not.
   if (std::ranges::any_of(buffers_, needs_aligned_copy)) [[unlikely]] {
     Executor aligned(*this);
-    std::vector<std::vector<uint8_t>> copies;
+    std::vector<AlignedCopy> copies;
     for (Buffer& buffer : aligned.buffers_) {
-      if (!needs_aligned_copy(buffer)) continue;
-      buffer.address = copies.emplace_back(buffer.address, buffer.address + buffer.bytes).data();
+      if (needs_aligned_copy(buffer)) buffer.address = copies.emplace_back(buffer).data();
     }
     aligned.resolve_words();
-    return aligned.run();
+    aligned.run();
+    for (const AlignedCopy& copy : copies) copy.write_back();
+    return;
   }
   if (checker::enabled()) warn_of_half_overflow();
   for (const Launch& launch : launches_) {

@@ -5,6 +5,7 @@
 #include "aclnnop/aclnn_constant_pad_nd.h"
 #include "aclnnop/aclnn_convolution.h"
 #include "aclnnop/aclnn_copy.h"
+#include "aclnnop/aclnn_group_norm.h"
 #include "aclnnop/aclnn_mm.h"
 #include "aclnnop/aclnn_mul.h"
 #include "aclnnop/aclnn_rms_norm.h"
@@ -228,6 +229,29 @@ TEST(GgmlMistake, InputAtAnOddAddressIsReadUnlessTheCheckerIsOn) {
       EXPECT_THAT(out.values(), ElementsAre(1, 2));
     }
   }
+}
+
+// It counts the statistics in elements where it means bytes, so rstd starts inside the mean.
+TEST(GgmlMistake, GroupNormWritesItsStatisticsOverEachOther) {
+  Npu npu;
+  const DeviceTensor x(ACL_FLOAT, {1, 1, 1, 2}, {1, 5});
+  const DeviceTensor out(ACL_FLOAT, {1, 1, 1, 2});
+  const DeviceTensor bytes(ACL_UINT8, {6}, {9, 9, 9, 9, 9, 9});
+  const auto statistic = [&](int at) {
+    return view(static_cast<char*>(bytes.address()) + at, ACL_FLOAT, {1, 1}, {{1, 1}});
+  };
+  ASSERT_TRUE(
+      succeeded(ACLNN(npu, GroupNorm, x, nullptr, nullptr, 1, 1, 2, 1, 1e-12, out, statistic(0), statistic(1))));
+  EXPECT_THAT(out.values(), ElementsAre(-1, 1));
+}
+
+TEST(GgmlMistake, OutputAtAnOddAddressGetsItsElementsAndKeepsItsGaps) {
+  Npu npu;
+  const DeviceTensor x(ACL_INT16, {2}, {0x0201, 0x0403});
+  const DeviceTensor bytes(ACL_UINT8, {8}, Values(8, 9));
+  ASSERT_TRUE(
+      succeeded(ACLNN(npu, InplaceCopy, view(static_cast<char*>(bytes.address()) + 1, ACL_INT16, {2}, {{2}}), x)));
+  EXPECT_THAT(bytes.values(), ElementsAre(9, 1, 2, 9, 9, 3, 4, 9));
 }
 
 TEST_P(Ggml, RmsNormRunsInPlaceWithAnRstdOfLowerRank) {

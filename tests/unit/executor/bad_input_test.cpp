@@ -106,8 +106,6 @@ TEST_F(BadInput, MemoryThatIsNotTheDevices) {
   EXPECT_TRUE(refused(ACLNN(npu, InplaceZero, describe(pinned, {4})), 161002, {"selfRef", "pinned host memory"}));
   EXPECT_TRUE(refused(ACLNN(npu, InplaceZero, describe(freed, {4})), 161002, {"selfRef", "freed"}));
   EXPECT_TRUE(refused(ACLNN(npu, InplaceZero, describe(nullptr, {4})), 161001, {"selfRef", "null address"}));
-  EXPECT_TRUE(
-      refused(ACLNN(npu, InplaceZero, describe(static_cast<char*>(out.address()) + 1, {2})), 161002, {"aligned"}));
   aclrtFreeHost(pinned);
 }
 
