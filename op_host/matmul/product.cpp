@@ -9,6 +9,7 @@
 #include "op_host/elementwise/copy.h"
 #include "op_host/matmul/cube_tiling.h"
 #include "op_host/matmul/nz.h"
+#include "op_host/reduce/reduction.h"
 #include "op_kernel/matmul/matmul.h"
 #include "runtime/thread_pool.h"
 
@@ -281,6 +282,25 @@ void launch_shared(Plan& plan, int64_t blocks, const Arguments& whole, MatmulTil
   }
 }
 
+// Outer products and batches of dot products would leave most of the cube's tile empty, so the vector unit takes them.
+bool multiply_as_vectors(Plan& plan, const Tensor& out, const Tensor& left, const Tensor& right,
+                         const ProductOptions& options) {
+  const bool is_outer = left.size(-1) == 1;
+  const bool are_dots = out.size(-1) == 1 && out.size(-2) == 1 && out.numel() > 1 && left.size(-1) > 0;
+  const bool is_plain = options.alpha == 1 && options.addend == nullptr && options.tables == nullptr && !is_nz(right);
+  const bool rounds = options.precision != Precision::kFloat && options.precision != Precision::kPairs;
+  if (!(is_outer || are_dots) || !is_plain || rounds) return false;
+  Formula f(plan, DType::kF32);
+  const Value first = f(left);
+  if (is_outer) {
+    f.write(out, call(Op::kMulAdd, first, right, 0));  // A sum starts from +0.
+  } else {
+    const Tensor rows = right.transpose(-1, -2);
+    Reduction(plan, broadcast_shape(left, rows), -1).sum(first * rows, out);
+  }
+  return true;
+}
+
 }  // namespace
 
 Dims product_shape(const Tensor& left, const Tensor& right) {
@@ -315,6 +335,7 @@ void multiply_matrices(Plan& plan, const Tensor& out, const Tensor& left, const 
     return copy(plan, out, result);
   }
 
+  if (multiply_as_vectors(plan, out, left, right, options)) return;
   watch_rounding(plan, options.precision, left, right);
   MatmulTiling tiling{};
   describe(plan, tiling, out, left, right, addend);

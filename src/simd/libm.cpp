@@ -222,15 +222,15 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 struct Shifted {
   Doubles argument;
-  Doubles product;  // Of the arguments passed on the way.
+  Doubles product;  // Of the arguments passed on the way, apart from the first.
   Doubles slope;    // The product's derivative.
 };
 
 HWY_INLINE Shifted shift_up(Doubles x) {
   const auto is_small = x < all(kShift);
   const Doubles start = hn::IfThenElseZero(is_small, x);
-  Doubles product = start;
-  Doubles slope = all(1);
+  Doubles product = all(1);
+  Doubles slope = all(0);
   for (int step = 1; step < kShift; ++step) {
     const Doubles factor = start + all(step);
     slope = hn::MulAdd(slope, factor, product);
@@ -244,7 +244,8 @@ HWY_INLINE Shifted shift_up(Doubles x) {
 Doubles log_gamma(Doubles x) {
   const auto is_negative = x < all(0);
   const Doubles size = hn::Abs(x);
-  const auto [y, product, slope] = shift_up(size);
+  const auto [y, later, slope] = shift_up(size);
+  const Doubles product = hn::IfThenElse(size < all(kShift), size * later, later);
   const Doubles inverse = all(1) / y;
   const Doubles tail =
       series(inverse * inverse, {1.0 / 12, -1.0 / 360, 1.0 / 1260, -1.0 / 1680, 1.0 / 1188, -691.0 / 360360});
@@ -275,12 +276,15 @@ struct LogGammaOfDouble {
 
 Doubles digamma(Doubles x) {
   const auto is_negative = x < all(0);
-  const auto [y, product, slope] = shift_up(hn::IfThenElse(is_negative, all(1) - x, x));
+  const Doubles start = hn::IfThenElse(is_negative, all(1) - x, x);
+  const auto [y, product, slope] = shift_up(start);
+  const Doubles pole =
+      hn::IfThenElseZero(start < all(kShift), all(1) / start);  // Apart, since near 0 it is the result.
   const Doubles inverse = all(1) / y;
   const Doubles square = inverse * inverse;
   const Doubles tail =
       series(square, {1.0 / 12, -1.0 / 120, 1.0 / 252, -1.0 / 240, 1.0 / 132, -691.0 / 32760, 1.0 / 12});
-  const Doubles result = call<Op::kLog>(y) - hn::MulAdd(tail, square, all(0.5) * inverse) - slope / product;
+  const Doubles result = call<Op::kLog>(y) - hn::MulAdd(tail, square, all(0.5) * inverse) - slope / product - pole;
   if (hn::AllFalse(kDoubles, is_negative)) return result;
   // psi(x) = psi(1 - x) - pi cot(pi x)
   const Doubles fraction = x - hn::Round(x);

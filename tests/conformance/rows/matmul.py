@@ -37,7 +37,7 @@ def as_the_cube_sees(values: torch.Tensor, dtype, other_dtype, mode: int, chip: 
 
 
 def sizes(draw: Draw):
-    """Rows, depth and columns that reach each path: tiles with tails, few rows, few columns, and empty axes."""
+    """Rows, depth and columns that reach each path: tiles with tails, few rows, few columns, empty axes, vectors."""
     pick = draw.random.randint
     yield pick(17, 70), pick(17, 70), pick(17, 70)
     yield 1, pick(65, 300), pick(65, 300)
@@ -46,6 +46,8 @@ def sizes(draw: Draw):
     yield pick(1, 15), pick(1, 15), pick(1, 15)
     yield pick(2, 20), 0, pick(2, 20)
     yield 0, 3, 4
+    yield pick(17, 70), 1, pick(17, 70)
+    yield 1, pick(1, 300), 1
     if draw.large:
         yield pick(270, 300), pick(290, 400), pick(270, 300)
         yield pick(27, 32), 2 * pick(256, 270), pick(256, 300)
