@@ -53,7 +53,9 @@ class CtcProblem {
 
   const Tensor& labels() const { return labels_; }
 
-  void launch(const Kernel& kernel, std::initializer_list<KernelArgument> arguments) const {
+  // `log_probs` is among the arguments.
+  void launch(const Kernel& kernel, const Tensor& log_probs, std::initializer_list<KernelArgument> arguments) {
+    std::ranges::copy((log_probs.rank() == 3 ? log_probs : log_probs.unsqueeze(1)).strides, tiling_.strides);
     launch_on(shards_, kernel, arguments);
   }
 
@@ -80,24 +82,25 @@ class CtcProblem {
 
 void CtcLoss(Plan& plan, const Tensor& logProbs, const Tensor& targets, IntArray inputLengths, IntArray targetlengths,
              int64_t blank, bool zeroInfinity, const Tensor& negLogLikelihoodOut, const Tensor& logAlphaOut) {
-  const CtcProblem problem(plan, logProbs, targets, inputLengths, targetlengths, blank, zeroInfinity,
-                           negLogLikelihoodOut, logAlphaOut);
+  CtcProblem problem(plan, logProbs, targets, inputLengths, targetlengths, blank, zeroInfinity, negLogLikelihoodOut,
+                     logAlphaOut);
   const int64_t width = chip().arch == Arch::k950 ? problem.states : round_up(problem.states, 8);
   require(logAlphaOut.size(-1) == width || logAlphaOut.size(-1) == round_up(width, 8), logAlphaOut, " must have size ",
           width, " in its last dim on ", chip().name, ", got shape ", logAlphaOut.shape);
   LineViews views(plan);
   const OptionalTensor losses = views.output(negLogLikelihoodOut, {negLogLikelihoodOut.numel()}, problem.dtype);
   const OptionalTensor alpha = views.output(logAlphaOut, {logAlphaOut.numel()}, problem.dtype);
-  problem.launch(aicpu_kernel<kernels::ctc_forward>("CTCLossV2"),
-                 {contiguous(plan, logProbs, problem.dtype), problem.labels(), losses, alpha, problem.scratch});
+  const Tensor log_probs = logProbs.dtype == problem.dtype ? logProbs : clone(plan, logProbs, problem.dtype);
+  problem.launch(aicpu_kernel<kernels::ctc_forward>("CTCLossV2"), log_probs,
+                 {log_probs, problem.labels(), losses, alpha, problem.scratch});
   views.finish();
 }
 
 void CtcLossBackward(Plan& plan, const Tensor& gradOut, const Tensor& logProbs, const Tensor& targets,
                      IntArray inputLengths, IntArray targetLengths, const Tensor& negLogLikelihood,
                      const Tensor& logAlpha, int64_t blank, bool zeroInfinity, const Tensor& out) {
-  const CtcProblem problem(plan, logProbs, targets, inputLengths, targetLengths, blank, zeroInfinity, negLogLikelihood,
-                           logAlpha);
+  CtcProblem problem(plan, logProbs, targets, inputLengths, targetLengths, blank, zeroInfinity, negLogLikelihood,
+                     logAlpha);
   require_same_dtype(gradOut, logProbs);
   require_count(gradOut, negLogLikelihood.numel());
   require_like(out, logProbs);
@@ -109,7 +112,7 @@ void CtcLossBackward(Plan& plan, const Tensor& gradOut, const Tensor& logProbs, 
   produce_contiguous(plan, out, problem.dtype, [&](const Tensor& to) {
     Formula f(plan, problem.dtype);
     f.write(to, call(Op::kExp, f(log_probs)) * grad.reshape({grad.numel(), 1}));
-    problem.launch(aicpu_kernel<kernels::ctc_backward>("CTCLossV2Grad"),
+    problem.launch(aicpu_kernel<kernels::ctc_backward>("CTCLossV2Grad"), log_probs,
                    {log_probs, problem.labels(), losses, alpha, grad, to, problem.scratch});
   });
 }

@@ -68,6 +68,8 @@ void require_broadcast(const Tensor& tensor, const Dims& shape) { static_cast<vo
 
 Value softplus(Value x) { return call(Op::kSoftplus, x); }
 
+Value smooth_slope(Value error, float beta) { return call(Op::kClamp, beta == 1 ? error : error / beta, -1, 1); }
+
 void require_beta(float beta) { require(beta >= 0, "beta must be at least 0, got ", beta); }
 
 }  // namespace
@@ -119,11 +121,11 @@ void SmoothL1Loss(Plan& plan, const Tensor& self, const Tensor& target, int64_t 
                   const Tensor& result) {
   require_beta(beta);
   Pointwise it(plan, self, target, loss_reduction(reduction));
-  const Value size = call(Op::kAbs, it.x - it.y);
-  if (beta == 0) return it.write(size, result);
-  // Both branches are slope * (size - slope * beta / 2), for the slope min(size / beta, 1).
-  const Value slope = minimum(size / beta, 1);
-  it.write(slope * call(Op::kMulAdd, slope, -beta / 2, size), result);
+  const Value error = it.x - it.y;
+  if (beta == 0) return it.write(call(Op::kAbs, error), result);
+  // Both branches are slope * (error - slope * beta / 2).
+  const Value slope = smooth_slope(error, beta);
+  it.write(slope * call(Op::kMulAdd, slope, -beta / 2, error), result);
 }
 
 void SmoothL1LossBackward(Plan& plan, const Tensor& gradOut, const Tensor& self, const Tensor& target,
@@ -131,8 +133,7 @@ void SmoothL1LossBackward(Plan& plan, const Tensor& gradOut, const Tensor& self,
   require_beta(beta);
   Pointwise it(plan, self, target, loss_reduction(reduction));
   const Value error = it.x - it.y;
-  it.f.write(gradInput, beta == 0 ? it.chained(call(Op::kSign, error), gradOut)
-                                  : it.chained(call(Op::kClamp, error / beta, -1, 1), gradOut));
+  it.f.write(gradInput, it.chained(beta == 0 ? call(Op::kSign, error) : smooth_slope(error, beta), gradOut));
 }
 
 void SoftMarginLoss(Plan& plan, const Tensor& self, const Tensor& target, int64_t reduction, const Tensor& out) {

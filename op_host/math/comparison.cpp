@@ -149,11 +149,13 @@ void IsClose(Plan& plan, const Tensor& self, const Tensor& other, double rtol, d
 }
 
 void Maximum(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
-  apply_binary(plan, promote(self, other), Op::kMax, self, other, out);
+  const DType dtype = promote(self, other);
+  apply_binary(plan, dtype, dtype == DType::kBool ? Op::kLogicalOr : Op::kMax, self, other, out);
 }
 
 void Minimum(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
-  apply_binary(plan, promote(self, other), Op::kMin, self, other, out);
+  const DType dtype = promote(self, other);
+  apply_binary(plan, dtype, dtype == DType::kBool ? Op::kLogicalAnd : Op::kMin, self, other, out);
 }
 
 void SWhere(Plan& plan, const Tensor& condition, const Tensor& self, const Tensor& other, const Tensor& out) {

@@ -9,6 +9,7 @@
 namespace opapi::ops {
 namespace {
 
+using kernels::FoldedTerm;
 using kernels::ReduceTiling;
 using simd::Direction;
 
@@ -154,18 +155,36 @@ void Reduction::launch(Combine combine, Value term, const std::optional<Tensor>&
     once.count_ = 1;
     return once.launch(combine, nothing(identity_of(combine)), values, indices, finish);
   }
-  const DType total = simd::total_of(f.dtype());
+  const auto is_result_of = [&](uint8_t node, const auto& fits) {
+    const Formula::Node& it = f.nodes_[node];
+    return it.kind == Formula::Node::kStep && it.step.kind == kernels::Step::kApply && fits(it.step.op);
+  };
+  const bool is_logical = (combine == Combine::kMax || combine == Combine::kMin) &&
+                          (f.dtype() == DType::kBool || is_result_of(term.node, simd::gives_truth));
+  const DType total = f.dtype() == DType::kI8 ? DType::kI8 : simd::total_of(f.dtype());
   if (simd::lane_of(f.dtype()) == DType::kF32) {
     term = f.in_lane(term);
   } else if (f.dtype() != DType::kBool) {
     term = f.round_to(total, term);
   }
 
+  // A sum of floats takes the last steps of a product or a distance into its own loop.
   InlineVector<Value, 2> terms{term};
-  const Formula::Node& node = f.nodes_[term.node];
-  if (combine == Combine::kSum && node.dtype == DType::kF32 && node.kind == Formula::Node::kStep &&
-      node.step.kind == kernels::Step::kApply && node.step.op == Op::kMul) {
-    terms = {{&f, node.step.sources[0]}, {&f, node.step.sources[1]}};
+  const auto undo = [&](Op op) {
+    if (!is_result_of(terms[0].node, [op](Op it) { return it == op; })) return false;
+    const auto& sources = f.nodes_[terms[0].node].step.sources;
+    terms = {{&f, sources[0]}, {&f, sources[1]}};
+    return true;
+  };
+  FoldedTerm folded = FoldedTerm::kFirst;
+  if (combine == Combine::kSum && f.nodes_[term.node].dtype == DType::kF32) {
+    if (undo(Op::kMul)) {
+      folded = terms[0].node == terms[1].node && undo(Op::kSub) ? FoldedTerm::kSquaredDistance : FoldedTerm::kProduct;
+    } else if (undo(Op::kAbs) && undo(Op::kSub)) {
+      folded = FoldedTerm::kDistance;
+    } else {
+      terms = {term};
+    }
   }
 
   Walk walk;
@@ -203,8 +222,9 @@ void Reduction::launch(Combine combine, Value term, const std::optional<Tensor>&
       .combine = combine,
       .direction = direction,
       .total = total,
-      .term_slot = program.term_slot(0),
-      .factor_slot = static_cast<int16_t>(terms.size() > 1 ? program.term_slot(1) : -1),
+      .term = folded,
+      .slots = {program.term_slot(0), program.term_slot(terms.size() - 1)},
+      .is_logical = is_logical,
       .kept_rank = kept_rank,
       .groups = product(std::span(tiles).first(kept_rank)),
       .group_size = direction == Direction::kDownColumns ? tile.cols

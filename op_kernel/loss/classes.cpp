@@ -1,7 +1,11 @@
 #include "op_kernel/loss/classes.h"
 
+#include <cmath>
+#include <numeric>
+
 #include "op_kernel/common/iteration.h"
 #include "op_kernel/index/fault.h"
+#include "opapi/arithmetic.h"
 
 namespace opapi::kernels {
 namespace {
@@ -65,6 +69,32 @@ __global__ __aicore__ void place_targets(GM_ADDR targets, GM_ADDR values, GM_ADD
   });
 }
 
+namespace {
+
+constexpr int64_t kMarginBlock = 512;
+
+// Of each label against `count` classes from `first` on, but for the marked ones.
+double margins(const float* scores, std::span<const int64_t> labels, int64_t first, int64_t count, const float* marks) {
+  constexpr int64_t kLanes = 8;  // Independent sums, which the compiler vectorises.
+  double rivals[kMarginBlock];
+  std::fill_n(rivals, round_up(count, kLanes), -HUGE_VAL);
+  for (int64_t i = 0; i < count; ++i) rivals[i] = marks[first + i] == 0 ? scores[first + i] : -HUGE_VAL;
+  double sums[kLanes] = {};
+  for (const int64_t label : labels) {
+    const double bar = scores[label] - 1.0;
+    for (int64_t at = 0; at < count; at += kLanes) {
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < kLanes; ++i) {
+        const double margin = rivals[at + i] - bar;
+        sums[i] += margin > 0 ? margin : 0;
+      }
+    }
+  }
+  return std::accumulate(sums, sums + kLanes, 0.0);
+}
+
+}  // namespace
+
 void multilabel_margin(aicpu::Shard shard, uint8_t* scores, uint8_t* targets, uint8_t* losses, uint8_t* marks,
                        uint8_t* tiling_data) {
   const auto& tiling = *reinterpret_cast<const TargetTiling*>(tiling_data);
@@ -81,11 +111,8 @@ void multilabel_margin(aicpu::Shard shard, uint8_t* scores, uint8_t* targets, ui
     std::fill_n(mark, classes, 0.0F);
     for (const int64_t label : named) mark[label] = 1;
     double sum = 0;
-    for (const int64_t label : named) {
-      const double bar = score[label] - 1.0;
-      for (int64_t other = 0; other < classes; ++other) {
-        if (mark[other] == 0) sum += std::max(0.0, score[other] - bar);
-      }
+    for (int64_t first = 0; first < classes && !named.empty(); first += kMarginBlock) {
+      sum += margins(score, named, first, std::min(kMarginBlock, classes - first), mark);
     }
     reinterpret_cast<float*>(losses)[sample] = static_cast<float>(sum / static_cast<double>(classes));
   }

@@ -1,11 +1,13 @@
 #include "op_kernel/reduce/reduce.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "ascendc/pipe.h"
 #include "op_kernel/common/staging.h"
 #include "op_kernel/elementwise/tile_program.h"
 #include "opapi/arithmetic.h"
+#include "simd/fold_differences.h"
 
 namespace opapi::kernels {
 namespace {
@@ -33,7 +35,7 @@ class Reducer {
         scratch_(scratch),
         totals_(totals_at(scratch + walk_.scratch_bytes)),
         spare_(scratch + walk_.scratch_bytes + round_up(tiling.part_bytes(), 64)) {
-    const DType term = walk_.slots()[tiling.term_slot].dtype;
+    const DType term = walk_.slots()[tiling.slots[0]].dtype;
     if (tiling.combine == simd::Combine::kSum && (term == DType::kF64 || term == DType::kC128)) totals_.errors = spare_;
   }
 
@@ -62,6 +64,24 @@ class Reducer {
     return std::min(tiling_.group_size, (along ? walk_.whole.rows : walk_.whole.cols) - before);
   }
 
+  // A total of truth values is 0 or 1 in any type, and 0 has no bit set.
+  bool is_settled(int64_t count) const {
+    if (!tiling_.is_logical || count != 1) return false;
+    const auto* bytes = static_cast<const uint8_t*>(totals_.values);
+    const bool holds = std::any_of(bytes, bytes + size_of(tiling_.total), [](uint8_t byte) { return byte != 0; });
+    return holds == (tiling_.combine == simd::Combine::kMax);
+  }
+
+  void fold_tile(const TileProgram& program, simd::Extent extent, int64_t first_index) const {
+    const simd::Source& a = program.value(tiling_.slots[0]);
+    const simd::Source& b = program.value(tiling_.slots[1]);
+    const Direction direction = tiling_.direction;
+    if (tiling_.term == FoldedTerm::kFirst)
+      return simd::fold(tiling_.combine, direction, totals_, a, extent, first_index);
+    if (tiling_.term == FoldedTerm::kProduct) return simd::fold_products(direction, totals_, a, b, extent);
+    simd::fold_differences(direction, totals_, a, b, extent, tiling_.term == FoldedTerm::kSquaredDistance);
+  }
+
   // A part is one split of one group.
   void fold(Range parts) {
     const AscendC::ListTensorDesc operands(at_.operands);
@@ -79,12 +99,8 @@ class Reducer {
       start(count);
       for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
         if (tile != tiles.begin) position.advance();
-        const simd::Extent extent = program.run(operands, position);
-        const simd::Source& term = program.value(tiling_.term_slot);
-        if (tiling_.factor_slot >= 0) {
-          simd::fold_products(tiling_.direction, totals_, term, program.value(tiling_.factor_slot), extent);
-        } else {
-          simd::fold(tiling_.combine, tiling_.direction, totals_, term, extent, tile * index_step);
+        if (tile == tiles.begin || !is_settled(count)) {
+          fold_tile(program, program.run(operands, position), tile * index_step);
         }
       }
       if (splits == 1) {

@@ -13,6 +13,9 @@ inline constexpr uint64_t kReduceWhole = 1;  // Each block finishes its own outp
 inline constexpr uint64_t kReduceSplit = 2;  // Blocks share the reduced axes, and leave their totals in `parts`.
 inline constexpr uint64_t kReduceMerge = 3;  // Finishes what kReduceSplit left.
 
+// What is folded, of the program's values a and b. All but the first are for sums of floats.
+enum class FoldedTerm : uint8_t { kFirst, kProduct, kDistance, kSquaredDistance };
+
 // total = op(total, constant)
 struct FinishingStep {
   simd::Op op;
@@ -32,8 +35,9 @@ struct ReduceTiling {
   simd::Combine combine;
   simd::Direction direction;
   DType total;
-  uint8_t term_slot;
-  int16_t factor_slot;  // What a sum multiplies its term by, or -1.
+  FoldedTerm term;
+  uint8_t slots[2];  // Of a and b.
+  bool is_logical;   // An extreme of truth values, which the first of its kind settles.
   int32_t kept_rank;
   int64_t groups;  // Of outputs that share their tiles.
   int64_t group_size;

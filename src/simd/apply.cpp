@@ -9,6 +9,8 @@
 #include "acl/acl_base.h"
 #include "common/error.h"
 #include "opapi/float16.h"
+#include "simd/complex.h"
+#include "simd/integers.h"
 #include "simd/libm.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -71,7 +73,9 @@ namespace {
 
 Instruction instruction_of(Op op, DType lane) {
   const Instruction own = HWY_DYNAMIC_DISPATCH(find_instruction)(op, lane);
-  return own.loop != nullptr ? own : libm_instruction(op, lane);
+  if (own.loop != nullptr) return own;
+  if (is_complex(lane)) return complex_instruction(op, lane);
+  return is_float(lane) ? libm_instruction(op, lane) : integer_instruction(op, lane);
 }
 
 }  // namespace

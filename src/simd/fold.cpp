@@ -5,6 +5,8 @@
 
 #include "opapi/float16.h"
 #include "simd/fold.h"
+#include "simd/fold_differences.h"
+#include "simd/fold_plain.h"
 #include "simd/short_sums.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -23,11 +25,6 @@ struct Folding {
   Extent extent;
   int64_t first_index;
   const Source& factor = source;
-
-  template <class T>
-  HWY_INLINE const T* row(int64_t index) const {
-    return reinterpret_cast<const T*>(static_cast<const char*>(source.data) + index * source.pitch);
-  }
 };
 
 // What is folded: a term of the source and its factor.
@@ -44,6 +41,16 @@ struct Squares {
 
 struct Products {
   static HWY_INLINE Floats of(Floats x, Floats factor) { return x * factor; }
+  static constexpr bool kReadsFactor = true;
+};
+
+struct Distances {
+  static HWY_INLINE Floats of(Floats x, Floats other) { return hn::Abs(x - other); }
+  static constexpr bool kReadsFactor = true;
+};
+
+struct SquaredDistances {
+  static HWY_INLINE Floats of(Floats x, Floats other) { return (x - other) * (x - other); }
   static constexpr bool kReadsFactor = true;
 };
 
@@ -246,132 +253,23 @@ void fold_product_tile(Direction direction, Totals totals, const Source& source,
         : fold_floats<Combine::kSum, Products>)({direction, totals, source, extent, 0, factor});
 }
 
-// The other types are plain C++, in chunks whose constant length lets the compiler vectorise them.
-template <class T>
-inline constexpr int64_t kChunk = std::min<int64_t>(64, 128 / sizeof(T));
-
-template <class R, class T>
-HWY_INLINE void merge_into(T* HWY_RESTRICT totals, const T* HWY_RESTRICT x, int64_t count) {
-  int64_t at = 0;
-  for (; at + kChunk<T> <= count; at += kChunk<T>) {
-    for (int64_t i = 0; i < kChunk<T>; ++i) totals[at + i] = R::merge(totals[at + i], x[at + i]);
-  }
-  for (; at < count; ++at) totals[at] = R::merge(totals[at], x[at]);
-}
-
-template <class R, class T>
-T fold_run(const T* x, int64_t count) {
-  constexpr int64_t kLongest = (std::is_integral_v<T> ? 1024 : kRun) * kChunk<T>;
-  if (count > kLongest) {
-    const int64_t half = (count / 2 + kChunk<T> - 1) / kChunk<T> * kChunk<T>;
-    return R::merge(fold_run<R>(x, half), fold_run<R>(x + half, count - half));
-  }
-  T total = R::template identity<T>();
-  int64_t at = 0;
-  if (count >= kChunk<T>) {
-    T parts[kChunk<T>];
-    std::copy_n(x, kChunk<T>, parts);
-    for (at = kChunk<T>; at + kChunk<T> <= count; at += kChunk<T>) merge_into<R>(parts, x + at, kChunk<T>);
-    HWY_UNROLL(6)
-    for (int64_t half = kChunk<T> / 2; half > 0; half /= 2) {
-      for (int64_t i = 0; i < half; ++i) parts[i] = R::merge(parts[i], parts[half + i]);
-    }
-    total = parts[0];
-  }
-  T rest = R::template identity<T>();
-  for (; at < count; ++at) rest = R::merge(rest, x[at]);
-  return R::merge(total, rest);
-}
-
-// Merges into the totals from `first` on. Sums with room for errors follow Kahan.
-template <class R, class T>
-HWY_INLINE void merge_totals(const Totals& totals, int64_t first, const T* x, int64_t count) {
-  T* values = static_cast<T*>(totals.values) + first;
-  if (std::is_integral_v<T> || R::kOrders || totals.errors == nullptr) return merge_into<R>(values, x, count);
-  auto* sums = reinterpret_cast<double*>(values);
-  auto* errors = reinterpret_cast<double*>(static_cast<T*>(totals.errors) + first);
-  for (size_t i = 0; i < count * sizeof(T) / sizeof(double); ++i) {
-    const double term = reinterpret_cast<const double*>(x)[i] - errors[i];
-    const double sum = sums[i] + term;
-    const double error = (sum - sums[i]) - term;
-    errors[i] = std::isfinite(error) ? error : 0;
-    sums[i] = sum;
-  }
-}
-
-template <class R, class T>
-void fold_plain_columns(const Folding& job) {
-  auto* totals = static_cast<T*>(job.totals.values);
-  const auto [cols, rows] = job.extent;
-  if constexpr (!std::is_integral_v<T> && !R::kOrders) {
-    constexpr int64_t kWidth = 256;
-    T parts[kWidth];
-    for (int64_t first = 0; first < rows; first += kRun) {
-      for (int64_t at = 0; at < cols; at += kWidth) {
-        const int64_t count = std::min(kWidth, cols - at);
-        std::copy_n(job.row<T>(first) + at, count, parts);
-        for (int64_t row = first + 1; row < std::min(rows, first + kRun); ++row) {
-          merge_into<R>(parts, job.row<T>(row) + at, count);
-        }
-        merge_totals<R>(job.totals, at, parts, count);
-      }
-    }
-  } else {
-    for (int64_t row = 0; row < rows; ++row) {
-      const T* x = job.row<T>(row);
-      if constexpr (R::kIndexed) {
-        for (int64_t i = 0; i < cols; ++i) {
-          job.totals.indices[i] = R::beats(x[i], totals[i]) ? job.first_index + row : job.totals.indices[i];
-        }
-      }
-      merge_into<R>(totals, x, cols);
-    }
-  }
-}
-
-template <Combine kCombine, class T>
-void fold_plain(const Folding& job) {
-  using R = Rule<kCombine>;
-  if (job.direction == Direction::kDownColumns) return fold_plain_columns<R, T>(job);
-  const int64_t step = job.direction == Direction::kAlongRows ? 1 : 0;
-  for (int64_t row = 0; row < job.extent.rows; ++row) {
-    const T* x = job.row<T>(row);
-    const T value = fold_run<R>(x, job.extent.cols);
-    if constexpr (R::kIndexed) {
-      if (!R::beats(value, static_cast<T*>(job.totals.values)[row * step])) continue;
-      int64_t at = 0;
-      while (at + 1 < job.extent.cols && R::beats(value, x[at])) ++at;
-      job.totals.indices[row * step] = job.first_index + at;
-    }
-    merge_totals<R>(job.totals, row * step, &value, 1);
-  }
-}
-
-template <Combine kCombine>
-void fold_by(const Folding& job) {
-  switch (job.source.dtype) {
-    case DType::kBool:
-    case DType::kU8: return fold_plain<kCombine, uint8_t>(job);
-    case DType::kI32: return fold_plain<kCombine, int32_t>(job);
-    case DType::kI64: return fold_plain<kCombine, int64_t>(job);
-    case DType::kF64: return fold_plain<kCombine, double>(job);
-    case DType::kC128:
-      if constexpr (!Rule<kCombine>::kOrders) fold_plain<kCombine, std::complex<double>>(job);
-      return;
-    default: return fold_floats<kCombine>(job);
-  }
+void fold_difference_tile(Direction direction, Totals totals, const Source& a, const Source& b, Extent extent,
+                          bool squared) {
+  (squared ? fold_floats<Combine::kSum, SquaredDistances>
+           : fold_floats<Combine::kSum, Distances>)({direction, totals, a, extent, 0, b});
 }
 
 void fold_tile(Combine combine, Direction direction, Totals totals, const Source& source, Extent extent,
                int64_t first_index) {
-  constexpr void (*kLoops[])(const Folding&) = {fold_by<Combine::kSum>,    fold_by<Combine::kProduct>,
-                                                fold_by<Combine::kMax>,    fold_by<Combine::kMin>,
-                                                fold_by<Combine::kArgMax>, fold_by<Combine::kArgMin>};
+  constexpr void (*kLoops[])(const Folding&) = {fold_floats<Combine::kSum>,    fold_floats<Combine::kProduct>,
+                                                fold_floats<Combine::kMax>,    fold_floats<Combine::kMin>,
+                                                fold_floats<Combine::kArgMax>, fold_floats<Combine::kArgMin>};
   kLoops[static_cast<int>(combine)]({direction, totals, source, extent, first_index});
 }
 
 template <class T>
 void start_as(Combine combine, void* totals, int64_t count) {
+  constexpr int64_t kChunk = 16;  // A constant length lets the compiler vectorise.
   T identity = T(combine == Combine::kProduct ? 1 : 0);
   if constexpr (std::is_arithmetic_v<T>) {
     if (combine == Combine::kMax || combine == Combine::kArgMax) identity = Rule<Combine::kMax>::identity<T>();
@@ -379,8 +277,8 @@ void start_as(Combine combine, void* totals, int64_t count) {
   }
   auto* values = static_cast<T*>(totals);
   int64_t at = 0;
-  for (; at + kChunk<T> <= count; at += kChunk<T>) {
-    for (int64_t i = 0; i < kChunk<T>; ++i) values[at + i] = identity;
+  for (; at + kChunk <= count; at += kChunk) {
+    for (int64_t i = 0; i < kChunk; ++i) values[at + i] = identity;
   }
   std::fill(values + at, values + count, identity);
 }
@@ -388,6 +286,7 @@ void start_as(Combine combine, void* totals, int64_t count) {
 void start_values(Combine combine, DType total, void* totals, int64_t count) {
   switch (total) {
     case DType::kU8: return start_as<uint8_t>(combine, totals, count);
+    case DType::kI8: return start_as<int8_t>(combine, totals, count);
     case DType::kI32: return start_as<int32_t>(combine, totals, count);
     case DType::kI64: return start_as<int64_t>(combine, totals, count);
     case DType::kC128: return start_as<std::complex<double>>(combine, totals, count);
@@ -403,6 +302,7 @@ namespace opapi::simd {
 
 HWY_EXPORT(fold_tile);
 HWY_EXPORT(fold_product_tile);
+HWY_EXPORT(fold_difference_tile);
 HWY_EXPORT(start_values);
 
 void start_totals(Combine combine, DType total, Totals totals, int64_t count) {
@@ -414,8 +314,9 @@ void start_totals(Combine combine, DType total, Totals totals, int64_t count) {
 void fold(Combine combine, Direction direction, Totals totals, const Source& source, Extent extent,
           int64_t first_index) {
   if (combine == Combine::kMoments) return fold_moments(direction, totals, source, extent);
+  if (lane_of(source.dtype) != DType::kF32) return fold_plain(combine, direction, totals, source, extent, first_index);
   if (combine == Combine::kSum && direction == Direction::kAlongRows && extent.cols <= kLongestShortSum &&
-      extent.cols > 0 && (source.dtype == DType::kF32 || is_half(source.dtype))) {
+      extent.cols > 0) {
     return add_short_sums(static_cast<double*>(totals.values), source, extent);
   }
   HWY_DYNAMIC_DISPATCH(fold_tile)(combine, direction, totals, source, extent, first_index);
@@ -423,6 +324,11 @@ void fold(Combine combine, Direction direction, Totals totals, const Source& sou
 
 void fold_products(Direction direction, Totals totals, const Source& source, const Source& factor, Extent extent) {
   HWY_DYNAMIC_DISPATCH(fold_product_tile)(direction, totals, source, factor, extent);
+}
+
+void fold_differences(Direction direction, Totals totals, const Source& a, const Source& b, Extent extent,
+                      bool squared) {
+  HWY_DYNAMIC_DISPATCH(fold_difference_tile)(direction, totals, a, b, extent, squared);
 }
 
 }  // namespace opapi::simd

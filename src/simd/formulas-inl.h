@@ -1,4 +1,5 @@
-// What each instruction computes, written once for every lane type. libm.cpp has the lanes that are left out here.
+// What each instruction computes, written once for every lane type. The lanes that are left out here are in libm.cpp,
+// complex.cpp and integers.cpp.
 #if defined(OPAPI_SIMD_FORMULAS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef OPAPI_SIMD_FORMULAS_INL_H
 #undef OPAPI_SIMD_FORMULAS_INL_H
@@ -13,6 +14,8 @@ namespace opapi::simd::HWY_NAMESPACE {
 
 inline constexpr DTypeSet kIntegers = kSignedTypes | kUnsignedTypes;
 inline constexpr DTypeSet kReals = kFloatTypes | kIntegers;
+inline constexpr DTypeSet kDividedIntegers{DType::kI8, DType::kU8, DType::kI16, DType::kI32, DType::kU64};
+inline constexpr DTypeSet kDividedReals = kFloatTypes | kDividedIntegers;
 inline constexpr DTypeSet kInexact = kFloatTypes | kComplexTypes;
 inline constexpr DTypeSet kNumbers = kReals | kComplexTypes;
 inline constexpr DTypeSet kBytes{DType::kU8};
@@ -39,10 +42,10 @@ struct Formula {
 OPAPI_FORMULA(kAdd,          2, kNumbers,         a + b);
 OPAPI_FORMULA(kSub,          2, kNumbers,         a - b);
 OPAPI_FORMULA(kMul,          2, kNumbers,         times(a, b));
-OPAPI_FORMULA(kDiv,          2, kNumbers,         divide(a, b));
-OPAPI_FORMULA(kFloorDiv,     2, kReals,           floor_divide(a, b));
-OPAPI_FORMULA(kFmod,         2, kIntegers,        modulo(a, b));
-OPAPI_FORMULA(kRemainder,    2, kIntegers,        modulo(a, b) + (rounds_up(a, b) ? b : 0));
+OPAPI_FORMULA(kDiv,          2, kDividedReals,    divide(a, b));
+OPAPI_FORMULA(kFloorDiv,     2, kDividedReals,    floor_divide(a, b));
+OPAPI_FORMULA(kFmod,         2, kDividedIntegers, modulo(a, b));
+OPAPI_FORMULA(kRemainder,    2, kDividedIntegers, modulo(a, b) + (rounds_up(a, b) ? b : 0));
 OPAPI_FORMULA(kGcd,          2, kIntegers,        common_divisor(a, b));
 OPAPI_FORMULA(kMax,          2, kReals,           maximum(a, b));
 OPAPI_FORMULA(kMin,          2, kReals,           minimum(a, b));
@@ -52,15 +55,14 @@ OPAPI_FORMULA(kNegMulAdd,    3, kFloatTypes,      neg_mul_add(a, b, c));
 OPAPI_FORMULA(kAdd3,         3, kSingle,          a + b + c);
 OPAPI_FORMULA(kLerp,         3, kSingle,          mul_add(c, b - a, a));
 OPAPI_FORMULA(kNeg,          1, kNumbers,         negate(a));
-OPAPI_FORMULA(kAbs,          1, kNumbers,         magnitude(a));
+OPAPI_FORMULA(kAbs,          1, kReals,           magnitude(a));
 OPAPI_FORMULA(kSign,         1, kReals,           flag(a, like(a, 0) < a) - flag(a, a < like(a, 0)));
 OPAPI_FORMULA(kCopySign,     2, kFloatTypes,      copy_sign(a, b));
-OPAPI_FORMULA(kConj,         1, kComplexTypes,    std::conj(a));
-OPAPI_FORMULA(kEqual,        2, kNumbers,         flag(a, a == b));
-OPAPI_FORMULA(kNotEqual,     2, kNumbers,         choose(a == b, like(a, 0), like(a, 1)));
+OPAPI_FORMULA(kEqual,        2, kReals,           flag(a, a == b));
+OPAPI_FORMULA(kNotEqual,     2, kReals,           choose(a == b, like(a, 0), like(a, 1)));
 OPAPI_FORMULA(kLess,         2, kReals,           flag(a, a < b));
 OPAPI_FORMULA(kLessEqual,    2, kReals,           flag(a, a <= b));
-OPAPI_FORMULA(kSelect,       3, kNumbers,         select(a, b, c));
+OPAPI_FORMULA(kSelect,       3, kReals,           select(a, b, c));
 OPAPI_FORMULA(kMaskAbove,    3, kReals,           zero_if(a <= b, c));
 OPAPI_FORMULA(kAnd,          2, kIntegers,        a & b);
 OPAPI_FORMULA(kOr,           2, kIntegers,        a | b);
@@ -75,15 +77,15 @@ OPAPI_FORMULA(kClamp,        3, kReals,           clamp(a, b, c));
 OPAPI_FORMULA(kLeakyRelu,    2, kFloatTypes,      if_above(a, 0, a, a * b));
 OPAPI_FORMULA(kHardSigmoid,  1, kFloatTypes,      hard_sigmoid(a));
 OPAPI_FORMULA(kHardSwish,    1, kFloatTypes,      a * hard_sigmoid(a));
-OPAPI_FORMULA(kSqrt,         1, kInexact,         sqrt(a));
-OPAPI_FORMULA(kRsqrt,        1, kInexact,         like(a, 1) / sqrt(a));
+OPAPI_FORMULA(kSqrt,         1, kFloatTypes,      sqrt(a));
+OPAPI_FORMULA(kRsqrt,        1, kFloatTypes,      like(a, 1) / sqrt(a));
 OPAPI_FORMULA(kExp,          1, kSingleOrComplex, exp_of_moderate(a));
 OPAPI_FORMULA(kExpm1,        1, kSingleOrComplex, expm1(a));
 OPAPI_FORMULA(kLog,          1, kSingleOrComplex, log(a));
 OPAPI_FORMULA(kLog2,         1, kComplexTypes,    scalar::log_to_base(a, std::numbers::ln2));
 OPAPI_FORMULA(kLog10,        1, kComplexTypes,    scalar::log_to_base(a, std::numbers::ln10));
 OPAPI_FORMULA(kLog1p,        1, kSingleOrComplex, log1p(a));
-OPAPI_FORMULA(kPow,          2, kNumbers,         power(a, b));
+OPAPI_FORMULA(kPow,          2, kInexact,         power(a, b));
 OPAPI_FORMULA(kSin,          1, kSingleOrComplex, sin(a));
 OPAPI_FORMULA(kCos,          1, kSingleOrComplex, cos(a));
 OPAPI_FORMULA(kTan,          1, kComplexTypes,    std::tan(a));

@@ -126,11 +126,11 @@ HWY_INLINE Floats choose(FloatMask holds, Floats yes, Floats no) { return hn::If
 
 template <class T>
 HWY_INLINE T maximum(T a, T b) {
-  if constexpr (std::is_floating_point_v<T>) {
-    if (a == b) return bits_as<T>(bits_as<uint64_t>(a) & bits_as<uint64_t>(b));
-    if (std::isnan(a)) return a;
-  }
   return a > b ? a : b;
+}
+HWY_INLINE double maximum(double a, double b) {
+  const double larger = (a > b) | std::isnan(a) ? a : b;
+  return a == b ? bits_as<double>(bits_as<uint64_t>(a) & bits_as<uint64_t>(b)) : larger;
 }
 HWY_INLINE Floats maximum(Floats a, Floats b) {
   return hn::IfThenElse(a == b, hn::And(a, b), hn::IfThenElse(hn::Or(a > b, hn::IsNaN(a)), a, b));
@@ -149,7 +149,11 @@ template <class T>
 HWY_INLINE T clamp(T x, T lowest, T highest) {
   return minimum(maximum(x, lowest), highest);
 }
-// Cheaper, since it does not order the two zeros.
+// Cheaper, since they do not order the two zeros.
+HWY_INLINE double clamp(double x, double lowest, double highest) {
+  const double raised = choose((x < lowest) | std::isnan(lowest), lowest, x);
+  return choose((raised > highest) | std::isnan(highest), highest, raised);
+}
 HWY_INLINE Floats clamp(Floats x, Floats lowest, Floats highest) {
   const Floats raised = hn::IfThenElse(hn::Or(x < lowest, hn::IsNaN(lowest)), lowest, x);
   return hn::IfThenElse(hn::Or(raised > highest, hn::IsNaN(highest)), highest, raised);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "simd/norms.h"
 
@@ -151,6 +152,7 @@ HWY_EXPORT(normalise_rows_loop);
 HWY_EXPORT(normalise_segments_loop);
 
 void row_moments(const Source& x, Extent extent, Segments segments, float* means, float* variances) {
+  if (segments.pitch == extent.cols * size_of(x.dtype)) extent.cols *= std::exchange(segments.count, 1);
   HWY_DYNAMIC_DISPATCH(moments_loop)(x, extent, segments, means, variances);
 }
 

@@ -1,12 +1,9 @@
-// Transcendental functions of one double, complex number or integer, where libm has none of that name.
+// Transcendental functions of one double or complex number, where libm has none of that name.
 #pragma once
 
 #include <cmath>
 #include <complex>
-#include <concepts>
-#include <cstdint>
 #include <numbers>
-#include <utility>
 
 namespace opapi::simd::scalar {
 
@@ -57,19 +54,6 @@ template <class T>
 std::complex<T> power(std::complex<T> base, std::complex<T> exponent) {
   if (exponent == T{0}) return 1;
   return std::complex<T>(std::pow(std::complex<double>(base), std::complex<double>(exponent)));
-}
-
-// Wraps around. A negative power truncates to zero unless the base is 1 or -1.
-template <std::integral T>
-T power(T base, T exponent) {
-  if (std::cmp_less(exponent, 0)) return base == 1 || std::cmp_equal(base, -1) ? (exponent % 2 != 0 ? base : 1) : 0;
-  uint64_t result = 1;
-  auto square = static_cast<uint64_t>(static_cast<std::make_unsigned_t<T>>(base));
-  // Three bits a turn and no branch on any, so that small exponents all take one path.
-  for (auto bits = static_cast<uint64_t>(exponent); bits != 0;) {
-    for (int step = 0; step < 3; ++step, bits >>= 1, square *= square) result *= (square - 1) * (bits & 1) + 1;
-  }
-  return static_cast<T>(result);
 }
 
 }  // namespace opapi::simd::scalar

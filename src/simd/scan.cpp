@@ -1,6 +1,7 @@
 #include "simd/targets.h"
 
 #include <complex>
+#include <cstring>
 
 #include "simd/scan.h"
 
@@ -83,6 +84,20 @@ void scan_floats(const Scanning& job) {
   }
 }
 
+// Their constant length lets the compiler vectorise. Returns the columns that it has done.
+template <class R, class T>
+HWY_INLINE int64_t advance_chunks(T* totals, const T* x, T* y, int64_t cols) {
+  constexpr int64_t kChunk = 64 / sizeof(T);
+  int64_t at = 0;
+  for (; at + kChunk <= cols; at += kChunk) {
+    T next[kChunk];
+    for (int64_t i = 0; i < kChunk; ++i) next[i] = R::merge(totals[at + i], x[at + i]);
+    std::memcpy(totals + at, next, sizeof(next));
+    std::memcpy(y + at, next, sizeof(next));
+  }
+  return at;
+}
+
 template <Combine kCombine, class T, class Total = T>
 void scan_plain(const Scanning& job) {
   using R = Rule<kCombine>;
@@ -107,7 +122,9 @@ void scan_plain(const Scanning& job) {
     };
     const int64_t first = job.first_index;
     if (job.direction == Direction::kDownColumns) {
-      for (int64_t at = 0; at < cols; ++at) step(at, first + row, totals[at], places[at]);
+      int64_t at = 0;
+      if constexpr (!R::kIndexed) at = advance_chunks<R>(totals, x, y, cols);
+      for (; at < cols; ++at) step(at, first + row, totals[at], places[at]);
       continue;
     }
     auto total = static_cast<T>(totals[row]);

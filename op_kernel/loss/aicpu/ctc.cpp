@@ -130,10 +130,10 @@ class Trellis {
   }
 
   void emit(int64_t step) {
-    const T* log_probs = typed(operands_.log_probs) + frame(step);
+    const T* log_probs = typed(operands_.log_probs) + step * tiling_.strides[0] + index_ * tiling_.strides[1];
     T most = kNever;
     for (int64_t state = 0; state < states_; ++state)
-      most = std::max(most, latest_[state] += log_probs[class_of(state)]);
+      most = std::max(most, latest_[state] += log_probs[class_of(state) * tiling_.strides[2]]);
     if (!std::isfinite(most)) return;
     apply_with(Op::kSub, latest_, latest_, most);
     level_ += most;

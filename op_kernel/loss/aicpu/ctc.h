@@ -1,4 +1,4 @@
-// Connectionist temporal classification. All operands are row-major: targets int64, the rest float or double.
+// Connectionist temporal classification. Targets are int64, the rest float or double. All but log_probs are row-major.
 #pragma once
 
 #include "aicpu/scheduler.h"
@@ -25,6 +25,7 @@ struct CtcTiling {
   DType dtype;
   bool zero_infinity;
   Name target_name;
+  int64_t strides[3];  // Of log_probs, by step, sequence and class.
 
   int64_t scratch_per_shard() const { return kScratchRows * (states + 2 * kGuard); }
   std::span<CtcSequence> sequences() { return {reinterpret_cast<CtcSequence*>(this + 1), static_cast<size_t>(batch)}; }

@@ -1,0 +1,11 @@
+// The folds of integers, doubles and complex numbers, whose totals have the type of their elements.
+#pragma once
+
+#include "simd/fold.h"
+
+namespace opapi::simd {
+
+void fold_plain(Combine combine, Direction direction, Totals totals, const Source& source, Extent extent,
+                int64_t first_index);
+
+}  // namespace opapi::simd
