@@ -143,7 +143,12 @@ uint8_t Program::add_step(Step::Kind kind, uint8_t dest, uint8_t source) {
 
 uint8_t Program::slot_for(const Node& node, const uint8_t* slot_of) {
   if (node.kind == Node::kInput) {
-    return is_direct(node.index) ? node.index : add_step(Step::kGather, take_scratch(node.dtype), node.index);
+    // A plain copy goes straight from one view to the other, unless its output is streamed.
+    const bool is_copy = formula_.results_.size() == 1 && &node == &formula_.nodes_[formula_.results_[0]] &&
+                         node.dtype == operands().back().dtype && is_direct(input_count_) &&
+                         !slots_[input_count_].streaming;
+    if (is_direct(node.index)) return node.index;
+    return add_step(Step::kGather, is_copy ? input_count_ : take_scratch(node.dtype), node.index);
   }
   if (node.kind == Node::kConstant) {
     const uint8_t slot = add_slot({Slot::kConstant, node.dtype, false, 0, {}, {}});

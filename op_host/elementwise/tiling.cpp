@@ -27,15 +27,16 @@ struct RowAxis {
 // that gives the tile some size.
 RowAxis choose_row_axis(const Axes& axes) {
   const int last = axes.shape.size() - 1;
-  for (const Dims& strides : axes.strides) {
-    if (std::abs(strides[last]) <= 1) continue;
-    for (int axis = last - 1; axis >= 0; --axis) {
-      if (strides[axis] == 1) return {axis, true};
-    }
-  }
   int best = last - 1;
   for (int axis = last - 2; axis >= 0 && axes.shape[best] * axes.shape[last] < kSmallTile; --axis) {
     if (axes.shape[axis] > axes.shape[best]) best = axis;
+  }
+  for (const Dims& strides : axes.strides) {
+    if (std::abs(strides[last]) <= 1) continue;
+    for (int axis = last - 1; axis >= 0; --axis) {
+      const bool is_tiny = axes.shape[axis] * axes.shape[last] < kSmallTile / 2 && axes.shape[axis] < axes.shape[best];
+      if (std::abs(strides[axis]) == 1 && !is_tiny) return {axis, true};
+    }
   }
   return {best, false};
 }

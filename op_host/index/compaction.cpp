@@ -21,17 +21,24 @@ Tensor launch_compact(Plan& plan, kernels::CompactMode mode, const Tensor& mask,
                       const Tensor& list) {
   const Tensor bytes = apart_from(plan, as_byte_mask(plan, mask), mode == kernels::kSpreadValues ? *dense : list);
   const int64_t blocks = blocks_for(INT64_MAX, 2 * mask.numel());
-  const Tensor counts = plan.temporary({blocks}, DType::kI64);
+  const std::optional<Tensor> counts = count_shares(plan, bytes, blocks);
   const Tensor total = plan.temporary({}, DType::kI64);
   const kernels::CompactTiling tiling{mask.shape,     list.size(0),    size_of(list.dtype),
                                       list.stride(0), list.stride(-1), list.name};
-  for (const kernels::CompactMode key : {kernels::kCountChosen, mode}) {
-    plan.launch(core_kernel<kernels::compact>("Compact"), {blocks, key}, {bytes, dense, list, counts, total}, tiling);
-  }
+  plan.launch(core_kernel<kernels::compact>("Compact"), {blocks, mode}, {bytes, dense, list, counts, total}, tiling);
   return total;
 }
 
 }  // namespace
+
+std::optional<Tensor> count_shares(Plan& plan, const Tensor& bytes, int64_t blocks) {
+  if (blocks == 1) return std::nullopt;
+  const Tensor counts = plan.temporary({blocks}, DType::kI64);
+  const std::optional<Tensor> none;
+  plan.launch(core_kernel<kernels::compact>("Compact"), {blocks, kernels::kCountChosen},
+              {bytes, none, none, counts, none}, kernels::CompactTiling{bytes.shape, 0, 0, 0, 0, {}});
+  return counts;
+}
 
 void report_size(Plan& plan, const Tensor& out, const Dims& shape, int axis, const Tensor& size) {
   plan.executor().report_size(out, shape, axis, size);

@@ -57,7 +57,7 @@ class GridSampling {
 
   void sample(const Tensor& out) const {
     if (out.empty()) return;
-    const Tensor image = apart_from(plan_, packed_image(), out);
+    const Tensor image = apart_from(plan_, reads_in_place() ? planar(input_) : packed_image(), out);
     const Tensor grid = apart_from(plan_, contiguous(plan_, grid_), out);
     const Tensor samples = planar(out);
     if (samples.can_reshape(sample_shape())) return launch(GridJob::kSample, samples, image, grid);
@@ -96,6 +96,15 @@ class GridSampling {
   DType real() const { return simd::lane_of(input_.dtype); }
   Dims sample_shape() const { return {input_.size(0), channels_, points_}; }
 
+  // Whether too few pixels are read to repay a packed copy.
+  bool reads_in_place() const {
+    const Tensor image = planar(input_);
+    const bool is_packed = image.dtype == real() && arranged(input_).is_contiguous();
+    const int64_t reads = image.size(0) * channels_ * points_ * geometry_.taps();
+    return !is_packed && !interleaved_ && reads <= image.numel() && image.span() < INT32_MAX &&
+           std::ranges::all_of(image.strides, [](int64_t stride) { return stride >= 0; });
+  }
+
   // Each item of the image's gradient locates all the points again, so there are only as many as a few cores need.
   int64_t slice() const {
     constexpr int64_t kItems = 4;
@@ -104,17 +113,19 @@ class GridSampling {
     return (channels_ + parts * unit - 1) / (parts * unit) * unit;
   }
 
-  // `packed` is row-major, in the order that arranged() gives.
+  // `packed` is row-major, in the order that arranged() gives, unless it is read in place.
   void launch(GridJob job, const Tensor& samples, const Tensor& packed, const Tensor& grid,
               const std::optional<Tensor>& gradient = {}) const {
     Tensor image = packed;
-    image.strides = row_major_strides(image.shape);
+    const bool in_place = job == GridJob::kSample && reads_in_place();
+    if (!in_place) image.strides = row_major_strides(image.shape);
     if (interleaved_) image = image.move_dim(-1, 1);
     const Tensor flat = samples.reshape(sample_shape());
     kernels::GridTiling tiling{geometry_,
                                job,
                                samples.dtype,
                                interleaved_,
+                               in_place ? image.dtype : DType::kUndefined,
                                image.size(0),
                                channels_,
                                points_,

@@ -178,17 +178,26 @@ AxisTaps taps_along(int dim, const Tensor& to, const Tensor& from, const Resampl
                       : taps_of(how.filter, from.size(dim), to.size(dim), how.align_corners, scale);
 }
 
+bool only_picks(const Resampling& how) {
+  return !how.backward && (how.filter == Filter::kNearest || how.filter == Filter::kNearestExact);
+}
+
+bool picks_few(const Tensor& to, const Tensor& from, const Resampling& how) {
+  return only_picks(how) && 6 * to.numel() <= from.numel();
+}
+
 // Long pixels need no shuffles, and other types than floats and halves have none.
-bool is_best_copied(const Tensor& from, const Resampling& how) {
+bool is_best_copied(const Tensor& to, const Tensor& from, const Resampling& how) {
   constexpr int64_t kLongPixel = 32;
-  return !how.backward && (how.filter == Filter::kNearest || how.filter == Filter::kNearestExact) &&
-         (simd::lane_of(from.dtype) != DType::kF32 || from.size(kChannels) * size_of(from.dtype) >= kLongPixel);
+  return picks_few(to, from, how) || (only_picks(how) && (simd::lane_of(from.dtype) != DType::kF32 ||
+                                                          from.size(kChannels) * size_of(from.dtype) >= kLongPixel));
 }
 
 void pick_pixels(Plan& plan, const Tensor& to, const Tensor& from, const Resampling& how) {
   TilingWithTables<kernels::PixelsTiling> tiling;
   tiling.data.planes = to.size(0);
   tiling.data.channels = to.size(kChannels);
+  for (int dim = 0; dim <= kCols; ++dim) tiling.data.pitches[dim] = from.stride(dim) * size_of(from.dtype);
   for (int dim = kDepth; dim <= kCols; ++dim) {
     tiling.append_lists(tiling.data.axes[dim - kDepth], taps_along(dim, to, from, how));
   }
@@ -202,9 +211,9 @@ struct Pass {
   double growth;
 };
 
-// Both are row-major, of the five axes, and differ in shape.
+// Both have the five axes, and differ in shape. They are row-major, but for a source of which few pixels are picked.
 void run_passes(Plan& plan, const Tensor& to, Tensor from, const Resampling& how) {
-  if (is_best_copied(from, how)) return pick_pixels(plan, to, from, how);
+  if (is_best_copied(to, from, how)) return pick_pixels(plan, to, from, how);
   AxisTaps taps[kChannels];
   InlineVector<Pass, 3> passes;
   for (int dim = kDepth; dim <= kCols; ++dim) {
@@ -251,14 +260,17 @@ void resample(Plan& plan, const Tensor& to, const Tensor& from, const Resampling
   // If the two lie differently, the smaller one is copied.
   const bool interleaved = interleaves_channels(to.numel() > from.numel() ? to : from);
   const auto arranged = [&](const Tensor& images) { return interleaved ? images.move_dim(1, -1) : images; };
-  const auto five_axes = [&](const Tensor& packed, const Dims& images) {
+  const auto five_axes = [&](const Dims& images) {
     Dims shape{images[0] * (interleaved ? 1 : images[1]), 1, 1, 1, interleaved ? images[1] : 1};
     for (int dim = 2; dim < images.size(); ++dim) shape[kChannels - images.size() + dim] = images[dim];
-    return packed.reshape(shape);
+    return shape;
   };
-  const Tensor source = apart_from(plan, contiguous(plan, arranged(from)), to);
+  const Tensor view = arranged(from);
+  const bool stays =
+      picks_few(to, from, how) && view.can_reshape(five_axes(from.shape)) && (!interleaved || view.stride(-1) == 1);
+  const Tensor source = apart_from(plan, stays ? view : contiguous(plan, view), to);
   produce_contiguous(plan, arranged(to), to.dtype, [&](const Tensor& target) {
-    run_passes(plan, five_axes(target, to.shape), five_axes(source, from.shape), how);
+    run_passes(plan, target.reshape(five_axes(to.shape)), source.reshape(five_axes(from.shape)), how);
   });
 }
 

@@ -24,12 +24,7 @@ Tensor diagonal_of(const Tensor& matrix, int64_t diagonal) {
 }
 
 // Each diagonal is kept or zeroed as a whole, so one vector of bit masks, seen along the diagonals, serves all rows.
-void keep_triangle(Plan& plan, const Tensor& out, const Tensor& self, int64_t diagonal, bool upper) {
-  require_same_dtype(out, self);
-  require_shape(out, self.shape);
-  if (self.rank() == 0 && upper) return copy(plan, out, self);
-  require_rank(self, 2, 8);
-  if (self.empty()) return;
+void mask_diagonals(Plan& plan, const Tensor& out, const Tensor& self, int64_t diagonal, bool upper) {
   constexpr DType kByWidth[] = {DType::kI8, DType::kI16, DType::kI32, DType::kI64};
   const DType bits = kByWidth[std::countr_zero(static_cast<uint64_t>(size_of(self.dtype)))];
   const int64_t rows = self.size(-2);
@@ -44,6 +39,26 @@ void keep_triangle(Plan& plan, const Tensor& out, const Tensor& self, int64_t di
   Formula f(plan, bits);
   f.store(out.reinterpret(bits), call(Op::kAnd, f(self.reinterpret(bits)), masks));
   f.launch("Triangle");
+}
+
+void keep_triangle(Plan& plan, const Tensor& out, const Tensor& self, int64_t diagonal, bool upper) {
+  constexpr int64_t kLeastBlock = 16384;   // Elements that repay a launch of their own,
+  constexpr int64_t kLeastBlockRow = 256;  // in rows that repay being cut.
+  require_same_dtype(out, self);
+  require_shape(out, self.shape);
+  if (self.rank() == 0 && upper) return copy(plan, out, self);
+  require_rank(self, 2, 8);
+  if (self.empty()) return;
+  // The edge does not reach the end of a wide matrix, whose zeros need no reading.
+  const int64_t cols = self.size(-1);
+  const int64_t reach = self.size(-2) + std::clamp(diagonal, -self.size(-2), cols);
+  const int64_t rest = cols - round_up(std::max<int64_t>(reach, 1), 64);
+  if (upper || rest < kLeastBlockRow || self.numel() / cols * rest < kLeastBlock) {
+    return mask_diagonals(plan, out, self, diagonal, upper);
+  }
+  const int axis = self.rank() - 1;
+  mask_diagonals(plan, out.narrow(axis, 0, cols - rest), self.narrow(axis, 0, cols - rest), diagonal, upper);
+  fill(plan, out.narrow(axis, cols - rest, rest), 0);
 }
 
 bool fits(const Scalar& value, DType dtype) {

@@ -1,12 +1,11 @@
 #include "op_host/shape/pad.h"
 
-#include <utility>
-
-#include "op_host/elementwise/formula.h"
-#include "op_host/index/tiling.h"
+#include "op_host/common/tiling.h"
 #include "op_host/shape/nibbles.h"
 #include "op_host/shape/pad.ops.h"
 #include "op_host/shape/views.h"
+#include "op_kernel/pieces/borders.h"
+#include "opapi/vector_unit.h"
 
 namespace opapi::ops {
 namespace {
@@ -33,20 +32,23 @@ Segment clipped(Segment segment, int64_t size) {
   return {segment.to + skipped, end - segment.to - skipped, segment.from + skipped * segment.step, segment.step};
 }
 
-// The middle, and then the two borders.
-InlineVector<Segment, 3> segments_of(Border::Kind kind, int64_t size, int64_t before, int64_t after) {
-  const auto three = [&](int64_t left, int64_t right, int64_t step) -> InlineVector<Segment, 3> {
-    const int64_t padded = before + size + after;
-    return {clipped({before, size, 0}, padded), clipped({0, before, left, step}, padded),
-            clipped({before + size, after, right, step}, padded)};
-  };
-  if (kind == Border::kReflection) return three(before, size - 2, -1);
-  if (kind == Border::kReplication) return three(0, size - 1, 0);
+kernels::BorderAxis border_axis(Border::Kind kind, int64_t size, int64_t before, int64_t after) {
+  const int64_t padded = before + size + after;
+  if (kind == Border::kReflection) return {size, padded, before, before, size - 2, -1};
+  if (kind == Border::kReplication) return {size, padded, before, 0, size - 1, 0};
   // What the other side crops does not wrap round.
-  return three(size + std::min<int64_t>(after, 0) - before, std::max<int64_t>(-before, 0), 1);
+  return {size, padded, before, size + std::min<int64_t>(after, 0) - before, std::max<int64_t>(-before, 0), 1};
 }
 
-std::vector<AxisSegments> checked_segments(const Tensor& padded, const Tensor& self, IntArray padding, Border border) {
+// The middle, and then the two borders.
+InlineVector<Segment, 3> segments_of(const kernels::BorderAxis& axis) {
+  const int64_t end = axis.before + axis.size;
+  return {clipped({axis.before, axis.size, 0}, axis.padded),
+          clipped({0, axis.before, axis.left, axis.step}, axis.padded),
+          clipped({end, axis.padded - end, axis.right, axis.step}, axis.padded)};
+}
+
+kernels::BordersTiling checked_borders(const Tensor& padded, const Tensor& self, IntArray padding, Border border) {
   require_same_dtype(padded, self);
   require_rank(self, border.dims + 1, border.dims + 2);
   require(std::ssize(padding) == int64_t{2} * border.dims, "padding must have ", 2 * border.dims, " values, got ",
@@ -54,47 +56,46 @@ std::vector<AxisSegments> checked_segments(const Tensor& padded, const Tensor& s
   require(product(std::span<const int64_t>(self.shape).last(border.dims + 1)) > 0, self,
           " may be empty only in its batch dim, got ", self.shape);
   const Dims shape = padded_shape(self, padding, "padding");
-  std::vector<AxisSegments> axes;
+  kernels::BordersTiling tiling{product(std::span(shape).first(self.rank() - border.dims)), {}, self.dtype};
   for (size_t pair = 0; pair < padding.size(); pair += 2) {
     const int axis = self.rank() - 1 - static_cast<int>(pair / 2);
     const auto [least, most] = std::minmax(padding[pair], padding[pair + 1]);
     const int64_t limit = self.size(axis) + (border.kind == Border::kCircular ? std::min<int64_t>(least, 0) : 0);
     require(border.kind == Border::kReplication || most < limit,
             "padding must be less than the size of each dim of self, ", self.shape, ", got ", padding);
-    axes.push_back({axis, segments_of(border.kind, self.size(axis), padding[pair], padding[pair + 1])});
+    tiling.axes[2 - pair / 2] = border_axis(border.kind, self.size(axis), padding[pair], padding[pair + 1]);
   }
   require_shape(padded, shape);
-  return axes;
+  return tiling;
 }
 
 void pad_by(Plan& plan, const Tensor& out, const Tensor& self, IntArray padding, Border border) {
-  copy_segments(plan, out, self, checked_segments(out, self, padding, border));
-}
-
-// `sums` may have stride 0, along which the terms add up.
-void accumulate(Plan& plan, const Tensor& sums, const Tensor& terms) {
-  if (std::ranges::count(sums.strides, 0) > 0) {
-    // A scatter takes colliding writes in turn. Here its index chooses nothing.
-    const Tensor zero = uniform(plan, sums.shape, DType::kI32, 0);
-    return launch_indexed(plan, {kernels::kScatterCombining, terms, sums, zero, zero.strides, {0, 1}});
+  constexpr int64_t kLongRow = 4096;  // Pieces can cut and stream such rows.
+  const kernels::BordersTiling tiling = checked_borders(out, self, padding, border);
+  if (out.empty()) return;
+  if (out.is_contiguous() && out.size(-1) < kLongRow) {
+    return plan.launch(core_kernel<kernels::pad_borders>("PadBorders"),
+                       {blocks_for(out.numel() / out.size(-1), out.bytes() / 4 + out.numel())},
+                       {out, apart_from(plan, contiguous(plan, self), out)}, tiling);
   }
-  Formula f(plan, sums.dtype);
-  f.write(sums, f(sums) + terms);
+  std::vector<AxisSegments> axes;
+  for (int back = 1; back <= border.dims; ++back)
+    axes.push_back({self.rank() - back, segments_of(tiling.axes[3 - back])});
+  copy_segments(plan, out, self, axes);
 }
 
 void fold(Plan& plan, const Tensor& gradInput, const Tensor& gradOutput, const Tensor& self, IntArray padding,
           Border border) {
   require_same_dtype(gradInput, self);
   require_shape(gradInput, self.shape);
-  const std::vector<AxisSegments> axes = checked_segments(gradOutput, self, padding, border);
-  const Tensor terms = apart_from(plan, gradOutput, gradInput);
-  const Tensor sums = is_half(self.dtype) ? plan.temporary(self.shape, DType::kF32) : gradInput;
-  bool started = std::ranges::any_of(padding, [](int64_t size) { return size < 0; });
-  if (started) fill(plan, sums, 0);
-  for_each_piece(terms, sums, axes, [&](const Tensor& from, const Tensor& to) {
-    std::exchange(started, true) ? accumulate(plan, to, from) : copy(plan, to, from);
+  kernels::BordersTiling tiling = checked_borders(gradOutput, self, padding, border);
+  if (gradOutput.empty()) return fill(plan, gradInput, 0);
+  tiling.dtype = simd::lane_of(self.dtype);
+  const Tensor terms = apart_from(plan, contiguous(plan, gradOutput, tiling.dtype), gradInput);
+  produce_contiguous(plan, gradInput, tiling.dtype, [&](const Tensor& sums) {
+    plan.launch(core_kernel<kernels::fold_borders>("FoldBorders"), {blocks_for(tiling.volumes, 2 * terms.numel())},
+                {terms, sums}, tiling);
   });
-  if (is_half(self.dtype)) copy(plan, gradInput, sums);
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
 // Sliding windows as a view that overlaps itself: copied out, or summed back.
-#include "op_host/elementwise/formula.h"
+#include "op_host/common/tiling.h"
 #include "op_host/shape/pad.h"
 #include "op_host/shape/views.h"
 #include "op_host/shape/windows.ops.h"
+#include "op_kernel/pieces/overlaps.h"
 
 namespace opapi::ops {
 namespace {
@@ -26,31 +27,31 @@ Tensor slid(Tensor view, std::span<const Sliding> axes) {
   return view;
 }
 
-// `sums` is a view from slid(). Each launch takes a part of it that does not overlap itself.
-void add_windows(Plan& plan, const Tensor& sums, const Tensor& terms, std::span<const Sliding> axes) {
-  if (axes.empty()) {
-    Formula f(plan, sums.dtype);
-    return f.write(sums, f(sums) + terms);
-  }
-  const Sliding& it = axes.front();
-  const int64_t taps_apart = ceil_div(it.stride, it.dilation);
-  const bool by_window = it.windows < ceil_div(it.taps, taps_apart);
-  const int axis = by_window ? sums.rank() - static_cast<int>(axes.size()) : it.axis;
-  const int64_t part = by_window ? 1 : taps_apart;
-  for (int64_t start = 0; start < sums.size(axis); start += part) {
-    const int64_t length = std::min(part, sums.size(axis) - start);
-    add_windows(plan, sums.narrow(axis, start, length), terms.narrow(axis, start, length), axes.subspan(1));
-  }
+// Both are views in the shape that slid() gives, of row-major tensors whose planes start at axis `first`.
+kernels::OverlapsTiling overlaps_of(const Tensor& sums, const Tensor& terms, int first, const Dims& padded) {
+  constexpr int64_t kShortLoop = 8;
+  const auto from_first = [&](const Dims& dims) { return Dims(std::span(dims).subspan(first)); };
+  Axes axes{from_first(terms.shape), {from_first(terms.strides), from_first(sums.strides)}};
+  axes.simplify(4);
+  kernels::OverlapsTiling tiling{
+      product(std::span(padded).first(first)), product(from_first(padded)), product(axes.shape), {}};
+  for (int i = 0; i < 4; ++i) tiling.loops[i] = {axes.shape[i], axes.strides[1][i], axes.strides[0][i]};
+  if (axes.shape[3] < std::min(kShortLoop, axes.shape[2])) std::swap(tiling.loops[2], tiling.loops[3]);
+  return tiling;
 }
 
-// `out` is the middle of a tensor of shape `padded`, which the windows slide over.
+Tensor packed_terms(Plan& plan, const Tensor& terms, const Tensor& out) {
+  return apart_from(plan, contiguous(plan, terms, DType::kF32), out);
+}
+
+// `out` is the middle of a tensor of shape `padded`, which the windows slide over. `terms` is a view of packed_terms().
 void fold_windows(Plan& plan, const Tensor& out, const Dims& padded, const Tensor& terms,
                   std::span<const Sliding> axes) {
-  const bool direct = out.dtype == DType::kF32 && padded == out.shape;
+  const bool direct = out.dtype == DType::kF32 && padded == out.shape && out.is_contiguous();
   Tensor sums = direct ? out : plan.temporary(padded, DType::kF32);
-  const Tensor source = apart_from(plan, terms, sums);
-  fill(plan, sums, 0);
-  add_windows(plan, slid(sums, axes), source, axes);
+  const kernels::OverlapsTiling tiling = overlaps_of(slid(sums, axes), terms, axes.front().axis, padded);
+  plan.launch(core_kernel<kernels::sum_overlaps>("SumOverlaps"), {blocks_for(tiling.planes, 4 * terms.numel())},
+              {sums, terms}, tiling);
   if (direct) return;
   for (int axis = 0; axis < out.rank(); ++axis) {
     sums = sums.narrow(axis, (padded[axis] - out.size(axis)) / 2, out.size(axis));
@@ -116,7 +117,8 @@ void Im2colBackward(Plan& plan, const Tensor& gradOutput, IntArray inputSize, In
           ", got ", out.shape);
   require_shape(gradOutput, patches.matrix);
   if (out.empty()) return;
-  fold_windows(plan, out, patches.padded, reshaped(plan, gradOutput, slid(out, patches.axes).shape), patches.axes);
+  fold_windows(plan, out, patches.padded, packed_terms(plan, gradOutput, out).reshape(slid(out, patches.axes).shape),
+               patches.axes);
 }
 
 void UnfoldGrad(Plan& plan, const Tensor& gradOut, IntArray inputSizes, int64_t dim, int64_t size, int64_t step,
@@ -137,7 +139,8 @@ void UnfoldGrad(Plan& plan, const Tensor& gradOut, IntArray inputSizes, int64_t 
   const Sliding axes[] = {{axis, size, 1, (gradIn.size(axis) - size) / step + 1, step}};
   const Dims shape = slid(gradIn, axes).transpose(axis, -1).shape;
   check(gradOut.shape == shape, kStatus, gradOut, " must have shape ", shape, ", got ", gradOut.shape);
-  fold_windows(plan, gradIn, gradIn.shape, gradOut.transpose(axis, -1), axes);
+  if (gradIn.empty()) return;
+  fold_windows(plan, gradIn, gradIn.shape, packed_terms(plan, gradOut, gradIn).transpose(axis, -1), axes);
 }
 
 }  // namespace opapi::ops

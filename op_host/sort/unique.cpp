@@ -14,6 +14,9 @@ namespace {
 
 constexpr int64_t kNoDim = 1000;
 
+// Bytes have so few values that a tally stands in for the sort.
+enum class Method : uint8_t { kNeighbours, kTally };
+
 struct RunOutputs {
   Tensor values;
   std::optional<Tensor> inverse;
@@ -41,14 +44,12 @@ Tensor with_shape(Plan& plan, const Tensor& out, const Dims& shape) {
   return as_room(out).narrow(0, 0, product(shape)).reshape(shape);
 }
 
-// Whether each slice of [outer, length, inner] differs from the one before it.
-Tensor starts_a_run(Plan& plan, const Tensor& slices) {
+// Whether each slice of [outer, length, inner] but the last differs from the next.
+Tensor ends_a_run(Plan& plan, const Tensor& slices) {
   const int64_t length = slices.size(1);
-  const Tensor starts = plan.temporary({1, length, 1}, DType::kBool);
-  if (length > 0) fill(plan, starts.narrow(1, 0, 1), true);
-  if (length < 2) return starts;
+  const Tensor target = plan.temporary({1, std::max<int64_t>(length - 1, 0), 1}, DType::kBool);
+  if (length < 2) return target;
   const Tensor later = slices.narrow(1, 1, length - 1);
-  const Tensor target = starts.narrow(1, 1, length - 1);
   const Tensor differs = later.shape == target.shape ? target : plan.temporary(later.shape, DType::kBool);
   Formula f(plan, slices.dtype);
   const Value x = f(later);
@@ -59,12 +60,12 @@ Tensor starts_a_run(Plan& plan, const Tensor& slices) {
   } else if (later.shape != target.shape) {
     Reduction(plan, later.shape, Dims{0, 2}).run(Combine::kMax, Term(plan, differs), target);
   }
-  return starts;
+  return target;
 }
 
 // `order` says where each slice along the axis came from, and `inverse_shape` how the caller sees them.
 void find_runs(Plan& plan, Tensor input, int axis, const std::optional<Tensor>& order, const Dims& inverse_shape,
-               RunOutputs out) {
+               RunOutputs out, Method method = Method::kNeighbours) {
   require_same_dtype(out.values, input);
   const Dims shape = input.shape;
   const int64_t length = shape[axis];
@@ -89,12 +90,16 @@ void find_runs(Plan& plan, Tensor input, int axis, const std::optional<Tensor>& 
                                    .value_room = values.numel(),
                                    .count_room = counts ? counts->numel() : length,
                                    .count_step = counts ? counts->stride(0) : 0};
-  const Tensor starts = plan.temporary({length, 1}, DType::kI64);
-  const Tensor marks = starts_a_run(plan, input.reshape({data.outer, length, data.inner}));
-  const Tensor total = list_coordinates(plan, starts, marks.reshape({length}));
+  const Tensor total = plan.temporary({}, DType::kI64);
   const auto write = [&](const std::optional<Tensor>& inverse) {
-    plan.launch(aicpu_kernel<kernels::write_runs>("Unique"), {blocks_for(length, 4 * input.numel())},
-                {input, starts, total, order, values, inverse, counts}, data);
+    if (method == Method::kTally) {
+      return plan.launch(aicpu_kernel<kernels::tally_bytes>("Unique"), {}, {input, total, values, inverse, counts},
+                         data);
+    }
+    const Tensor ends = ends_a_run(plan, input.reshape({data.outer, length, data.inner}));
+    const int64_t shards = blocks_for(std::max<int64_t>(ends.numel(), 1), 2 * input.numel());
+    plan.launch(aicpu_kernel<kernels::write_runs>("Unique"), {shards},
+                {input, ends, count_shares(plan, ends, shards), order, total, values, inverse, counts}, data);
   };
   if (out.inverse) {
     produce_contiguous(plan, with_shape(plan, *out.inverse, inverse_shape), out.inverse->dtype, write);
@@ -107,6 +112,8 @@ void find_runs(Plan& plan, Tensor input, int axis, const std::optional<Tensor>& 
 
 void distinct_elements(Plan& plan, const Tensor& self, const RunOutputs& out) {
   if (out.inverse) require_shape(*out.inverse, self.shape);
+  if (size_of(self.dtype) == 1)
+    return find_runs(plan, flattened(plan, self), 0, std::nullopt, self.shape, out, Method::kTally);
   Tensor sorted = plan.temporary({self.numel()}, self.dtype);
   sorted.name = self.name;
   const Tensor order = plan.temporary(sorted.shape, DType::kI64);

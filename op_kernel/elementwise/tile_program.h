@@ -59,6 +59,10 @@ class TileProgram {
     return {const_cast<void*>(place.data), place.dtype, slots_[step.dest].streaming, place.pitch};
   }
 
+  simd::Steps steps_of(int slot) const {
+    return slots_[slot].place == Slot::kOperand ? slots_[slot].steps : simd::Steps{1, tiling_.tile.cols};
+  }
+
   // Up to the first step that stores its result, whose index it returns.
   size_t execute_chain(std::span<const Step> steps, simd::Extent extent) const {
     simd::Link links[simd::kMaxLinks];
@@ -81,7 +85,6 @@ class TileProgram {
   void execute(const Step& step, simd::Extent extent) const {
     const simd::Dest dest = dest_of(step);
     const simd::Source& first = views_[step.sources[0]];
-    const simd::Steps packed{1, tiling_.tile.cols};
     switch (step.kind) {
       case Step::kApply: {
         const simd::Source sources[] = {first, views_[step.sources[1]], views_[step.sources[2]],
@@ -91,10 +94,9 @@ class TileProgram {
       case Step::kConvert: return simd::convert(dest, first, extent);
       case Step::kConvertTiesAway: return simd::convert_rounded(dest, first, extent, simd::Rounding::kNearestAway);
       case Step::kGather:
-        return simd::copy_strided(dest.data, packed, first.data, slots_[step.sources[0]].steps, extent,
-                                  size_of(dest.dtype));
       case Step::kScatter:
-        return simd::copy_strided(dest.data, slots_[step.dest].steps, first.data, packed, extent, size_of(dest.dtype));
+        return simd::copy_strided(dest.data, steps_of(step.dest), first.data, steps_of(step.sources[0]), extent,
+                                  size_of(dest.dtype));
     }
   }
 

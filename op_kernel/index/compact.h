@@ -21,6 +21,15 @@ struct CompactTiling {
   Name list_name;
 };
 
+struct Chosen {
+  int64_t before;  // In the shares of earlier blocks.
+  int64_t own;
+  int64_t total;
+};
+
+// `counts` has what kCountChosen wrote. It is null for a single block, which counts for itself.
+Chosen chosen_of(const uint8_t* mask, int64_t length, const uint8_t* counts, int64_t block, int64_t blocks);
+
 // `counts` has an int64 for each block, and `total` gets their sum.
 void compact(uint8_t* mask, uint8_t* dense, uint8_t* list, uint8_t* counts, uint8_t* total, uint8_t* tiling);
 

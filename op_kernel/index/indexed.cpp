@@ -33,8 +33,13 @@ class Walk {
       for (int64_t i = 0; i < tiling_.line.part; ++i) origins_[i] = i * tiling_.line_step.dense;
     }
     Odometer at(std::span(tiling_.tiles, tiling_.rank), groups.begin * tiling_.group);
-    for (int64_t left = (groups.end - groups.begin) * tiling_.group; left > 0; --left, at.advance())
-      run_tile(operands, at);
+    const int axis = moves_elements() && mode_ != kCheckIndices ? axis_of_lines() : -1;
+    for (int64_t left = (groups.end - groups.begin) * tiling_.group; left > 0;) {
+      const int64_t lines = axis < 0 ? 1 : std::min(left, tiling_.tiles[axis] - at[axis]);
+      run_tiles(operands, at, lines, tiling_.tile_steps[std::max(axis, 0)]);
+      left -= lines;
+      for (int64_t i = 0; i < lines && left > 0; ++i) at.advance();
+    }
     if (tiling_.streaming) simd::finish_streaming();
   }
 
@@ -49,16 +54,25 @@ class Walk {
     return tiling_.row.whole == 1 && tiling_.op == simd::Op::kAdd && tiling_.dense_dtype == DType::kF32;
   }
 
-  bool move_elements(Operands operands, const simd::Indices& indices) const {
-    const simd::ElementLine line{operands.dense, tiling_.line_step.dense, operands.table,
-                                 tiling_.stride, tiling_.line_step.table, indices,
-                                 tiling_.range};
+  // The axis along which whole lines follow each other, or -1.
+  int axis_of_lines() const {
+    int axis = tiling_.rank - 1;
+    while (axis >= 0 && tiling_.tiles[axis] == 1) --axis;
+    return axis == tiling_.line.axis ? -1 : axis;
+  }
+
+  bool move_elements(Operands operands, const simd::Indices& indices, int64_t lines, const IndexedSteps& pitch) const {
+    const simd::ElementLine line{
+        operands.dense, tiling_.line_step.dense, operands.table, tiling_.stride, tiling_.line_step.table,
+        indices,        tiling_.range,           lines,          pitch.dense,    pitch.table,
+        pitch.index};
     if (mode_ == kScatterCombining) return simd::scatter_add_floats(line);
     const int64_t width = tiling_.row.whole * size_of(tiling_.table_dtype);
     return mode_ == kGather ? simd::gather_elements(line, width) : simd::scatter_elements(line, width);
   }
 
-  void run_tile(Operands operands, const Odometer& at) {
+  // Only tiles of single elements come several at a time.
+  void run_tiles(Operands operands, const Odometer& at, int64_t lines, const IndexedSteps& pitch) {
     int64_t position = 0;
     for (int axis = 0; axis < tiling_.rank; ++axis) {
       const IndexedSteps& step = tiling_.tile_steps[axis];
@@ -72,7 +86,11 @@ class Walk {
                                 tiling_.line_step.index / size_of(tiling_.index_dtype), length(tiling_.line)};
     if (mode_ == kCheckIndices) return check(indices, position);
     if (moves_elements()) {
-      if (!move_elements(operands, indices)) check(indices, position);
+      if (move_elements(operands, indices, lines, pitch)) return;
+      for (int64_t i = 0; i < lines; ++i) {
+        check({operands.index + i * pitch.index, indices.dtype, indices.step, indices.count},
+              position + i * pitch.position);
+      }
       return;
     }
     if (indices.data != located_.data || indices.count != located_.count) locate(indices, position);

@@ -58,7 +58,8 @@ class GridWorker {
                         nullptr,
                         tiling_.image_strides[1],
                         0,
-                        tiling_.interleaved};
+                        tiling_.interleaved,
+                        tiling_.in_place};
     const int64_t in_grid = (batch * tiling_.points + point) * tiling_.geometry.axes * size_of(tiling_.dtype);
     const simd::Extent coordinates{step.points * tiling_.geometry.axes, 1};
     simd::convert({own.coordinates, kReal}, {tensors_.grid + in_grid, tiling_.dtype, false, 0, simd::kPrefetchBytes},
@@ -67,8 +68,8 @@ class GridWorker {
 
     for (int64_t channel = channels.begin; channel < channels.end; channel += kGridChannels) {
       step.channels = std::min(kGridChannels, channels.end - channel);
-      step.image = reinterpret_cast<Real*>(tensors_.image) + batch * tiling_.image_strides[0] +
-                   channel * tiling_.image_strides[1];
+      step.image = tensors_.image + (batch * tiling_.image_strides[0] + channel * tiling_.image_strides[1]) *
+                                        size_of(tiling_.in_place == DType::kUndefined ? kReal : tiling_.in_place);
       const auto [by_batch, by_channel, by_point] = tiling_.sample_strides;
       uint8_t* const samples =
           tensors_.samples + (batch * by_batch + channel * by_channel + point * by_point) * size_of(tiling_.dtype);

@@ -12,12 +12,14 @@ enum class GridJob : uint8_t {
   kGridGradient,   // Writes the gradient, with the samples as that of the forward result.
 };
 
-// The image holds floats or doubles. The grid and its gradient are row-major. The samples are [batch, channel, point].
+// The image holds floats or doubles, unless it is read in place. The grid and its gradient are row-major. The samples
+// are [batch, channel, point].
 struct GridTiling {
   simd::GridGeometry geometry;
   GridJob job;
   DType dtype;  // Of all but the image.
   bool interleaved;
+  DType in_place;  // As in a GridStep.
   int64_t batches;
   int64_t channels;
   int64_t points;

@@ -172,13 +172,14 @@ void pick_pixels(GM_ADDR out, GM_ADDR self, GM_ADDR tiling_data) {
     const int64_t count = std::min(kStrip, cols.to - first);
     for (int64_t i = 0; i < count; ++i) {
       targets[i] = (first + i) * pixel;
-      sources[i] = source(cols, first + i) * pixel;
+      sources[i] = source(cols, first + i) * tiling.pitches[3];
     }
     Odometer at(sizes, lines.begin);
     for (int64_t line = lines.begin; line < lines.end; ++line, at.advance()) {
-      const int64_t origin = (at[0] * depth.from + source(depth, at[1])) * rows.from + source(rows, at[2]);
-      simd::move_rows({out + line * cols.to * pixel, targets}, {self + origin * cols.from * pixel, sources}, count,
-                      pixel, tiling.streaming);
+      const int64_t origin = at[0] * tiling.pitches[0] + source(depth, at[1]) * tiling.pitches[1] +
+                             source(rows, at[2]) * tiling.pitches[2];
+      simd::move_rows({out + line * cols.to * pixel, targets}, {self + origin, sources}, count, pixel,
+                      tiling.streaming);
     }
   }
   if (tiling.streaming) simd::finish_streaming();

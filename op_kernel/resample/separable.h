@@ -53,6 +53,7 @@ struct PixelsTiling {
   int64_t planes;
   AxisTables<float> axes[3];
   int64_t channels;
+  int64_t pitches[4];  // Of the source, in bytes. It may be any view whose pixels are contiguous.
   DType from_dtype;
   DType to_dtype;
   bool streaming;

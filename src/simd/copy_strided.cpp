@@ -2,6 +2,7 @@
 #include "simd/targets.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -107,6 +108,24 @@ bool copy_to_rows(D tag, T* to, int64_t to_pitch, const T* from, Steps from_step
   return true;
 }
 
+#if HWY_TARGET <= HWY_AVX3
+// To every second element.
+template <class T>
+void spread_rows(T* to, int64_t to_pitch, const T* from, int64_t from_pitch, Extent extent) {
+  constexpr hn::CappedTag<T, 32 / sizeof(T)> kTag;
+  constexpr hn::Half<decltype(kTag)> kHalf;
+  const auto even = hn::MaskFromVec(hn::OddEven(hn::Zero(kTag), hn::Not(hn::Zero(kTag))));
+  for (int64_t row = 0; row < extent.rows; ++row, to += to_pitch, from += from_pitch) {
+    cover(kHalf, extent.cols, [&](int64_t at) HWY_ATTR {
+      const auto part = hn::LoadU(kHalf, from + at);
+      const auto twice =
+          hn::Combine(kTag, hn::InterleaveUpper(kHalf, part, part), hn::InterleaveLower(kHalf, part, part));
+      hn::BlendedStore(twice, even, kTag, to + 2 * at);
+    });
+  }
+}
+#endif
+
 // From `length` groups of two or three elements to as many planes.
 template <class D, class T>
 void split_groups(D tag, T* to, int64_t pitch, const T* from, int64_t planes, int64_t length) {
@@ -189,7 +208,7 @@ void transpose(D tag, T* to, int64_t to_pitch, const T* from, int64_t from_pitch
     }
   }
   // Rows far apart may share a set of the cache, so the side that has them is finished a few rows at a time.
-  const int64_t band = to_pitch > from_pitch ? kSide : extent.rows;
+  const int64_t band = std::abs(to_pitch) > std::abs(from_pitch) ? kSide : extent.rows;
   for (int64_t first = 0; first < extent.rows; first += band) {
     for (int64_t next_col = 0; next_col < extent.cols; next_col += kCols) {
       const int64_t col = std::min(next_col, extent.cols - kCols);
@@ -216,7 +235,18 @@ HWY_INLINE void copy_as(void* to_bytes, Steps to_steps, const void* from_bytes, 
   if constexpr (sizeof(T) < 16) {
     // Many lines at a time would evict each other when their pitch is a power of two.
     constexpr hn::CappedTag<T, std::min<size_t>(16, 32 / sizeof(T))> kTag;
+#if HWY_TARGET <= HWY_AVX3  // Elsewhere a masked store is slow, or rewrites the gaps.
+    if (to_steps.col == 2 && from_steps.col == 1 && extent.cols > 32) {
+      return spread_rows(to, to_steps.row, from, from_steps.row, extent);
+    }
+#endif
     if (to_steps.col == 1 && copy_to_rows(kTag, to, to_steps.row, from, from_steps, extent)) return;
+    if (to_steps.col == 1 && from_steps.row == -1) {  // From the last row up, the source rises.
+      to += (extent.rows - 1) * to_steps.row;
+      from -= extent.rows - 1;
+      to_steps.row = -to_steps.row;
+      from_steps.row = 1;
+    }
     if (to_steps.col == 1 && from_steps.row == 1) {
       return transpose(kTag, to, to_steps.row, from, from_steps.col, extent);
     }

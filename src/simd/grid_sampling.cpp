@@ -123,11 +123,17 @@ class Sampler {
         points_(step.points),
         channels_(step.channels),
         channel_pitch_(step.channel_pitch),
-        interleaved_(step.interleaved) {}
+        interleaved_(step.interleaved),
+        in_place_(step.in_place) {}
 
   void run(GridOp op) const {
     if (op == GridOp::kLocate || op == GridOp::kLocateWithSlopes) return locate(op == GridOp::kLocateWithSlopes);
     if (op == GridOp::kDifferentiate) return differentiate();
+    if constexpr (std::is_same_v<Real, float>) {
+      if (in_place_ == DType::kF16) return sample_gathered<Float16>(*this);
+      if (in_place_ == DType::kBF16) return sample_gathered<BFloat16>(*this);
+    }
+    if (in_place_ != DType::kUndefined) return sample_gathered<Real>(*this);
     switch (geometry_.taps()) {
       case 1: return visit<1>(op);
       case 4: return visit<4>(op);
@@ -336,8 +342,8 @@ class Sampler {
     }
     Real* plane = image_;
     for (int64_t channel = 0; channel < channels_; ++channel, plane += channel_pitch_) {
-      Real* const at = own_.values + channel * kGridPoints + point;
-      auto value = kOp == GridOp::kSample ? hn::Set(kOne, -Real{0}) : hn::LoadU(kOne, at);
+      const Real* const at = own_.values + channel * kGridPoints + point;
+      auto value = hn::LoadU(kOne, at);
       HWY_UNROLL(16)
       for (int tap = 0; tap < kTaps; ++tap) {
         const bool is_inside = !kChecked || offsets[tap] >= 0;
@@ -345,7 +351,6 @@ class Sampler {
         accumulate<kOp>(factors[tap], pixel, value);
         if (kOp == GridOp::kSpread && is_inside) hn::StoreU(pixel, kOne, plane + offsets[tap]);
       }
-      if (kOp == GridOp::kSample) hn::StoreU(value, kOne, at);
     }
     if constexpr (kOp == GridOp::kCorrelate) {
       HWY_UNROLL(16)
@@ -362,6 +367,44 @@ class Sampler {
         self.visit_point<kTaps, kOp, false>(point);
       } else {
         self.visit_point<kTaps, kOp, true>(point);
+      }
+    }
+  }
+
+  // The pixels are fetched one by one, which is faster than a gather, and weighed as vectors. No branch depends on
+  // them.
+  template <class T>
+  HWY_NOINLINE static void sample_gathered(const Sampler self) {
+    const int taps = self.geometry_.taps();
+    const int64_t end = self.whole_points();
+    HWY_ALIGN int32_t places[Footprints<Real>::kTaps][kGridPoints];
+    HWY_ALIGN T pixels[Footprints<Real>::kTaps][kGridPoints];
+    for (int tap = 0; tap < taps; ++tap) {
+      for (int64_t at = 0; at < end; at += kLanes) {
+        hn::Store(hn::Max(hn::LoadU(kInts, self.own_.offsets[tap] + at), hn::Zero(kInts)), kInts, places[tap] + at);
+      }
+    }
+    for (int64_t channel = 0; channel < self.channels_; ++channel) {
+      const T* const plane = reinterpret_cast<const T*>(self.image_) + channel * self.channel_pitch_;
+      for (int tap = 0; tap < taps; ++tap) {
+        for (int64_t at = 0; at < end; at += kLanes) {
+          HWY_UNROLL(16)
+          for (int64_t i = 0; i < kLanes; ++i) pixels[tap][at + i] = plane[places[tap][at + i]];
+        }
+      }
+      for (int64_t at = 0; at < end; at += kCount) {
+        Reals sum = hn::Set(kTag, -Real{0});
+        for (int tap = 0; tap < taps; ++tap) {
+          Reals pixel;
+          if constexpr (std::is_same_v<T, Real>) {
+            pixel = hn::Load(kTag, pixels[tap] + at);
+          } else {
+            pixel = load(pixels[tap] + at);
+          }
+          sum = hn::MulAdd(hn::LoadU(kTag, self.own_.weights[tap] + at),
+                           hn::IfThenElseZero(self.inside(tap, at), pixel), sum);
+        }
+        hn::StoreU(sum, kTag, self.own_.values + channel * kGridPoints + at);
       }
     }
   }
@@ -435,7 +478,11 @@ class Sampler {
     if constexpr (std::is_same_v<Real, float> && kOp != GridOp::kSpread && kLanes >= 8) {
       if (follows_rows()) return visit_rows<kTaps, kOp>(*this);
     }
-    visit_planes<kTaps, kOp>(*this);
+    if constexpr (kOp == GridOp::kSample) {
+      sample_gathered<Real>(*this);
+    } else {
+      visit_planes<kTaps, kOp>(*this);
+    }
   }
 
   template <int kTaps>
@@ -452,6 +499,7 @@ class Sampler {
   int64_t channels_;
   int64_t channel_pitch_;
   bool interleaved_;
+  DType in_place_;
 };
 
 }  // namespace

@@ -56,6 +56,7 @@ struct GridStep {
   int64_t channel_pitch;
   int64_t channels;
   bool interleaved;  // Vectors run along the channels, whose pitch is 1, and not along the points.
+  DType in_place;    // For kSample from any view of floats or halves, its dtype. Or else undefined.
 };
 
 enum class GridOp : uint8_t {

@@ -27,17 +27,22 @@ struct AddFloat {
 
 // kPacked: all three operands are contiguous along the line.
 template <class Move, class Index, bool kPacked>
-bool walk(const ElementLine line) {
-  const auto* indices = static_cast<const Index*>(line.indices.data);
+bool walk(ElementLine line) {
+  for (const auto* next = static_cast<const uint8_t*>(line.indices.data); line.lines > 0; --line.lines) {
+    const auto* indices = reinterpret_cast<const Index*>(next);
 #pragma GCC unroll 4
-  for (int64_t i = 0; i < line.indices.count; ++i) {
-    int64_t index = indices[kPacked ? i : i * line.indices.step];
-    if (static_cast<uint64_t>(index) >= static_cast<uint64_t>(line.range.size)) [[unlikely]] {
-      if (!line.range.contains(index)) return false;
-      index += line.range.size;
+    for (int64_t i = 0; i < line.indices.count; ++i) {
+      int64_t index = indices[kPacked ? i : i * line.indices.step];
+      if (static_cast<uint64_t>(index) >= static_cast<uint64_t>(line.range.size)) [[unlikely]] {
+        if (!line.range.contains(index)) return false;
+        index += line.range.size;
+      }
+      Move::run(line.dense + i * (kPacked ? Move::kWidth : line.step),
+                line.table + (kPacked ? index * Move::kWidth : index * line.stride + i * line.drift));
     }
-    Move::run(line.dense + i * (kPacked ? Move::kWidth : line.step),
-              line.table + (kPacked ? index * Move::kWidth : index * line.stride + i * line.drift));
+    line.dense += line.dense_pitch;
+    line.table += line.table_pitch;
+    next += line.index_pitch;
   }
   return true;
 }

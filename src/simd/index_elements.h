@@ -14,6 +14,12 @@ struct ElementLine {
   int64_t drift;
   Indices indices;
   IndexRange range;
+
+  // Further lines like it follow, each this many bytes after the last.
+  int64_t lines = 1;
+  int64_t dense_pitch = 0;
+  int64_t table_pitch = 0;
+  int64_t index_pitch = 0;
 };
 
 constexpr bool is_element(int64_t bytes) { return bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8; }

@@ -37,15 +37,28 @@ int64_t count_set_loop(const uint8_t* mask, int64_t length) {
 }
 
 int64_t find_set_loop(int64_t* offsets, const uint8_t* mask, int64_t length, int64_t stride) {
+  [[maybe_unused]] const int64_t firsts[] = {0,          stride,     2 * stride, 3 * stride,
+                                             4 * stride, 5 * stride, 6 * stride, 7 * stride};
   int64_t* next = offsets;
   int64_t at = 0;
   for (; at + kMaskWord <= length; at += kMaskWord) {
-    for (uint64_t word = set_bits(mask + at); word != 0; word &= word - 1) {
-      *next++ = (at + std::countr_zero(word)) * stride;
+    uint64_t word = set_bits(mask + at);
+#if HWY_TARGET <= HWY_AVX3  // Highway 1.0.3 is slow to compress 64-bit lanes.
+    if (std::popcount(word) > 4) {
+      constexpr hn::ScalableTag<int64_t> kTag;
+      auto places = hn::Set(kTag, at * stride) + hn::LoadU(kTag, firsts);
+      HWY_UNROLL(8)
+      for (int part = 0; part < 8; ++part, word >>= 8, places += hn::Set(kTag, 8 * stride)) {
+        _mm512_storeu_si512(next, _mm512_maskz_compress_epi64(static_cast<uint8_t>(word), places.raw));
+        next += std::popcount(static_cast<uint8_t>(word));
+      }
     }
+#endif
+    for (; word != 0; word &= word - 1) *next++ = (at + std::countr_zero(word)) * stride;
   }
   for (; at < length; ++at) {
-    if (mask[at] != 0) *next++ = at * stride;
+    *next = at * stride;
+    next += mask[at] != 0 ? 1 : 0;
   }
   return next - offsets;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "simd/sort_keys.h"
 
@@ -175,6 +176,45 @@ int64_t count_below_nan(const SortRow& row) {
   return filter_row(nullptr, {row.data, row.length, row.dtype, false}, {nan, nan}, 0).below;
 }
 
+// Quickselect without branches. Smaller keys close up in place, and larger ones go to the spare.
+int64_t select_by_parting(int64_t* keys, int64_t* spare, int64_t count, int64_t rank) {
+  for (int rounds = 2 * static_cast<int>(std::bit_width<uint64_t>(count)) + 4; rounds > 0; --rounds) {
+    const int64_t a = keys[count / 4];
+    const int64_t b = keys[count / 2];
+    const int64_t pivot = std::max(std::min(a, b), std::min(std::max(a, b), keys[count - 1 - count / 4]));
+    int64_t smaller = 0;
+    int64_t larger = 0;
+    int64_t at = 0;
+#if HWY_TARGET <= HWY_AVX3  // Highway 1.0.3 is slow to compress 64-bit lanes.
+    for (; at + kKeyLanes <= count; at += kKeyLanes) {
+      const auto key = hn::LoadU(kKeys, keys + at);
+      const auto append = [&](int64_t* to, auto mask) HWY_ATTR {
+        _mm512_storeu_si512(to, _mm512_maskz_compress_epi64(mask.raw, key.raw));
+        return static_cast<int64_t>(hn::CountTrue(kKeys, mask));
+      };
+      smaller += append(keys + smaller, key < hn::Set(kKeys, pivot));
+      larger += append(spare + larger, key > hn::Set(kKeys, pivot));
+    }
+#endif
+    for (; at < count; ++at) {
+      const int64_t key = keys[at];
+      keys[smaller] = spare[larger] = key;
+      smaller += key < pivot ? 1 : 0;
+      larger += key > pivot ? 1 : 0;
+    }
+    if (rank < smaller) {
+      count = smaller;
+    } else if (rank >= count - larger) {
+      rank -= std::exchange(count, larger) - larger;
+      std::swap(keys, spare);
+    } else {
+      return pivot;
+    }
+  }
+  std::nth_element(keys, keys + rank, keys + count);  // The pivots were unlucky.
+  return keys[rank];
+}
+
 void count_smaller(int64_t* ranks, const int64_t* entries, int64_t count) {
   constexpr int64_t kGroup = 4;
   static_assert(kGroup * kKeyLanes <= kRankPadding);
@@ -206,6 +246,7 @@ HWY_EXPORT(load_run);
 HWY_EXPORT(load_scattered);
 HWY_EXPORT(filter_row);
 HWY_EXPORT(count_below_nan);
+HWY_EXPORT(select_by_parting);
 HWY_EXPORT(count_smaller);
 
 KeyRange load_keys(int64_t* keys, const SortRow& row, int64_t first, int64_t count) {
@@ -218,6 +259,10 @@ KeyRange gather_keys(int64_t* keys, const SortRow& row, const int64_t* positions
 
 Filtered filter_keys(int64_t* positions, const SortRow& row, KeyRange range, int64_t enough) {
   return HWY_DYNAMIC_DISPATCH(filter_row)(positions, row, range, enough);
+}
+
+int64_t select_key(int64_t* keys, int64_t* spare, int64_t count, int64_t rank) {
+  return HWY_DYNAMIC_DISPATCH(select_by_parting)(keys, spare, count, rank);
 }
 
 int64_t count_numbers(const SortRow& row) {

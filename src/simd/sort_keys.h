@@ -38,6 +38,9 @@ struct Filtered {
 // Writes the positions whose keys lie in the range, in order. It may leave out those of rank `enough` or more.
 Filtered filter_keys(int64_t* positions, const SortRow& row, KeyRange range, int64_t enough);
 
+// The key of that rank. It overwrites the keys, and as many words of `spare`.
+int64_t select_key(int64_t* keys, int64_t* spare, int64_t count, int64_t rank);
+
 // The elements that are not NaN.
 int64_t count_numbers(const SortRow& row);
 

@@ -16,7 +16,8 @@ namespace {
 using simd::KeyRange;
 using simd::SortRow;
 
-constexpr int64_t kRankedCount = 96;  // Up to this many, comparing all pairs is fastest.
+constexpr int64_t kRankedCount = 96;    // Up to this many, comparing all pairs is fastest.
+constexpr int64_t kPartedCount = 1024;  // Up to this many, quickselect costs less than sorting a sample.
 constexpr int kWidestDigit = 11;
 constexpr int kSpareKeyBits = 13;  // Beyond those that tell the entries apart, so that few tie.
 
@@ -95,10 +96,17 @@ KeyRange bracket(const SortRow& row, int64_t first, int64_t end, int64_t* space)
   return {key_near(first, -1, all.lowest), key_near(end, 1, all.highest)};
 }
 
+KeyRange bracket_exactly(const SortRow& row, int64_t first, int64_t end, int64_t* space) {
+  const KeyRange all = simd::load_keys(space, row, 0, row.length);
+  const int64_t last = simd::select_key(space, space + row.length, row.length, end - 1);
+  return {end - first == 1 ? last : all.lowest, last};
+}
+
 template <class Bits>
 void pick_as(void* to, const void* from, std::span<const int64_t> positions) {
-  std::ranges::transform(positions, static_cast<Bits*>(to),
-                         [from](int64_t position) { return static_cast<const Bits*>(from)[position]; });
+  const size_t count = positions.size();
+#pragma GCC unroll 4
+  for (size_t i = 0; i < count; ++i) static_cast<Bits*>(to)[i] = static_cast<const Bits*>(from)[positions[i]];
 }
 
 }  // namespace
@@ -137,10 +145,11 @@ void sort_positions(const SortRow& row, std::span<int64_t> positions, int64_t* s
 
 std::span<int64_t> select_ranks(const SortRow& row, int64_t first, int64_t end, int64_t* space) {
   simd::Filtered found{0, row.length};
-  if (row.length <= 64 || 2 * (end - first) > row.length) {
+  if (row.length <= 32 || 2 * (end - first) > row.length) {
     std::iota(space, space + row.length, 0);
   } else {
-    KeyRange range = bracket(row, first, end, space);
+    const bool is_short = row.length <= (end - first == 1 ? 8 * kPartedCount : kPartedCount);
+    KeyRange range = is_short ? bracket_exactly(row, first, end, space) : bracket(row, first, end, space);
     found = simd::filter_keys(space, row, range, end);
     if (found.below > first || found.below + found.inside < end) {
       const KeyRange all = simd::all_keys(row.dtype);

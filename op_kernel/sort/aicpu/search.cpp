@@ -10,19 +10,30 @@ namespace {
 
 constexpr int64_t kSearchChunk = 256;
 
-// All queries halve their ranges in step, so that no search waits for its own loads.
-template <class T, bool kRight>
-void search_together(int64_t* places, const T* sequence, int64_t length, const T* queries, int64_t count) {
-  std::fill_n(places, count, 0);
+// The queries halve their ranges in step, so that no search waits for its own loads.
+template <class T, bool kRight, int kCount>
+inline void search_group(int64_t* places, const T* sequence, int64_t length, const T* queries) {
+  int64_t found[kCount] = {};
   for (int64_t choices = length + 1; choices > 1; choices -= choices / 2) {
     const int64_t half = choices / 2;
     const T* probes = sequence + half - 1;
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; ++i) {
-      const T probe = probes[places[i]];
-      places[i] += half & (int64_t{kRight ? probe > queries[i] : probe >= queries[i]} - 1);
+#pragma GCC unroll 8
+    for (int i = 0; i < kCount; ++i) {
+      const T probe = probes[found[i]];
+      found[i] += half & (int64_t{kRight ? probe > queries[i] : probe >= queries[i]} - 1);
     }
   }
+#pragma GCC unroll 8
+  for (int i = 0; i < kCount; ++i) places[i] = found[i];
+}
+
+template <class T, bool kRight>
+void search_together(int64_t* places, const T* sequence, int64_t length, const T* queries, int64_t count) {
+  constexpr int kGroup = 8;
+  int64_t at = 0;
+  for (; at + kGroup <= count; at += kGroup)
+    search_group<T, kRight, kGroup>(places + at, sequence, length, queries + at);
+  for (; at < count; ++at) search_group<T, kRight, 1>(places + at, sequence, length, queries + at);
 }
 
 template <class T>

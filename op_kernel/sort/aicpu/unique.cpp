@@ -4,7 +4,9 @@
 #include <numeric>
 
 #include "op_kernel/common/iteration.h"
+#include "op_kernel/index/compact.h"
 #include "op_kernel/sort/aicpu/order.h"
+#include "simd/masks.h"
 
 namespace opapi::kernels {
 namespace {
@@ -19,6 +21,28 @@ void set_index(uint8_t* indices, DType dtype, int64_t at, int64_t value) {
 
 void require_entries(const char* name, int64_t room, int64_t needed) {
   check(room >= needed, ACLNN_ERR_PARAM_INVALID, name, " must have at least ", needed, " elements, got ", room);
+}
+
+// Checks the room for them. `total` may be null.
+void report_runs(const UniqueTiling& tiling, uint8_t* total, int64_t runs) {
+  require_entries("valueOut", tiling.value_room, tiling.outer * runs * tiling.inner);
+  require_entries("countsOut", tiling.count_room, runs);
+  if (total != nullptr) *reinterpret_cast<int64_t*>(total) = runs;
+}
+
+// To the places from `first` on, of `runs` in all.
+void copy_slices(const UniqueTiling& tiling, uint8_t* values, const uint8_t* input, int64_t runs, int64_t first,
+                 std::span<const int64_t> slices) {
+  const int64_t bytes = tiling.inner * size_of(tiling.dtype);
+  for (int64_t outer = 0; outer < tiling.outer && bytes > 0 && !slices.empty(); ++outer) {
+    const uint8_t* from = input + outer * tiling.length * bytes;
+    uint8_t* to = values + (outer * runs + first) * bytes;
+    if (tiling.inner == 1 && bytes <= 8) {
+      pick_elements(to, {from, tiling.length, tiling.dtype, false}, slices);
+      continue;
+    }
+    for (const int64_t slice : slices) to = std::copy_n(from + slice * bytes, bytes, to);
+  }
 }
 
 }  // namespace
@@ -37,36 +61,71 @@ void sort_slices(aicpu::Shard /*shard*/, uint8_t* input, uint8_t* order, uint8_t
   });
 }
 
-// Each shard takes the runs that start in its share of the slices.
-void write_runs(aicpu::Shard shard, uint8_t* input, uint8_t* starts, uint8_t* total, uint8_t* order, uint8_t* values,
-                uint8_t* inverse, uint8_t* counts, uint8_t* tiling_data) {
+// Each shard takes the runs that end in its share of the slices.
+void write_runs(aicpu::Shard shard, uint8_t* input, uint8_t* ends, uint8_t* shares, uint8_t* order, uint8_t* total,
+                uint8_t* values, uint8_t* inverse, uint8_t* counts, uint8_t* tiling_data) {
   const auto tiling = *reinterpret_cast<const UniqueTiling*>(tiling_data);
-  const int64_t runs = *reinterpret_cast<const int64_t*>(total);
-  require_entries("valueOut", tiling.value_room, tiling.outer * runs * tiling.inner);
-  require_entries("countsOut", tiling.count_room, runs);
-  const auto* firsts = reinterpret_cast<const int64_t*>(starts);
-  const auto* origins = reinterpret_cast<const int64_t*>(order);
-  const Range share = share_of(tiling.length, shard.index, shard.count);
-  const int64_t begin = std::lower_bound(firsts, firsts + runs, share.begin) - firsts;
-  const int64_t end = std::lower_bound(firsts, firsts + runs, share.end) - firsts;
+  if (tiling.length == 0) return report_runs(tiling, total, 0);
+  const Chosen chosen = chosen_of(ends, tiling.length - 1, shares, shard.index, shard.count);
+  const int64_t runs = chosen.total + 1;
+  report_runs(tiling, shard.index == 0 ? total : nullptr, runs);
+  const Range share = share_of(tiling.length - 1, shard.index, shard.count);
+  const bool is_last = shard.index + 1 == shard.count;
 
-  const int64_t bytes = tiling.inner * size_of(tiling.dtype);
-  for (int64_t outer = 0; outer < tiling.outer && bytes > 0; ++outer) {
-    const uint8_t* from = input + outer * tiling.length * bytes;
-    uint8_t* to = values + outer * runs * bytes;
-    if (tiling.inner == 1 && bytes <= 8) {
-      pick_elements(to + begin * bytes, {from, tiling.length, tiling.dtype, false}, {firsts + begin, firsts + end});
-      continue;
-    }
-    for (int64_t run = begin; run < end; ++run) std::memcpy(to + run * bytes, from + firsts[run] * bytes, bytes);
+  int64_t bounds[kCompactTile + 1];
+  bounds[0] = 0;
+  if (const void* end = share.begin > 0 && (chosen.own > 0 || is_last) ? memrchr(ends, 1, share.begin) : nullptr) {
+    bounds[0] = static_cast<const uint8_t*>(end) - ends + 1;
   }
-  for (int64_t run = begin; run < end; ++run) {
-    const int64_t next = run + 1 < runs ? firsts[run + 1] : tiling.length;
-    if (counts != nullptr) set_index(counts, tiling.count_dtype, run * tiling.count_step, next - firsts[run]);
-    if (inverse == nullptr) continue;
-    for (int64_t at = firsts[run]; at < next; ++at) {
-      set_index(inverse, tiling.inverse_dtype, origins == nullptr ? at : origins[at], run);
+  int64_t run = chosen.before;
+  const auto write = [&](int64_t count) {
+    copy_slices(tiling, values, input, runs, run, std::span(bounds, count));
+    for (int64_t i = 0; counts != nullptr && i < count; ++i) {
+      set_index(counts, tiling.count_dtype, (run + i) * tiling.count_step, bounds[i + 1] - bounds[i]);
     }
+    run += count;
+    bounds[0] = bounds[count];
+  };
+  for (int64_t at = share.begin; at < share.end; at += kCompactTile) {
+    const int64_t count = simd::find_set(bounds + 1, ends + at, std::min(kCompactTile, share.end - at), 1);
+#pragma GCC unroll 4
+    for (int64_t i = 1; i <= count; ++i) bounds[i] += at + 1;
+    write(count);
+  }
+  bounds[1] = tiling.length;
+  if (is_last) write(1);
+
+  if (inverse == nullptr) return;
+  const auto* origins = reinterpret_cast<const int64_t*>(order);
+  const auto invert = [=](int64_t at, int64_t to) {
+    set_index(inverse, tiling.inverse_dtype, origins == nullptr ? at : origins[at], to);
+  };
+  for (int64_t at = share.begin, current = chosen.before; at < share.end; current += ends[at++]) invert(at, current);
+  if (is_last) invert(tiling.length - 1, runs - 1);
+}
+
+void tally_bytes(aicpu::Shard /*shard*/, uint8_t* input, uint8_t* total, uint8_t* values, uint8_t* inverse,
+                 uint8_t* counts, uint8_t* tiling_data) {
+  const auto tiling = *reinterpret_cast<const UniqueTiling*>(tiling_data);
+  constexpr int kValues = 256;
+  int64_t tallies[kValues][4] = {};  // Several, so that equal neighbours do not wait for each other.
+  for (int64_t at = 0; at < tiling.length; ++at) ++tallies[input[at]][at & 3];
+  uint8_t found[kValues];
+  int64_t runs = 0;
+  for (int rank = 0; rank < kValues; ++rank) {
+    const auto value = static_cast<uint8_t>(tiling.dtype == DType::kI8 ? rank + 128 : rank);
+    int64_t(&tally)[4] = tallies[value];
+    tally[0] += tally[1] + tally[2] + tally[3];
+    tally[1] = runs;
+    if (tally[0] > 0) found[runs++] = value;
+  }
+  report_runs(tiling, total, runs);
+  std::copy_n(found, runs, values);
+  for (int64_t run = 0; counts != nullptr && run < runs; ++run) {
+    set_index(counts, tiling.count_dtype, run * tiling.count_step, tallies[found[run]][0]);
+  }
+  for (int64_t at = 0; inverse != nullptr && at < tiling.length; ++at) {
+    set_index(inverse, tiling.inverse_dtype, at, tallies[input[at]][1]);
   }
 }
 

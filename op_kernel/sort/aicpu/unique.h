@@ -22,9 +22,14 @@ struct UniqueTiling {
 // On one shard, with an `outer` of 1: orders the slices as words are ordered. `keys` has an int64 per element.
 void sort_slices(aicpu::Shard shard, uint8_t* input, uint8_t* order, uint8_t* keys, uint8_t* tiling);
 
-// `starts` has the first slice of each of `total` runs. `order` says where each slice came from. It may be null, as may
-// `inverse` and `counts`.
-void write_runs(aicpu::Shard shard, uint8_t* input, uint8_t* starts, uint8_t* total, uint8_t* order, uint8_t* values,
-                uint8_t* inverse, uint8_t* counts, uint8_t* tiling);
+// `ends` has a bool for each slice but the last: whether the next one differs. `shares` is as chosen_of() takes it.
+// `order` says where each slice came from. It may be null, as may `inverse` and `counts`. `total` gets the count of
+// runs.
+void write_runs(aicpu::Shard shard, uint8_t* input, uint8_t* ends, uint8_t* shares, uint8_t* order, uint8_t* total,
+                uint8_t* values, uint8_t* inverse, uint8_t* counts, uint8_t* tiling);
+
+// The same results on one shard, from a vector of bytes in any order.
+void tally_bytes(aicpu::Shard shard, uint8_t* input, uint8_t* total, uint8_t* values, uint8_t* inverse, uint8_t* counts,
+                 uint8_t* tiling);
 
 }  // namespace opapi::kernels
