@@ -17,6 +17,10 @@ set_source_files_properties(runtime/chip.cpp PROPERTIES INCLUDE_DIRECTORIES ${CM
 # Integer lanes wrap, as they do on the chip.
 opapi_sources(simd_sources simd)
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "-fwrapv;-fno-trapping-math;-Wno-psabi")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  # Highway's NEON target has this extension. As a pragma it would not reach implicit constructors.
+  set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_OPTIONS -march=armv8-a+crypto)
+endif()
 
 add_executable(npu-smi tools/npu_smi.cpp)
 opapi_compile_settings(npu-smi)
