@@ -48,7 +48,7 @@ endforeach()
 
 opapi_header_names(tiling/platform/platform_ascendc.h platform/platform_ascendc.h platform/platform_infos_def.h
   utils/tiling/platform/platform_ascendc.h)
-opapi_header_names(acl/acl_rt.h acl/acl_mdl.h)
+opapi_header_names(acl/acl_rt.h acl/acl_mdl.h acl/acl_op.h)
 
 # An operator's host side.
 opapi_header_names(tiling/platform/platform_ascendc.h platform/platform_info.h)

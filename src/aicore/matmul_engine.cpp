@@ -154,7 +154,8 @@ class MatmulEngine::State {
   void iterate_batch(Output out, Batch batch, bool accumulate) {
     check_shapes();
     if (batch.count_a == 0 && batch.count_b == 0) batch.count_a = batch.count_b = tiling_.BatchNum;
-    const auto [fewer, count] = std::minmax(batch.count_a, batch.count_b);
+    const auto fewer = std::min(batch.count_a, batch.count_b);
+    const auto count = std::max(batch.count_a, batch.count_b);
     if (fewer < 1 || count % fewer != 0) {
       fault("Matmul::IterateBatch: one of batchA and batchB must be a multiple of the other, got %" PRId64
             " and %" PRId64,

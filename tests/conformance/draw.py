@@ -80,6 +80,12 @@ class Draw:
         values = values.expand(shape)
         return Operand(values, element) if element.table else values
 
+    def terms(self, shape):
+        """For long fp32 sums. No axis is constant, since the rounding errors of equal terms all lean one way."""
+        while 0 in (drawn := self.tensor(shape)).stride() and drawn.numel() > 0:
+            pass
+        return drawn
+
     def specials(self, dtype=None):
         """A vector of edge values: NaN, infinities, both zeros and subnormals, or an integer type's extremes."""
         element = dtypes.of(self.dtype if dtype is None else dtype)

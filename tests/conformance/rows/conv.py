@@ -15,12 +15,10 @@ def is_byte(draw: Draw) -> bool:
 
 
 def values(draw: Draw, shape):
-    """No axis is constant: the rounding errors of equal terms all lean one way. Sums of 8-bit floats are exact."""
+    """Sums of 8-bit floats are exact."""
     if is_byte(draw):
         return Operand(draw.tensor(shape, torch.int8, -1, 1).to(dtypes.of(draw.dtype).carrier), draw.dtype)
-    while 0 in (drawn := draw.tensor(shape)).stride() and drawn.numel() > 0:
-        pass
-    return drawn
+    return draw.terms(shape)
 
 
 def bias_for(draw: Draw, channels: int):

@@ -88,7 +88,7 @@ class Resizer:
         may_be_last = self.dims > 1 and draw.chip in self.last_on
 
         def tensor_of(shape):
-            values = draw.tensor(shape)
+            values = draw.terms(shape) if max(shape) > 1000 else draw.tensor(shape)
             return values.movedim(1, -1).contiguous().movedim(-1, 1) if chance.random() < 0.3 else values
 
         for index, (original, size) in enumerate(self.geometries(draw)):
