@@ -36,8 +36,15 @@ void write_parts(const Tensor& out, const Dims& shape, Value real, Value imagina
 void Complex(Plan& plan, const Tensor& real, const Tensor& imag, const Tensor& out) {
   require_same_dtype(imag, real);
   require(real_part(out).dtype == real.dtype, out, " must have parts of ", real.dtype, ", got ", out.dtype);
-  Formula f(plan, real.dtype);
-  write_parts(out, broadcast_shape(real, imag), f(real), f(imag));
+  if (real.dtype != DType::kF32) {
+    Formula f(plan, real.dtype);
+    return write_parts(out, broadcast_shape(real, imag), f(real), f(imag));
+  }
+  // Joining the bits of the parts spares two scatters.
+  Formula f(plan, DType::kI64);
+  const Value low = call(Op::kAnd, f(real.reinterpret(DType::kI32)), int64_t{UINT32_MAX});
+  const Value both = call(Op::kMulAdd, imag.reinterpret(DType::kI32), int64_t{1} << 32, low);
+  write_cast(out.reinterpret(DType::kI64), broadcast_shape(real, imag), both);
 }
 
 void Polar(Plan& plan, const Tensor& input, const Tensor& angle, const Tensor& out) {
@@ -59,7 +66,8 @@ void AngleV2(Plan& plan, const Tensor& x, const Tensor& out) {
   Formula f(plan, DType::kF32);
   const Value real = f(real_part(x));
   if (is_complex(x.dtype)) return f.write(out, call(Op::kAtan2, imaginary_part(x), real));
-  f.write(out, where(equal(real, real), (real < 0) * std::numbers::pi, real));
+  if (!is_float(x.dtype)) return f.write(out, where(real < 0, std::numbers::pi, 0));
+  f.write(out, call(Op::kMaskAbove, 0, real, maximum(real, std::numbers::pi)));  // The maximum keeps NaN.
 }
 
 void Atan2(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {

@@ -12,6 +12,7 @@ namespace {
 using kernels::FoldedTerm;
 using kernels::ReduceTiling;
 using simd::Direction;
+using simd::Distance;
 
 constexpr int64_t kDirectTile = 32768;  // Elements.
 constexpr int64_t kTallTile = 131072;   // Columns reach their totals less often.
@@ -168,7 +169,7 @@ void Reduction::launch(Combine combine, Value term, const std::optional<Tensor>&
     term = f.round_to(total, term);
   }
 
-  // A sum of floats takes the last steps of a product or a distance into its own loop.
+  // The loops for floats take in the last steps of a product or a distance.
   InlineVector<Value, 2> terms{term};
   const auto undo = [&](Op op) {
     if (!is_result_of(terms[0].node, [op](Op it) { return it == op; })) return false;
@@ -176,16 +177,21 @@ void Reduction::launch(Combine combine, Value term, const std::optional<Tensor>&
     terms = {{&f, sources[0]}, {&f, sources[1]}};
     return true;
   };
+  const auto is_zero = [&](Value value) { return f.constant_of(value) != nullptr && f.constant_of(value)->equals(0); };
+  const bool in_float = f.nodes_[term.node].dtype == DType::kF32;
+  const bool adds = in_float && combine == Combine::kSum;
   FoldedTerm folded = FoldedTerm::kFirst;
-  if (combine == Combine::kSum && f.nodes_[term.node].dtype == DType::kF32) {
-    if (undo(Op::kMul)) {
-      folded = terms[0].node == terms[1].node && undo(Op::kSub) ? FoldedTerm::kSquaredDistance : FoldedTerm::kProduct;
-    } else if (undo(Op::kAbs) && undo(Op::kSub)) {
-      folded = FoldedTerm::kDistance;
-    } else {
-      terms = {term};
-    }
+  std::optional<Distance> distance;
+  if (adds && undo(Op::kMul)) {
+    folded = FoldedTerm::kProduct;
+    if (terms[0].node == terms[1].node) distance = Distance::kSumOfSquares;
+  } else if (adds && undo(Op::kNotEqual)) {
+    if (is_zero(terms[1])) distance = Distance::kCountOfNonzero;
+  } else if ((adds || (in_float && combine == Combine::kMax)) && undo(Op::kAbs)) {
+    distance = adds ? Distance::kSumOfSizes : Distance::kLargestSize;
   }
+  if (distance && undo(Op::kSub)) folded = FoldedTerm::kDifference;
+  if (folded == FoldedTerm::kFirst) terms = {term};
 
   Walk walk;
   walk.axes.shape = shape_;
@@ -223,6 +229,7 @@ void Reduction::launch(Combine combine, Value term, const std::optional<Tensor>&
       .direction = direction,
       .total = total,
       .term = folded,
+      .distance = distance.value_or(Distance()),
       .slots = {program.term_slot(0), program.term_slot(terms.size() - 1)},
       .is_logical = is_logical,
       .kept_rank = kept_rank,

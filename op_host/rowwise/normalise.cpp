@@ -23,7 +23,9 @@ void launch_norm(Plan& plan, const char* kernel, uint64_t key, int rank, const N
   const auto& [mean, rstd, variance] = it.statistics;
   tiling.grid = line_grid(rank, {&it.x, &it.addend, &it.bias, &it.gamma, &it.beta, &it.out, &it.wide_out, &it.sum,
                                  &mean, &rstd, &variance});
-  tiling.grid.lines_per_tile = lines_per_tile(tiling.length * tiling.segments);
+  // Without a sum to keep, the cache has room for more lines, and their square roots overlap.
+  const int64_t length = tiling.length * tiling.segments;
+  tiling.grid.lines_per_tile = lines_per_tile(it.addend ? length : length * size_of(it.x->dtype) / 16);
   const int64_t work = it.x->numel() * (it.addend || tiling.silu ? 3 : 1);
   plan.launch(core_kernel<kernels::normalise>(kernel), {blocks_for(tiling.grid.lines, work), key},
               {it.x, it.addend, it.bias, it.gamma, it.beta, it.out, it.wide_out, it.sum, mean, rstd, variance}, tiling);

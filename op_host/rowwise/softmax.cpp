@@ -35,24 +35,18 @@ void softmax_in_steps(Plan& plan, bool takes_log, const Tensor& self, int axis, 
   const Reduction over(plan, self.shape, axis);
   const Tensor max = over.temporary(DType::kF64);
   const Tensor sum = over.temporary(DType::kF64);
-  const Tensor weights = plan.temporary(self.shape, DType::kF64);
   over.run(Combine::kMax, Term(plan, self, DType::kF64), max);
   Formula weigh(plan, DType::kF64);
-  weigh.write(weights, call(Op::kExp, weigh(self) - max));
-  // Double has no wider type to total in. The weights' leading bits add up exactly, and the rest is too small to
-  // matter.
-  const Tensor rest = over.temporary(DType::kF64);
-  for (const bool is_leading : {true, false}) {
-    Formula part(plan, DType::kF64);
-    const Value weight = part(weights);
-    const Value leading_bits = weight + 0x1p26 - 0x1p26;
-    over.sum(is_leading ? leading_bits : weight - leading_bits, is_leading ? sum : rest);
-  }
-  Formula total(plan, DType::kF64);
-  const Value whole = total(sum) + rest;
-  total.write(sum, takes_log ? call(Op::kLog, whole) : whole);
+  const Value weight = call(Op::kExp, weigh(self) - max);
   Formula f(plan, DType::kF64);
-  f.write(out, takes_log ? f(self) - max - sum : f(weights) / sum);
+  if (takes_log) {
+    over.sum(weight, sum, {{Op::kLog}});
+    return f.write(out, f(self) - max - sum);
+  }
+  const Tensor weights = plan.temporary(self.shape, DType::kF64);
+  weigh.write(weights, weight);
+  over.sum(Term(plan, weights), sum);
+  f.write(out, f(weights) / sum);
 }
 
 void softmax_forward(Plan& plan, SoftmaxOp op, const Tensor& self, int64_t dim, const Tensor& out) {

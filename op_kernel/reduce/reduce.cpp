@@ -7,7 +7,6 @@
 #include "op_kernel/common/staging.h"
 #include "op_kernel/elementwise/tile_program.h"
 #include "opapi/arithmetic.h"
-#include "simd/fold_differences.h"
 
 namespace opapi::kernels {
 namespace {
@@ -79,7 +78,7 @@ class Reducer {
     if (tiling_.term == FoldedTerm::kFirst)
       return simd::fold(tiling_.combine, direction, totals_, a, extent, first_index);
     if (tiling_.term == FoldedTerm::kProduct) return simd::fold_products(direction, totals_, a, b, extent);
-    simd::fold_differences(direction, totals_, a, b, extent, tiling_.term == FoldedTerm::kSquaredDistance);
+    simd::fold_differences(tiling_.distance, direction, totals_, a, b, extent);
   }
 
   // A part is one split of one group.

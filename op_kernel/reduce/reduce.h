@@ -4,7 +4,7 @@
 #include "aicpu/scheduler.h"
 #include "op_kernel/common/iteration.h"
 #include "op_kernel/elementwise/tiling_data.h"
-#include "simd/fold.h"
+#include "simd/fold_differences.h"
 
 namespace opapi::kernels {
 
@@ -13,8 +13,8 @@ inline constexpr uint64_t kReduceWhole = 1;  // Each block finishes its own outp
 inline constexpr uint64_t kReduceSplit = 2;  // Blocks share the reduced axes, and leave their totals in `parts`.
 inline constexpr uint64_t kReduceMerge = 3;  // Finishes what kReduceSplit left.
 
-// What is folded, of the program's values a and b. All but the first are for sums of floats.
-enum class FoldedTerm : uint8_t { kFirst, kProduct, kDistance, kSquaredDistance };
+// What is folded, of the program's values a and b. All but the first are for floats.
+enum class FoldedTerm : uint8_t { kFirst, kProduct, kDifference };
 
 // total = op(total, constant)
 struct FinishingStep {
@@ -36,6 +36,7 @@ struct ReduceTiling {
   simd::Direction direction;
   DType total;
   FoldedTerm term;
+  simd::Distance distance;
   uint8_t slots[2];  // Of a and b.
   bool is_logical;   // An extreme of truth values, which the first of its kind settles.
   int32_t kept_rank;

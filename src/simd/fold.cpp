@@ -54,6 +54,11 @@ struct SquaredDistances {
   static constexpr bool kReadsFactor = true;
 };
 
+struct Mismatches {
+  static HWY_INLINE Floats of(Floats x, Floats other) { return hn::IfThenZeroElse(x - other == splat(0), splat(1)); }
+  static constexpr bool kReadsFactor = true;
+};
+
 template <class Term>
 class TermReader {
  public:
@@ -253,10 +258,12 @@ void fold_product_tile(Direction direction, Totals totals, const Source& source,
         : fold_floats<Combine::kSum, Products>)({direction, totals, source, extent, 0, factor});
 }
 
-void fold_difference_tile(Direction direction, Totals totals, const Source& a, const Source& b, Extent extent,
-                          bool squared) {
-  (squared ? fold_floats<Combine::kSum, SquaredDistances>
-           : fold_floats<Combine::kSum, Distances>)({direction, totals, a, extent, 0, b});
+void fold_difference_tile(Distance distance, Direction direction, Totals totals, const Source& a, const Source& b,
+                          Extent extent) {
+  constexpr void (*kLoops[])(const Folding&) = {
+      fold_floats<Combine::kSum, Distances>, fold_floats<Combine::kSum, SquaredDistances>,
+      fold_floats<Combine::kMax, Distances>, fold_floats<Combine::kSum, Mismatches>};
+  kLoops[static_cast<int>(distance)]({direction, totals, a, extent, 0, b});
 }
 
 void fold_tile(Combine combine, Direction direction, Totals totals, const Source& source, Extent extent,
@@ -326,9 +333,9 @@ void fold_products(Direction direction, Totals totals, const Source& source, con
   HWY_DYNAMIC_DISPATCH(fold_product_tile)(direction, totals, source, factor, extent);
 }
 
-void fold_differences(Direction direction, Totals totals, const Source& a, const Source& b, Extent extent,
-                      bool squared) {
-  HWY_DYNAMIC_DISPATCH(fold_difference_tile)(direction, totals, a, b, extent, squared);
+void fold_differences(Distance distance, Direction direction, Totals totals, const Source& a, const Source& b,
+                      Extent extent) {
+  HWY_DYNAMIC_DISPATCH(fold_difference_tile)(distance, direction, totals, a, b, extent);
 }
 
 }  // namespace opapi::simd

@@ -5,8 +5,10 @@
 
 namespace opapi::simd {
 
-// Sums the sizes of a - b, or their squares.
-void fold_differences(Direction direction, Totals totals, const Source& a, const Source& b, Extent extent,
-                      bool squared);
+// What is totalled of the differences a - b.
+enum class Distance : uint8_t { kSumOfSizes, kSumOfSquares, kLargestSize, kCountOfNonzero };
+
+void fold_differences(Distance distance, Direction direction, Totals totals, const Source& a, const Source& b,
+                      Extent extent);
 
 }  // namespace opapi::simd

@@ -50,6 +50,11 @@ HWY_INLINE void write(V value, void* to) {
   std::memcpy(to, &value, sizeof(V));
 }
 
+template <class V>
+HWY_INLINE V finite_or_zero(V x) {
+  return x * 0 == 0 ? x : V{};
+}
+
 template <Combine kCombine, class V>
 HWY_INLINE V merged(V total, V x) {
   using R = Rule<kCombine>;
@@ -72,11 +77,12 @@ HWY_INLINE T across_pack(Pack<T, kBytes> pack) {
   }
 }
 
-// The last pack overlaps the one before it.
+// The last pack overlaps the one before it. A sum of doubles keeps its rounding errors in a part of their own.
 template <Combine kCombine, class T, size_t kBytes = kWidestPack>
 HWY_INLINE T fold_packs(const T* x, int64_t count) {
   using V = Pack<T, kBytes>;
   constexpr int64_t kCount = kBytes / sizeof(T);
+  constexpr bool kCompensates = kCombine == Combine::kSum && std::is_same_v<T, double>;
   if constexpr (kCount > 1) {
     if (count < kCount) return fold_packs<kCombine, T, narrower<T>(kBytes)>(x, count);
   }
@@ -84,9 +90,18 @@ HWY_INLINE T fold_packs(const T* x, int64_t count) {
   V parts[kGroup] = {identity, identity, identity, identity};
   int64_t at = 0;
   for (; at + kGroup * kCount <= count; at += kGroup * kCount) {
-    HWY_UNROLL(4)
-    for (int64_t i = 0; i < kGroup; ++i) parts[i] = merged<kCombine>(parts[i], read<V>(x + at + i * kCount));
+    const auto pack = [&](int64_t i) HWY_ATTR { return read<V>(x + at + i * kCount); };
+    if constexpr (kCompensates) {
+      const V term = (pack(0) + pack(1)) + (pack(2) + pack(3));
+      const V sum = parts[2] + term;
+      parts[3] += term - (sum - parts[2]);
+      parts[2] = sum;
+    } else {
+      HWY_UNROLL(4)
+      for (int64_t i = 0; i < kGroup; ++i) parts[i] = merged<kCombine>(parts[i], pack(i));
+    }
   }
+  if constexpr (kCompensates) parts[3] = finite_or_zero(parts[3]);
   for (; at + kCount <= count; at += kCount) parts[0] = merged<kCombine>(parts[0], read<V>(x + at));
   if constexpr (kCount > 1) {
     V places;
@@ -105,17 +120,27 @@ HWY_INLINE Complex fold_complex(const Complex* x, int64_t count) {
   constexpr hn::ScalableTag<double> kTag;
   constexpr int64_t kCount = hn::MaxLanes(kTag);
   constexpr bool kAdds = kCombine == Combine::kSum;
-  auto real = hn::Set(kTag, kAdds ? 0 : 1);
-  auto imag = hn::Zero(kTag);
+  using V = hn::Vec<decltype(kTag)>;
+  struct Parts {
+    V real;
+    V imag;
+  };
+  const auto joined = [](Parts a, Parts b) HWY_ATTR {
+    if (kAdds) return Parts{a.real + b.real, a.imag + b.imag};
+    return Parts{a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real};
+  };
+  const Parts identity{hn::Set(kTag, kAdds ? 0 : 1), hn::Zero(kTag)};
+  Parts totals[] = {identity, identity};
   int64_t at = 0;
-  for (; at + kCount <= count; at += kCount) {
-    decltype(real) a;
-    decltype(real) b;
-    hn::LoadInterleaved2(kTag, reinterpret_cast<const double*>(x + at), a, b);
-    const auto next = kAdds ? real + a : real * a - imag * b;
-    imag = kAdds ? imag + b : real * b + imag * a;
-    real = next;
+  for (; at + 2 * kCount <= count; at += 2 * kCount) {
+    HWY_UNROLL(2)
+    for (int i = 0; i < 2; ++i) {
+      Parts next;
+      hn::LoadInterleaved2(kTag, reinterpret_cast<const double*>(x + at + i * kCount), next.real, next.imag);
+      totals[i] = joined(totals[i], next);
+    }
   }
+  const auto [real, imag] = joined(totals[0], totals[1]);
   Complex parts[kCount];
   hn::StoreInterleaved2(real, imag, kTag, reinterpret_cast<double*>(parts));
   HWY_UNROLL(8)
@@ -124,16 +149,13 @@ HWY_INLINE Complex fold_complex(const Complex* x, int64_t count) {
   return parts[0];
 }
 
-// Long sums that round are taken pairwise.
 template <Combine kCombine, class T>
 T fold_run(const T* x, int64_t count) {
-  constexpr int64_t kStep = kGroup * kWidestPack / sizeof(T);
-  if (!std::is_integral_v<T> && kCombine == Combine::kSum && count > 2 * kRun * kStep) {
-    const int64_t half = count / 2 / kStep * kStep;
-    return merged<kCombine>(fold_run<kCombine>(x, half), fold_run<kCombine>(x + half, count - half));
-  }
   if constexpr (std::is_same_v<T, Complex>) {
-    return fold_complex<kCombine>(x, count);
+    constexpr int64_t kLongestSum = kRun * kRun;  // Longer ones are taken pairwise.
+    if (kCombine != Combine::kSum || count <= kLongestSum) return fold_complex<kCombine>(x, count);
+    const int64_t half = count / 2 / kRun * kRun;
+    return fold_run<kCombine>(x, half) + fold_run<kCombine>(x + half, count - half);
   } else {
     return fold_packs<kCombine>(x, count);
   }
@@ -189,7 +211,7 @@ class PlainFolder {
         T* errors = static_cast<T*>(totals_.errors) + at;
         const V term = x - read<V>(errors);
         const V error = ((total + term) - total) - term;
-        write(error * 0 == 0 ? error : V{}, errors);  // Only a finite one.
+        write(finite_or_zero(error), errors);
         return write(total + term, values() + at);
       }
     }

@@ -48,6 +48,7 @@ constexpr LibmFunction kLibmFunctions[] = {
     OPAPI_UNARY(kSinh, sinh, true),    OPAPI_UNARY(kCosh, cosh, true),    OPAPI_UNARY(kTanh, tanh, false),
     OPAPI_UNARY(kAsinh, asinh, true),  OPAPI_UNARY(kAcosh, acosh, true),  OPAPI_UNARY(kAtanh, atanh, true),
     OPAPI_UNARY(kErf, erf, false),     OPAPI_UNARY(kErfc, erfc, true),    OPAPI_UNARY(kLog10, log10, false),
+    {Op::kPow, "pow", 2, false, [](double a, double b) { return std::pow(a, b); }},
     {Op::kAtan2, "atan2", 2, true, [](double a, double b) { return std::atan2(a, b); }},
 };
 #undef OPAPI_UNARY
