@@ -36,15 +36,8 @@ void write_parts(const Tensor& out, const Dims& shape, Value real, Value imagina
 void Complex(Plan& plan, const Tensor& real, const Tensor& imag, const Tensor& out) {
   require_same_dtype(imag, real);
   require(real_part(out).dtype == real.dtype, out, " must have parts of ", real.dtype, ", got ", out.dtype);
-  if (real.dtype != DType::kF32) {
-    Formula f(plan, real.dtype);
-    return write_parts(out, broadcast_shape(real, imag), f(real), f(imag));
-  }
-  // Joining the bits of the parts spares two scatters.
-  Formula f(plan, DType::kI64);
-  const Value low = call(Op::kAnd, f(real.reinterpret(DType::kI32)), int64_t{UINT32_MAX});
-  const Value both = call(Op::kMulAdd, imag.reinterpret(DType::kI32), int64_t{1} << 32, low);
-  write_cast(out.reinterpret(DType::kI64), broadcast_shape(real, imag), both);
+  Formula f(plan, real.dtype);
+  write_parts(out, broadcast_shape(real, imag), f(real), f(imag));
 }
 
 void Polar(Plan& plan, const Tensor& input, const Tensor& angle, const Tensor& out) {

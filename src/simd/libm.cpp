@@ -38,6 +38,26 @@ struct LibmFunction {
   double (*scalar)(double, double);
 };
 
+// Beyond it a function gives NaN, which the library's vector variants would work out a lane at a time.
+struct Domain {
+  float lowest = -HUGE_VALF;
+  float highest = HUGE_VALF;
+};
+
+constexpr Domain domain_of(Op op) {
+  switch (op) {
+    case Op::kLog:
+    case Op::kLog2:
+    case Op::kLog10: return {0};
+    case Op::kLog1p: return {-1};
+    case Op::kAcosh: return {1};
+    case Op::kAsin:
+    case Op::kAcos:
+    case Op::kAtanh: return {-1, 1};
+    default: return {};
+  }
+}
+
 // clang-format off
 #define OPAPI_UNARY(op, name, floats) {Op::op, #name, 1, floats, [](double a, double) { return std::name(a); }}
 constexpr LibmFunction kLibmFunctions[] = {
@@ -103,7 +123,13 @@ struct LibmCall {
     if constexpr (kIsa != 0) {
       using Raw = decltype(a.raw);
       if (HWY_LIKELY(variant != nullptr)) {
-        if constexpr (kArity == 1) return V{reinterpret_cast<Raw (*)(Raw)>(variant)(a.raw)};
+        if constexpr (kArity == 1) {
+          constexpr hn::ScalableTag<T> kTag;
+          const auto is_beyond = hn::Or(a < hn::Set(kTag, domain.lowest), a > hn::Set(kTag, domain.highest));
+          if (HWY_LIKELY(hn::AllFalse(kTag, is_beyond))) return V{reinterpret_cast<Raw (*)(Raw)>(variant)(a.raw)};
+          const V inside = hn::IfThenElse(is_beyond, hn::Set(kTag, domain.lowest + 0.5F), a);
+          return hn::IfThenElse(is_beyond, hn::NaN(kTag), V{reinterpret_cast<Raw (*)(Raw)>(variant)(inside.raw)});
+        }
         return V{reinterpret_cast<Raw (*)(Raw, Raw)>(variant)(a.raw, b.raw)};
       }
     }
@@ -112,6 +138,7 @@ struct LibmCall {
 
   void* variant;
   double (*scalar)(double, double);
+  Domain domain;
 };
 
 template <Op kOp, class T>
@@ -120,7 +147,7 @@ HWY_INLINE auto libm_call() {
   static void* const variant = kIsa == 0 ? nullptr
                                          : find_variant(kIsa, hn::MaxLanes(hn::ScalableTag<T>()), kFunction.arity,
                                                         kFunction.name, std::is_same_v<T, float>);
-  return LibmCall<T, kFunction.arity>{variant, kFunction.scalar};
+  return LibmCall<T, kFunction.arity>{variant, kFunction.scalar, domain_of(kOp)};
 }
 
 template <Op kOp>
