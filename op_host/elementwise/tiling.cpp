@@ -48,6 +48,12 @@ simd::Extent choose_tile(simd::Extent whole, int64_t elements, bool transposes) 
   return {cols, std::min(whole.rows, elements / cols)};
 }
 
+// A transposing tile is narrow, so it may stream only rows that it does not cut in the middle of a cache line.
+bool keeps_lines_whole(const Walk& walk, const Tensor& out) {
+  if (walk.whole().cols <= kTransposedTile / kTransposedRows) return true;
+  return (walk.axes.strides[0][walk.row_axis] | out.offset) * size_of(out.dtype) % 64 == 0;
+}
+
 // Whether the input is the written view itself. One that overlaps it otherwise becomes a copy.
 bool keep_apart(Plan& plan, Tensor& input, const Tensor& written) {
   const Plan::Overlap overlap = plan.overlap(written, input);
@@ -84,7 +90,9 @@ Walk TiledFormula::arrange(Formula& formula, int64_t bytes_beside) {
 }
 
 TiledFormula::TiledFormula(Formula& formula, int64_t bytes_beside)
-    : walk_(arrange(formula, bytes_beside)), program_(formula, walk_, !in_place_), tiles_{0} {
+    : walk_(arrange(formula, bytes_beside)),
+      program_(formula, walk_, !in_place_ && (!transposes_ || keeps_lines_whole(walk_, formula.operands_.back()))),
+      tiles_{0} {
   const Tensor& out = formula.operands_.back();
   engine_ = formula.forced_engine_.value_or(engine_for(out.dtype) == Engine::kAiCpu ? Engine::kAiCpu : formula.engine_);
   if (out.empty()) return;

@@ -125,7 +125,7 @@ struct LibmCall {
       if (HWY_LIKELY(variant != nullptr)) {
         if constexpr (kArity == 1) {
           constexpr hn::ScalableTag<T> kTag;
-          const auto is_beyond = hn::Or(a < hn::Set(kTag, domain.lowest), a > hn::Set(kTag, domain.highest));
+          const auto is_beyond = hn::Or(hn::Set(kTag, domain.lowest) > a, a > hn::Set(kTag, domain.highest));
           if (HWY_LIKELY(hn::AllFalse(kTag, is_beyond))) return V{reinterpret_cast<Raw (*)(Raw)>(variant)(a.raw)};
           const V inside = hn::IfThenElse(is_beyond, hn::Set(kTag, domain.lowest + 0.5F), a);
           return hn::IfThenElse(is_beyond, hn::NaN(kTag), V{reinterpret_cast<Raw (*)(Raw)>(variant)(inside.raw)});
