@@ -41,22 +41,34 @@ kernels::OverlapsTiling overlaps_of(const Tensor& sums, const Tensor& terms, int
 }
 
 Tensor packed_terms(Plan& plan, const Tensor& terms, const Tensor& out) {
-  return apart_from(plan, contiguous(plan, terms, DType::kF32), out);
+  return apart_from(plan, contiguous(plan, terms), out);
 }
 
 // `out` is the middle of a tensor of shape `padded`, which the windows slide over. `terms` is a view of packed_terms().
 void fold_windows(Plan& plan, const Tensor& out, const Dims& padded, const Tensor& terms,
                   std::span<const Sliding> axes) {
-  const bool direct = out.dtype == DType::kF32 && padded == out.shape && out.is_contiguous();
-  Tensor sums = direct ? out : plan.temporary(padded, DType::kF32);
-  const kernels::OverlapsTiling tiling = overlaps_of(slid(sums, axes), terms, axes.front().axis, padded);
-  plan.launch(core_kernel<kernels::sum_overlaps>("SumOverlaps"), {blocks_for(tiling.planes, 4 * terms.numel())},
-              {sums, terms}, tiling);
-  if (direct) return;
-  for (int axis = 0; axis < out.rank(); ++axis) {
-    sums = sums.narrow(axis, (padded[axis] - out.size(axis)) / 2, out.size(axis));
+  const int first = axes.front().axis;
+  Tensor whole = out;
+  whole.shape = padded;
+  whole.strides = row_major_strides(padded);
+  kernels::OverlapsTiling tiling = overlaps_of(slid(whole, axes), terms, first, padded);
+  tiling.dtype = out.dtype;
+  tiling.result = {product(std::span(out.shape).subspan(first))};
+  if (padded != out.shape) {
+    tiling.result = {out.size(-1), out.size(-2)};
+    tiling.sum_pitch = whole.size(-1);
+    tiling.result_start = (whole.size(-2) - out.size(-2)) / 2 * whole.size(-1) + (whole.size(-1) - out.size(-1)) / 2;
   }
-  copy(plan, out, sums);
+  const int64_t blocks = blocks_for(tiling.planes, 4 * terms.numel());
+  const auto space = [&](bool is_needed, int64_t count) {
+    return is_needed ? std::optional(plan.temporary({blocks, count}, DType::kF32)) : std::nullopt;
+  };
+  produce_contiguous(plan, out, out.dtype, [&](const Tensor& target) {
+    plan.launch(core_kernel<kernels::sum_overlaps>("SumOverlaps"), {blocks},
+                {target, terms, space(is_half(out.dtype) || padded != out.shape, tiling.sums_per_plane),
+                 space(is_half(out.dtype), tiling.terms_per_plane)},
+                tiling);
+  });
 }
 
 void require_pair(IntArray values, int64_t lowest, const char* parameter) {

@@ -20,13 +20,22 @@ void add_matrix(float* sums, const float* terms, const OverlapLoop rows, const O
 
 }  // namespace
 
-__global__ __aicore__ void sum_overlaps(GM_ADDR sum_data, GM_ADDR term_data, GM_ADDR tiling_data) {
+__global__ __aicore__ void sum_overlaps(GM_ADDR out, GM_ADDR term_data, GM_ADDR sum_space, GM_ADDR term_space,
+                                        GM_ADDR tiling_data) {
   GET_TILING_DATA_WITH_STRUCT(OverlapsTiling, tiling, tiling_data);
   const auto [outer, inner, rows, cols] = tiling.loops;
-  const Range planes = share_of(tiling.planes, AscendC::GetBlockIdx(), AscendC::GetBlockNum());
+  const int64_t block = AscendC::GetBlockIdx();
+  const int64_t width = size_of(tiling.dtype);
+  const Range planes = share_of(tiling.planes, block, AscendC::GetBlockNum());
   for (int64_t plane = planes.begin; plane < planes.end; ++plane) {
-    float* const sums = reinterpret_cast<float*>(sum_data) + plane * tiling.sums_per_plane;
-    const float* const terms = reinterpret_cast<const float*>(term_data) + plane * tiling.terms_per_plane;
+    uint8_t* const result = out + plane * tiling.result.rows * tiling.result.cols * width;
+    uint8_t* const given = term_data + plane * tiling.terms_per_plane * width;
+    const auto floats = [&](uint8_t* space, int64_t count, uint8_t* own) {
+      return space != nullptr ? reinterpret_cast<float*>(space) + block * count : reinterpret_cast<float*>(own);
+    };
+    float* const sums = floats(sum_space, tiling.sums_per_plane, result);
+    float* const terms = floats(term_space, tiling.terms_per_plane, given);
+    if (term_space != nullptr) simd::convert({terms, DType::kF32}, {given, tiling.dtype}, {tiling.terms_per_plane});
     std::fill_n(sums, tiling.sums_per_plane, 0.0F);
     for (int64_t i = 0; i < outer.count; ++i) {
       for (int64_t j = 0; j < inner.count; ++j) {
@@ -34,6 +43,9 @@ __global__ __aicore__ void sum_overlaps(GM_ADDR sum_data, GM_ADDR term_data, GM_
                    rows, cols);
       }
     }
+    if (sum_space == nullptr) continue;
+    simd::convert({result, tiling.dtype, false, tiling.result.cols * width},
+                  {sums + tiling.result_start, DType::kF32, false, tiling.sum_pitch * 4}, tiling.result);
   }
 }
 

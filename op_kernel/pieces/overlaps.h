@@ -1,7 +1,7 @@
-// Sums windows of floats that overlap, one plane at a time.
+// Sums windows that overlap, one plane at a time and as floats.
 #pragma once
 
-#include <cstdint>
+#include "opapi/vector_unit.h"
 
 namespace opapi::kernels {
 
@@ -11,14 +11,19 @@ struct OverlapLoop {
   int64_t term_step = 0;
 };
 
-// Both tensors are a row of planes. Sizes count elements.
+// Both tensors are a row of planes. Sizes count elements. A plane of the result is the middle of one of sums.
 struct OverlapsTiling {
   int64_t planes;
   int64_t sums_per_plane;
   int64_t terms_per_plane;
   OverlapLoop loops[4];  // Within a plane, outermost first.
+  simd::Extent result;
+  int64_t result_start;  // Among the sums.
+  int64_t sum_pitch;
+  DType dtype;
 };
 
-void sum_overlaps(uint8_t* sums, uint8_t* terms, uint8_t* tiling);
+// `sums` and `widened` have a plane of floats for each block. Each is null if the tensor itself can serve.
+void sum_overlaps(uint8_t* out, uint8_t* terms, uint8_t* sums, uint8_t* widened, uint8_t* tiling);
 
 }  // namespace opapi::kernels

@@ -18,6 +18,8 @@ constexpr int64_t kPieceLength = 512;
 // Calls visit(dest, source, length) for pieces of rows that are short enough to stay in the first-level cache.
 template <class Visit>
 void for_each_piece(const Dest& dest, const Source& source, Extent extent, const Visit& visit) {
+  const auto is_packed = [&](const auto& side) { return 8 * side.pitch == extent.cols * bits_of(side.dtype); };
+  if (is_packed(dest) && (source.repeat ? source.pitch == 0 : is_packed(source))) extent = {extent.cols * extent.rows};
   for (int64_t row = 0; row < extent.rows; ++row) {
     for (int64_t col = 0; col < extent.cols; col += kPieceLength) {
       Dest to = dest;

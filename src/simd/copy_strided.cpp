@@ -166,15 +166,11 @@ HWY_INLINE hn::Vec<D> load_blocks(D tag, const hn::TFromD<D>* from, [[maybe_unus
   }
 }
 
-// to[row][col] = from[col][row], for as many rows as fit 16 bytes and a whole vector of columns.
-template <class D, class T>
-HWY_INLINE void transpose_strip(D tag, T* to, int64_t to_pitch, const T* from, int64_t from_pitch) {
-  constexpr int kSide = 16 / sizeof(T);
-  hn::Vec<D> lines[kSide];
-  HWY_UNROLL(16)
-  for (int i = 0; i < kSide; ++i) lines[i] = load_blocks(tag, from + i * from_pitch, kSide * from_pitch);
+// Transposes the square that each 16-byte block of the vectors is a row of, by perfect shuffles.
+template <class D, int kSide>
+HWY_INLINE void transpose_blocks(D tag, hn::Vec<D> (&lines)[kSide]) {
   HWY_UNROLL(4)
-  for (int round = 1; round < kSide; round *= 2) {  // Perfect shuffles.
+  for (int round = 1; round < kSide; round *= 2) {
     hn::Vec<D> mixed[kSide];
     HWY_UNROLL(8)
     for (int i = 0; i < kSide / 2; ++i) {
@@ -184,9 +180,58 @@ HWY_INLINE void transpose_strip(D tag, T* to, int64_t to_pitch, const T* from, i
     HWY_UNROLL(16)
     for (int i = 0; i < kSide; ++i) lines[i] = mixed[i];
   }
+}
+
+// to[row][col] = from[col][row], for as many rows as fit 16 bytes and a whole vector of columns.
+template <class D, class T>
+HWY_INLINE void transpose_strip(D tag, T* to, int64_t to_pitch, const T* from, int64_t from_pitch) {
+  constexpr int kSide = 16 / sizeof(T);
+  hn::Vec<D> lines[kSide];
+  HWY_UNROLL(16)
+  for (int i = 0; i < kSide; ++i) lines[i] = load_blocks(tag, from + i * from_pitch, kSide * from_pitch);
+  transpose_blocks(tag, lines);
   HWY_UNROLL(16)
   for (int i = 0; i < kSide; ++i) hn::StoreU(lines[i], tag, to + i * to_pitch);
 }
+
+#if HWY_TARGET <= HWY_AVX3
+// A square whose rows are a cache line long. Each is touched once, so it matters little which evict each other.
+template <class T>
+HWY_INLINE void transpose_square(T* to, int64_t to_pitch, const T* from, int64_t from_pitch) {
+  constexpr hn::ScalableTag<T> kTag;
+  constexpr int kSide = 16 / sizeof(T);
+  hn::Vec<hn::ScalableTag<T>> bands[4][kSide];
+  HWY_UNROLL(4)
+  for (auto& band : bands) {
+    HWY_UNROLL(16)
+    for (int i = 0; i < kSide; ++i, from += from_pitch) band[i] = hn::LoadU(kTag, from);
+    transpose_blocks(kTag, band);
+  }
+  const auto even = [](__m512i a, __m512i b) HWY_ATTR { return _mm512_maskz_shuffle_i64x2(0xFF, a, b, 0x88); };
+  const auto odd = [](__m512i a, __m512i b) HWY_ATTR { return _mm512_maskz_shuffle_i64x2(0xFF, a, b, 0xDD); };
+  HWY_UNROLL(16)
+  for (int i = 0; i < kSide; ++i, to += to_pitch) {
+    const __m512i a = even(bands[0][i].raw, bands[1][i].raw);
+    const __m512i b = even(bands[2][i].raw, bands[3][i].raw);
+    const __m512i c = odd(bands[0][i].raw, bands[1][i].raw);
+    const __m512i d = odd(bands[2][i].raw, bands[3][i].raw);
+    _mm512_storeu_si512(to, even(a, b));
+    _mm512_storeu_si512(to + kSide * to_pitch, even(c, d));
+    _mm512_storeu_si512(to + 2 * kSide * to_pitch, odd(a, b));
+    _mm512_storeu_si512(to + 3 * kSide * to_pitch, odd(c, d));
+  }
+}
+
+template <class T>
+HWY_NOINLINE void transpose_in_squares(T* to, int64_t to_pitch, const T* from, int64_t from_pitch, Extent extent) {
+  constexpr hn::ScalableTag<T> kTag;
+  cover(kTag, extent.rows, [&](int64_t row) HWY_ATTR {
+    cover(kTag, extent.cols, [&](int64_t col) HWY_ATTR {
+      transpose_square(to + row * to_pitch + col, to_pitch, from + col * from_pitch + row, from_pitch);
+    });
+  });
+}
+#endif
 
 // Strips at the edges overlap their neighbours instead of being cut short.
 template <class D, class T>
@@ -207,6 +252,10 @@ void transpose(D tag, T* to, int64_t to_pitch, const T* from, int64_t from_pitch
       return copy_elements(to, {1, to_pitch}, from, {from_pitch, 1}, extent);
     }
   }
+#if HWY_TARGET <= HWY_AVX3
+  if (std::min(extent.cols, extent.rows) >= 4 * kSide)
+    return transpose_in_squares(to, to_pitch, from, from_pitch, extent);
+#endif
   // Rows far apart may share a set of the cache, so the side that has them is finished a few rows at a time.
   const int64_t band = std::abs(to_pitch) > std::abs(from_pitch) ? kSide : extent.rows;
   for (int64_t first = 0; first < extent.rows; first += band) {

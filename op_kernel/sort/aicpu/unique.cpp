@@ -33,15 +33,21 @@ void report_runs(const UniqueTiling& tiling, uint8_t* total, int64_t runs) {
 // To the places from `first` on, of `runs` in all.
 void copy_slices(const UniqueTiling& tiling, uint8_t* values, const uint8_t* input, int64_t runs, int64_t first,
                  std::span<const int64_t> slices) {
+  constexpr size_t kGroup = 64;  // One copy serves them, if none is repeated.
   const int64_t bytes = tiling.inner * size_of(tiling.dtype);
-  for (int64_t outer = 0; outer < tiling.outer && bytes > 0 && !slices.empty(); ++outer) {
+  for (int64_t outer = 0; outer < tiling.outer && bytes > 0; ++outer) {
     const uint8_t* from = input + outer * tiling.length * bytes;
     uint8_t* to = values + (outer * runs + first) * bytes;
-    if (tiling.inner == 1 && bytes <= 8) {
-      pick_elements(to, {from, tiling.length, tiling.dtype, false}, slices);
-      continue;
+    for (size_t at = 0; at < slices.size(); at += kGroup, to += kGroup * bytes) {
+      const std::span group = slices.subspan(at, std::min(kGroup, slices.size() - at));
+      if (group.back() - group.front() < std::ssize(group)) {
+        std::memcpy(to, from + group.front() * bytes, group.size() * bytes);
+      } else if (tiling.inner == 1 && bytes <= 8) {
+        pick_elements(to, {from, tiling.length, tiling.dtype, false}, group);
+      } else {
+        for (size_t i = 0; i < group.size(); ++i) std::memcpy(to + i * bytes, from + group[i] * bytes, bytes);
+      }
     }
-    for (const int64_t slice : slices) to = std::copy_n(from + slice * bytes, bytes, to);
   }
 }
 
