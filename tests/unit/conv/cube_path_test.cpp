@@ -120,7 +120,7 @@ TEST(CubePath, MatmulRunsMmadAndFixpipe) {
 TEST(CubePath, SmallMembersOfABatchShareTiles) {
   constexpr int64_t kMembers = 150;
   Npu npu;
-  for (const auto& [rows, depth, cols] : {std::tuple{3, 3, 1}, {1, 40, 1}, {1, 6, 5}, {9, 7, 18}}) {
+  for (const auto& [rows, depth, cols] : {std::tuple{3, 3, 1}, {2, 40, 1}, {1, 6, 5}, {9, 7, 18}}) {
     const Values a = small_integers({kMembers, rows, depth}, 2, 1);
     const Values b = small_integers({kMembers, depth, cols}, 2, 2);
     Values sums(kMembers * rows * cols);
