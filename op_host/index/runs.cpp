@@ -23,11 +23,11 @@ Tensor owners_of_repeats(Plan& plan, const Tensor& repeats, int64_t runs, int64_
 Tensor owners_of_bags(Plan& plan, const Tensor& indices, const Tensor& offsets, int64_t bags) {
   const Tensor owners = plan.temporary({indices.numel()}, DType::kI64);
   const bool by_rows = indices.rank() == 2;
-  const Tensor starts = at_least_vector(offsets);
+  const Tensor starts = at_least_vector(size_of(offsets.dtype) < 4 ? clone(plan, offsets, DType::kI32) : offsets);
   plan.launch(aicpu_kernel<kernels::owners_by_starts>("BagOwners"), {},
               {by_rows ? std::nullopt : std::optional(starts), owners},
               kernels::RunsTiling{bags, indices.numel(), by_rows ? bags : starts.numel(), starts.stride(0),
-                                  starts.dtype, starts.name});
+                                  starts.dtype, offsets.name});
   return owners;
 }
 
@@ -68,15 +68,13 @@ void RepeatInterleaveGrad(Plan& plan, const Tensor& yGrad, const Tensor& repeats
   });
 }
 
-void EmbeddingBag(Plan& plan, const Tensor& weight, const Tensor& indices, const Tensor& offsets, bool scaleGradByFreq,
-                  int64_t mode, bool sparse, const std::optional<Tensor>& perSampleWeights, bool includeLastOffset,
-                  int64_t paddingIdx, const Tensor& output, const Tensor& offset2bag, const Tensor& bagSize,
-                  const Tensor& maxIndices) {
+void EmbeddingBag(Plan& plan, const Tensor& weight, const Tensor& indices, const Tensor& offsets,
+                  bool /*scaleGradByFreq*/, int64_t mode, bool /*sparse*/,
+                  const std::optional<Tensor>& perSampleWeights, bool includeLastOffset, int64_t paddingIdx,
+                  const Tensor& output, const Tensor& offset2bag, const Tensor& bagSize, const Tensor& maxIndices) {
   const bool is_950 = chip().arch == Arch::k950;
   const bool is_mean = mode == 1;
   const bool is_max = mode != 0 && !is_mean;
-  require(!scaleGradByFreq && !sparse, "scaleGradByFreq and sparse must be false, got ", scaleGradByFreq, " and ",
-          sparse);
   require_rank(weight, 2, 2);
   require_rank(indices, 0, is_950 && !includeLastOffset ? 2 : 1);
   require(!includeLastOffset || !offsets.empty(), offsets, " must not be empty with includeLastOffset, got ",

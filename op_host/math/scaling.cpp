@@ -60,7 +60,7 @@ void Scale(Plan& plan, const Tensor& x, const Tensor& scale, const std::optional
                     : numAxes == -1  ? room
                                      : static_cast<int>(numAxes);
   Dims shape(std::span<const int64_t>(x.shape).subspan(first, count));
-  require_shape(scale, is_single ? Dims{1} : shape);
+  require_shape(scale, is_single && scale.rank() > 0 ? Dims{1} : shape);
   shape.resize(room, 1);
   Formula f(plan, x.dtype);
   const Value factor = f(scale.reshape(shape));

@@ -30,14 +30,14 @@ class AdamLaunch {
     for (size_t i = 0; i < weights.size(); ++i) {
       require_same_dtype(weights[i], weights[0]);
       for (const Tensors list : {firsts, seconds, grads, largest.empty() ? weights : largest}) {
-        require_same_dtype(list[i], weights[i]);
+        if (!widens) require_same_dtype(list[i], weights[i]);
         require_shape(list[i], weights[i].shape);
       }
       total += weights[i].numel();
       members.push_back({total, steps.empty() ? AdamSetting() : setting(steps[i])});
     }
     if (total == 0) return;
-    tiling.dtype = weights[0].dtype;
+    tiling.dtype = widens ? DType::kF32 : weights[0].dtype;
     tiling.member_count = std::ssize(members);
     void* space =
         plan_.launch_with_space(core_kernel<kernels::adam>(name), {blocks_for(total, total * kWorkPerElement)},
@@ -49,15 +49,17 @@ class AdamLaunch {
   }
 
   AdamTiling tiling;
+  bool widens = false;  // The tensors may differ in dtype, and the kernel sees them all in fp32.
 
  private:
-  // With a contiguous copy in the place of each strided member.
+  // With a contiguous copy in the place of each member that the kernel cannot take.
   Tensors dense(Tensors list, bool is_written) {
-    if (std::ranges::all_of(list, &Tensor::is_contiguous)) return list;
+    const auto fits = [&](const Tensor& member) { return member.is_contiguous() && member.dtype == tiling.dtype; };
+    if (std::ranges::all_of(list, fits)) return list;
     TensorList& copies = copies_.emplace_back(list.begin(), list.end());
     for (size_t i = 0; i < list.size(); ++i) {
-      if (list[i].is_contiguous()) continue;
-      copies[i] = clone(plan_, list[i]);
+      if (fits(list[i])) continue;
+      copies[i] = clone(plan_, list[i], tiling.dtype);
       if (is_written) to_copy_back_.emplace_back(&list[i], &copies[i]);
     }
     return copies;
@@ -130,9 +132,13 @@ void ApplyAdamW(Plan& plan, const Tensor& varRef, const Tensor& mRef, const Tens
 void ApplyAdamWV2(Plan& plan, const Tensor& varRef, const Tensor& mRef, const Tensor& vRef,
                   const std::optional<Tensor>& maxGradNormOptionalRef, const Tensor& grad, const Tensor& step, float lr,
                   float beta1, float beta2, float weightDecay, float eps, bool amsgrad, bool maximize) {
-  const Tensors largest = amsgrad ? alone(for_amsgrad(maxGradNormOptionalRef, "maxGradNormOptionalRef")) : Tensors();
-  counted_adam_w(plan, lr, beta1, beta2, weightDecay, eps, amsgrad, maximize)
-      .run("ApplyAdamWV2", alone(varRef), alone(mRef), alone(vRef), alone(grad), largest, alone(step));
+  require_same_dtype(mRef, varRef);
+  require_same_dtype(vRef, varRef);
+  const Tensor& most = amsgrad ? for_amsgrad(maxGradNormOptionalRef, "maxGradNormOptionalRef") : varRef;
+  AdamLaunch adam = counted_adam_w(plan, lr, beta1, beta2, weightDecay, eps, amsgrad, maximize);
+  adam.widens = grad.dtype != varRef.dtype || most.dtype != varRef.dtype;
+  adam.run("ApplyAdamWV2", alone(varRef), alone(mRef), alone(vRef), alone(grad), amsgrad ? alone(most) : Tensors(),
+           alone(step));
 }
 
 void FusedAdamw(Plan& plan, const TensorList& paramsRef, const TensorList& grads, const TensorList& expAvgsRef,

@@ -26,7 +26,6 @@ void require_real_if_empty(const Tensor& self, const Tensor& out) {
 
 void product_over(Plan& plan, const Tensor& self, IntArray dims, bool keep_dims, DType dtype, const Tensor& out) {
   require_dtype_argument(dtype, out);
-  require_convertible(self, dtype);
   const Reduction over(plan, self.shape, dims);
   total(plan, Combine::kProduct, over, Term(plan, self, dtype), over.output(out, keep_dims));
 }

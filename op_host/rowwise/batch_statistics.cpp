@@ -22,7 +22,7 @@ void track(const OptionalTensor& running_mean, const OptionalTensor& running_var
   Formula& f = *mean.formula;
   if (running_mean) f.store(*running_mean, f(*running_mean) * (1 - momentum) + mean * momentum);
   if (!running_variance) return;
-  const Value unbiased = variance * (count / maximum(count - 1, 1));
+  const Value unbiased = variance * (count / where(call(Op::kEqual, count, 1), 1, count - 1));
   f.store(*running_variance, f(*running_variance) * (1 - momentum) + unbiased * momentum);
 }
 

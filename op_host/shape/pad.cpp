@@ -15,6 +15,7 @@ struct Border {
 
   Kind kind;
   int dims;
+  bool may_span_self = false;  // A border may be as wide as the dim that it pads.
 };
 
 Dims padded_shape(const Tensor& self, IntArray padding, const char* parameter) {
@@ -61,8 +62,9 @@ kernels::BordersTiling checked_borders(const Tensor& padded, const Tensor& self,
     const int axis = self.rank() - 1 - static_cast<int>(pair / 2);
     const auto [least, most] = std::minmax(padding[pair], padding[pair + 1]);
     const int64_t limit = self.size(axis) + (border.kind == Border::kCircular ? std::min<int64_t>(least, 0) : 0);
-    require(border.kind == Border::kReplication || most < limit,
-            "padding must be less than the size of each dim of self, ", self.shape, ", got ", padding);
+    require(border.kind == Border::kReplication || most < limit + (border.may_span_self ? 1 : 0), "padding must be ",
+            border.may_span_self ? "at most" : "less than", " the size of each dim of self, ", self.shape, ", got ",
+            padding);
     tiling.axes[2 - pair / 2] = border_axis(border.kind, self.size(axis), padding[pair], padding[pair + 1]);
   }
   require_shape(padded, shape);
@@ -190,7 +192,7 @@ void ReplicationPad3dBackward(Plan& plan, const Tensor& gradOutput, const Tensor
 }
 
 void CircularPad2d(Plan& plan, const Tensor& self, IntArray padding, const Tensor& out) {
-  pad_by(plan, out, self, padding, {Border::kCircular, 2});
+  pad_by(plan, out, self, padding, {.kind = Border::kCircular, .dims = 2, .may_span_self = true});
 }
 
 void CircularPad2dBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, IntArray padding,
@@ -199,7 +201,7 @@ void CircularPad2dBackward(Plan& plan, const Tensor& gradOutput, const Tensor& s
 }
 
 void CircularPad3d(Plan& plan, const Tensor& self, IntArray padding, const Tensor& out) {
-  pad_by(plan, out, self, padding, {Border::kCircular, 3});
+  pad_by(plan, out, self, padding, {.kind = Border::kCircular, .dims = 3, .may_span_self = true});
 }
 
 void CircularPad3dBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, IntArray padding,

@@ -54,8 +54,11 @@ def _like_the_rows_own(row: Row, draw: Draw, sample: dict) -> dict:
     sample = dict(sample)
     asked = next((sample[it.name] for it in row.parameters if it.kind == "dtype"), None)
     for parameter in (it for it in row.parameters if it.kind in TENSOR_KINDS and members(model.get(it.name))):
-        own = as_operand(members(model[parameter.name])[0])
+        first = members(model[parameter.name])[0]
+        own = as_operand(first)
         if parameter.role != "out":
+            if not isinstance(first, Operand):
+                continue
             sample[parameter.name] = each(
                 lambda values, own=own: Operand(values, format=own.format, dense=own.dense), sample.get(parameter.name)
             )

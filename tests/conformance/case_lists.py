@@ -8,6 +8,7 @@ import torch
 
 from tests.binding import dtypes
 from tests.conformance.operand import Operand, members
+from tests.conformance.placeholders import DERIVED
 from tests.conformance.table import Row
 
 MAX_ELEMENTS = 1 << 16
@@ -29,7 +30,11 @@ _KINDS = {
     "attr_tuple": ("int_array", "float_array", "bool_array"),
 }
 # Inputs that a list has, but that upstream's own runner replaces with null.
-_NOT_PASSED = {("QuantMatmulV3", "offset")}
+_NOT_PASSED = {
+    ("QuantMatmulV3", "offset"),
+    ("WeightQuantBatchMatmulV2", "quantScaleOptional"),
+    ("WeightQuantBatchMatmulV2", "quantOffsetOptional"),
+}
 _NUMBER = r"-?(?:inf|nan|[\d.]+(?:e[-+]?\d+)?)"
 
 
@@ -112,8 +117,10 @@ def _argument(parameter, entry, chance: random.Random):
     if parameter.optional and parameter.kind == "tensor" and (entry["dtype"], entry.get("shape")) == ("bool", []):
         return None  # Some lists write an absent tensor so.
     match parameter.kind:
-        case "tensor" | "scalar":
+        case "tensor":
             return _tensor(entry, chance)
+        case "scalar":
+            return _tensor(entry | {"shape": None}, chance)
         case "tensor_list" | "scalar_list":
             return [_tensor(item, chance) for item in entry]
         case "string":
@@ -180,8 +187,10 @@ def inputs_of(row: Row, case: dict, chance: random.Random) -> dict:
                 sample[parameter.name] = Operand(dtype=_DTYPES[entry["dtype"]])
         elif entry is not None and (row.operator.name, parameter.name) not in _NOT_PASSED:
             sample[parameter.name] = _argument(parameter, entry, chance)
-        elif not parameter.optional:
-            raise Unmapped(f"nothing for {parameter.name}")
     if row.operator.name.startswith(("Upsample", "Resize")):
         _settle_resizing(row, case, sample, chance)
+    if derive := DERIVED.get(row.operator.name):
+        sample |= derive(sample, chance)
+    if missing := [it.name for it in row.inputs if not it.optional and it.name not in sample]:
+        raise Unmapped(f"nothing for {missing[0]}")
     return sample

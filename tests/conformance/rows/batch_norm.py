@@ -199,6 +199,8 @@ def gather_samples(draw: Draw):
     for channels in (1, 5, 70):
         sample = {"input": draw.tensor((2, channels)), **statistics(draw, (3, channels), None, ("mean", "invstd"))}
         yield sample | running(draw, (2, channels)) | counts(draw, "counts") | {"momentum": 0.125, "eps": 1e-5}
+    fractions = torch.tensor([0.5, 0.25, 0.75]).to(draw.dtype)  # Their sum, less 1, is below 1.
+    yield sample | running(draw, (2, channels)) | {"counts": fractions, "momentum": 0.125, "eps": 1e-5}
 
 
 def gather_stats(sizes, _x, means, rstds, old_mean, old_variance, momentum, eps, counts):

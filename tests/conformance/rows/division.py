@@ -33,7 +33,11 @@ def floor_divide(self, other, context):
 
 
 def modulo(function, of_floats):
-    def reference(self, other):
+    def reference(self, other, context):
+        if isinstance(self, torch.Tensor) and isinstance(other, torch.Tensor):  # An integer is rounded on promotion.
+            narrow = torch.promote_types(context.sample["self"].dtype, context.sample["other"].dtype)
+            if narrow.is_floating_point:
+                self, other = (it if it.is_floating_point() else it.to(narrow).double() for it in (self, other))
         dtype = torch.result_type(self, other)
         self, other = (torch.as_tensor(value).to(dtype) for value in (self, other))
         if not dtype.is_floating_point:

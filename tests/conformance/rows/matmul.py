@@ -102,7 +102,10 @@ def product_row(name: str, left: str, right: str, batches, addend=None, fractal=
         )
         size = abs if magnitude else lambda value: value
         product = (finish or (lambda value: value))(size(a) @ size(b))
-        return product if addend is None else size(given["alpha"]) * product + size(given["beta"] * given[addend])
+        if addend is None:
+            return product
+        term = given["beta"] * given[addend] if given["beta"] else torch.zeros_like(given[addend])  # Not 0 * inf.
+        return size(given["alpha"]) * product + size(term)
 
     row(
         name,

@@ -71,7 +71,11 @@ def counted_samples(draw: Draw):
         amsgrad = index % 2 == 1
         tensors = state(draw, shape, ("varRef", "grad", "mRef", "vRef", "maxGradNormOptionalRef")[: 4 + amsgrad])
         step = torch.tensor([draw.random.choice((0, 1, 7, 5000))], dtype=draw.choose("step"))
-        yield {**tensors, "step": step, **ADAM, "amsgrad": amsgrad, "maximize": coin(draw)}
+        sample = {**tensors, "step": step, **ADAM, "amsgrad": amsgrad, "maximize": coin(draw)}
+        yield sample
+        if index < 2:
+            name = "maxGradNormOptionalRef" if amsgrad else "grad"
+            yield sample | {name: sample[name].to(draw.choose(name, lambda dtype: dtype != draw.dtype))}
 
 
 def copies(tensors):

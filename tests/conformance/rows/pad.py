@@ -50,6 +50,11 @@ def origins(shape, padding, mode: str) -> torch.Tensor:
 def add_border_rows(name: str, mode: str, dims: int):
     forward_samples = border_samples(mode, dims)
 
+    def widest_too(draw: Draw):
+        yield from forward_samples(draw)
+        if mode == "circular":
+            yield {"self": draw.tensor((2, *(3, 1, 5)[-dims:])), "padding": [5, 5, 1, 0, 2, 3][: 2 * dims]}
+
     def backward_samples(draw: Draw):
         for sample in forward_samples(draw):
             yield sample | {"gradOutput": draw.tensor(origins(sample["self"].shape, sample["padding"], mode).shape)}
@@ -62,7 +67,7 @@ def add_border_rows(name: str, mode: str, dims: int):
     if mode != "replicate":
         errors.append(bad("padding", padding=[50] * 2 * dims))
     moving_row(
-        name, forward_samples, lambda self, padding: self.flatten()[origins(self.shape, padding, mode)], errors=errors
+        name, widest_too, lambda self, padding: self.flatten()[origins(self.shape, padding, mode)], errors=errors
     )
     row(f"{name}Backward", samples=backward_samples, reference=folded, magnitude=OF_ABSOLUTES, errors=errors)
 

@@ -208,6 +208,9 @@ def factors(draw: Draw, shape):
 def prod_samples(draw: Draw):
     for shape in draw.shapes():
         yield {"self": factors(draw, shape), "dtype": draw.dtype, "out": draw.dtype}
+    if not draw.dtype.is_floating_point and not draw.dtype.is_complex:  # Each factor is converted first.
+        for least in (0.5, 0.0, 1.5):
+            yield {"self": torch.tensor([[2.5, least], [3.75, 1.25]]), "dtype": draw.dtype, "out": draw.dtype}
 
 
 def prod_dim_samples(draw: Draw):
@@ -226,7 +229,7 @@ row(
     samples=prod_samples,
     reference=lambda self, dtype: cast(self, dtype).prod(),
     magnitude=lambda self: self.abs().prod() * self.numel() ** 0.5,
-    errors=[refusal("cast", dtype=torch.int32, out=torch.ones(()).int()), refusal("shape", out=torch.ones(2))],
+    errors=[refusal("dtype", dtype=torch.int32, out=torch.ones(())), refusal("shape", out=torch.ones(2))],
 )
 row(
     "ProdDim",

@@ -88,13 +88,16 @@ def bag_samples(draw: Draw):
             **dict.fromkeys(("offset2bag", "bagSize", "maxIndices"), dtype),
         }
         yield sample
+        if count < 128:
+            offsets = sample["offsets"].to(draw.choose("offsets", lambda narrow: narrow.itemsize < 4))
+            yield sample | {"offsets": offsets, "scaleGradByFreq": True, "sparse": True}
     if draw.chip == "950":
         matrix = {"indices": indices(draw, (4, 5), 20, dtype=dtype), "offsets": torch.arange(0, 20, 5, dtype=dtype)}
         yield sample | matrix | {"includeLastOffset": False}
 
 
 def bags(weight, indices, offsets, mode, perSampleWeights, includeLastOffset, paddingIdx, context):
-    indices = indices.flatten()
+    indices, offsets = indices.flatten().long(), offsets.long()
     output, _, _, winners = torch.embedding_bag(
         weight,
         indices,
@@ -133,7 +136,6 @@ row(
     reference=bags,
     magnitude=OF_ABSOLUTES,
     errors=[
-        bad("sparse", sparse=True),
         bad_bag(("indices", "got 4"), VECTOR_FAULT, [0, 4], [0, 1]),
         bad_bag(("offsets", "got 3"), AICPU_FAULT, [0, 1], [0, 3]),
         bad_bag(("offsets", "got 1"), AICPU_FAULT, [0, 1], [1, 1]),

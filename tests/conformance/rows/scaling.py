@@ -87,6 +87,8 @@ def scale_samples(draw: Draw):
             "bias": draw.random.choice((None, draw.tensor(own))),
         }
         yield {**operands, "axis": axis, "numAxes": count, "scaleFromBlob": from_blob}
+    single = {name: draw.tensor(()) for name in ("scale", "bias")}
+    yield {"x": draw.tensor((4, 3)), **single, "axis": -1, "numAxes": 0, "scaleFromBlob": True}
 
 
 def scale_reference(x, scale, bias, axis):
