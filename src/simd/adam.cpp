@@ -19,8 +19,12 @@ HWY_INLINE void adam_vector(const AdamState& state, const AdamFactors& factors, 
   T* const second_at = static_cast<T*>(state.second) + at;
   const Floats weight = load(weight_at, count);
   const Floats grad = load(static_cast<const T*>(state.grad) + at, count) * splat(factors.grad_factor);
-  Floats first = load(first_at, count);
-  first = hn::MulAdd(grad - first, splat(factors.gain1), first);
+  // From the nearer end, as PyTorch's lerp, which decides between an infinity and NaN.
+  const auto towards_grad = [&](Floats from) HWY_ATTR {
+    return factors.gain1 < 0.5F ? hn::MulAdd(grad - from, splat(factors.gain1), from)
+                                : hn::MulAdd(grad - from, splat(factors.gain1 - 1), grad);
+  };
+  Floats first = towards_grad(load(first_at, count));
   Floats second = hn::MulAdd(grad * splat(factors.gain2), grad, load(second_at, count) * splat(factors.beta2));
   store(first, first_at, count);
   store(second, second_at, count);
@@ -28,7 +32,7 @@ HWY_INLINE void adam_vector(const AdamState& state, const AdamFactors& factors, 
     second = maximum(second, load(static_cast<const T*>(state.largest) + at, count));
     store(second, static_cast<T*>(state.new_largest) + at, count);
   }
-  if (factors.nesterov) first = hn::MulAdd(grad - first, splat(factors.gain1), first);
+  if (factors.nesterov) first = towards_grad(first);
   const Floats direction = first / hn::MulAdd(hn::Sqrt(second), splat(factors.spread), splat(factors.eps));
   store(hn::NegMulAdd(direction, splat(factors.step), weight * splat(factors.kept)), weight_at, count);
 }

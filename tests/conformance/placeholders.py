@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 
 from tests.conformance.operand import Operand
+from tests.conformance.rows.pooling import mask_of
 
 
 def _adaptive_winners(pool, dims: int):
@@ -71,6 +72,11 @@ def _unused_z_loss(sample: dict, _chance: random.Random) -> dict:
     return {name: sample["input"].new_empty(0) for name in ("zlossOut", "lseForZlossOut")}
 
 
+def _mask_of_winners(sample: dict, chance: random.Random) -> dict:
+    derived = _winners(F.max_pool2d)(sample, chance)
+    return derived | {"indices": mask_of(derived["indices"], sample["kernelSize"])}
+
+
 # From an operator to a function that gives the arguments to replace.
 DERIVED = {
     "AdaptiveMaxPool2dBackward": _adaptive_winners(F.adaptive_max_pool2d, 2),
@@ -80,6 +86,7 @@ DERIVED = {
     "EmbeddingDenseBackward": _rows_of_the_table,
     "MaskedSelect": _room_for_all,
     "MaxPool2dWithIndicesBackward": _winners(F.max_pool2d),
+    "MaxPool2dWithMaskBackward": _mask_of_winners,
     "MaxPool3dWithArgmaxBackward": _winners(F.max_pool3d),
     "OneHot": _one_hot_values,
     "Range": _ordered_ends,

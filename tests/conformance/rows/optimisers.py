@@ -76,6 +76,7 @@ def counted_samples(draw: Draw):
         if index < 2:
             name = "maxGradNormOptionalRef" if amsgrad else "grad"
             yield sample | {name: sample[name].to(draw.choose(name, lambda dtype: dtype != draw.dtype))}
+            yield sample | {"mRef": torch.full_like(sample["mRef"], torch.inf), "beta1": 0.25}
 
 
 def copies(tensors):
