@@ -105,7 +105,7 @@ lint() {
   sources c cpp h asc | xargs clang-format --dry-run --Werror
   configure build "-DOPAPI_TORCH_DIR=$torch_dir"
   build build opapi # Generates headers.
-  sources cpp | grep -vE '^./(tests/compiler|docs/examples/kernels)/' | xargs -P "$jobs" -n 1 clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option
+  sources cpp | grep -vE '^./(tests/compiler|docs/examples/kernels)/' | xargs -P "$jobs" -n 1 clang-tidy -p build --quiet
 }
 
 command=${1:-}
