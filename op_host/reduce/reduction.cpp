@@ -165,7 +165,7 @@ void Reduction::launch(Combine combine, Value term, const std::optional<Tensor>&
   const DType total = f.dtype() == DType::kI8 ? DType::kI8 : simd::total_of(f.dtype());
   if (simd::lane_of(f.dtype()) == DType::kF32) {
     term = f.in_lane(term);
-  } else if (f.dtype() != DType::kBool) {
+  } else if (f.dtype() != DType::kBool && f.dtype() != DType::kC64) {
     term = f.round_to(total, term);
   }
 
@@ -215,6 +215,7 @@ void Reduction::launch(Combine combine, Value term, const std::optional<Tensor>&
   const Direction direction = choose_tile_axes(walk);
   const int kept_rank = put_kept_axes_first(walk);
 
+  if (f.dtype() == DType::kC64 && direction == Direction::kDownColumns) terms = {f.round_to(total, term)};
   const Program program(f, walk, false, terms);
   const bool tall =
       direction == Direction::kDownColumns && combine != Combine::kMoments && product(shape_) >= 8 * kTallTile;

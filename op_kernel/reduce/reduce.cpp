@@ -35,7 +35,7 @@ class Reducer {
         totals_(totals_at(scratch + walk_.scratch_bytes)),
         spare_(scratch + walk_.scratch_bytes + round_up(tiling.part_bytes(), 64)) {
     const DType term = walk_.slots()[tiling.slots[0]].dtype;
-    if (tiling.combine == simd::Combine::kSum && (term == DType::kF64 || term == DType::kC128)) totals_.errors = spare_;
+    if (tiling.combine == simd::Combine::kSum && (term == DType::kF64 || is_complex(term))) totals_.errors = spare_;
   }
 
   void run(const aicpu::Shard& shard) {

@@ -23,13 +23,51 @@
 HWY_BEFORE_NAMESPACE();
 namespace opapi::simd::HWY_NAMESPACE {
 
+// Floats in a cache, such as the steps between a formula's first and last. Here a cheap formula would take less time
+// than float_loop's branches on the types.
+template <class F>
+void cached_float_loop(const Dest& dest, const Source* sources, Extent extent) {
+  constexpr int64_t kGroup = 4;
+  bool suits = dest.dtype == DType::kF32 && !dest.streaming && extent.cols >= kGroup * kLanes;
+  HWY_UNROLL(4)
+  for (int i = 0; i < F::kArity; ++i) suits &= (sources[i].dtype == DType::kF32) & (sources[i].ahead == 0);
+  if (!suits) return float_loop<F>(dest, sources, extent);
+  for (int64_t row = 0; row < extent.rows; ++row) {
+    alignas(kCacheLine) float repeated[F::kArity][kLanes];
+    const float* from[F::kArity];
+    int64_t steps[F::kArity];
+    HWY_UNROLL(4)
+    for (int i = 0; i < F::kArity; ++i) {
+      from[i] = reinterpret_cast<const float*>(static_cast<const char*>(sources[i].data) + row * sources[i].pitch);
+      steps[i] = sources[i].repeat ? 0 : kLanes;
+      if (sources[i].repeat) store(splat(*std::exchange(from[i], repeated[i])), repeated[i]);
+    }
+    const auto next = [&](auto... count) HWY_ATTR __attribute__((always_inline)) {
+      Floats x[kMaxArity] = {};
+      HWY_UNROLL(4)
+      for (int i = 0; i < F::kArity; ++i) x[i] = load(std::exchange(from[i], from[i] + steps[i]), count...);
+      return F::eval(x[0], x[1], x[2], x[3]);
+    };
+    auto* to = reinterpret_cast<float*>(static_cast<char*>(dest.data) + row * dest.pitch);
+    int64_t rest = extent.cols;
+    for (; rest >= kGroup * kLanes; rest -= kGroup * kLanes, to += kGroup * kLanes) {
+      const Floats results[kGroup] = {next(), next(), next(), next()};
+      HWY_UNROLL(4)
+      for (int64_t i = 0; i < kGroup; ++i) store(results[i], to + i * kLanes);
+    }
+    for (; rest > 0; rest -= kLanes, to += kLanes) store(next(std::min(rest, kLanes)), to, std::min(rest, kLanes));
+  }
+}
+
 template <Op kOp, class T, DType kLane>
 constexpr Instruction instruction_for() {
   using F = Formula<kOp>;
   if constexpr (!F::kLaneTypes.contains(kLane)) {
     return {};
-  } else if constexpr (kLane == DType::kF32) {
+  } else if constexpr (kLane == DType::kF32 && (is_transcendental(kOp) || kLanes == 1)) {
     return {float_loop<F>, F::kArity};
+  } else if constexpr (kLane == DType::kF32) {
+    return {cached_float_loop<F>, F::kArity};
   } else {
     return {scalar_loop<F, T>, F::kArity};
   }

@@ -70,6 +70,11 @@ struct ConvertTo {
   }
 };
 
+struct TruthOfHalf {
+  static constexpr int kArity = 1;
+  static HWY_INLINE uint8_t eval(uint16_t bits, uint16_t /*b*/, uint16_t /*c*/) { return (bits & 0x7FFF) != 0 ? 1 : 0; }
+};
+
 template <class Choose>
 TileLoop for_type(DType dtype, const Choose& choose) {
   switch (dtype) {
@@ -93,6 +98,7 @@ TileLoop for_type(DType dtype, const Choose& choose) {
 TileLoop conversion_loop(DType to, DType from) {
   constexpr DTypeSet kFloatLane = kHalfTypes | DTypeSet{DType::kF32};
   if (kFloatLane.contains(to) && kFloatLane.contains(from)) return float_loop<Identity>;
+  if (to == DType::kBool && is_half(from)) return scalar_loop<TruthOfHalf, uint8_t, uint16_t>;
   return for_type(to, [from]<class To>(To) {
     return for_type(from, []<class From>(From) -> TileLoop { return scalar_loop<ConvertTo<To>, To, From>; });
   });

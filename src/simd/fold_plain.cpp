@@ -115,8 +115,8 @@ HWY_INLINE T fold_packs(const T* x, int64_t count) {
 }
 
 // With the parts in vectors of their own.
-template <Combine kCombine>
-HWY_INLINE Complex fold_complex(const Complex* x, int64_t count) {
+template <Combine kCombine, class Part>
+HWY_INLINE Complex fold_complex(const std::complex<Part>* x, int64_t count) {
   constexpr hn::ScalableTag<double> kTag;
   constexpr int64_t kCount = hn::MaxLanes(kTag);
   constexpr bool kAdds = kCombine == Combine::kSum;
@@ -135,9 +135,15 @@ HWY_INLINE Complex fold_complex(const Complex* x, int64_t count) {
   for (; at + 2 * kCount <= count; at += 2 * kCount) {
     HWY_UNROLL(2)
     for (int i = 0; i < 2; ++i) {
-      Parts next;
-      hn::LoadInterleaved2(kTag, reinterpret_cast<const double*>(x + at + i * kCount), next.real, next.imag);
-      totals[i] = joined(totals[i], next);
+      constexpr hn::Rebind<Part, hn::ScalableTag<double>> kPartTag;
+      hn::Vec<decltype(kPartTag)> a;
+      hn::Vec<decltype(kPartTag)> b;
+      hn::LoadInterleaved2(kPartTag, reinterpret_cast<const Part*>(x + at + i * kCount), a, b);
+      if constexpr (std::is_same_v<Part, double>) {
+        totals[i] = joined(totals[i], {a, b});
+      } else {
+        totals[i] = joined(totals[i], {hn::PromoteTo(kTag, a), hn::PromoteTo(kTag, b)});
+      }
     }
   }
   const auto [real, imag] = joined(totals[0], totals[1]);
@@ -145,14 +151,15 @@ HWY_INLINE Complex fold_complex(const Complex* x, int64_t count) {
   hn::StoreInterleaved2(real, imag, kTag, reinterpret_cast<double*>(parts));
   HWY_UNROLL(8)
   for (int64_t i = kCount - 1; i > 0; --i) parts[i & (i - 1)] = merged<kCombine>(parts[i & (i - 1)], parts[i]);
-  for (; at < count; ++at) parts[0] = merged<kCombine>(parts[0], x[at]);
+  for (; at < count; ++at) parts[0] = merged<kCombine, Complex>(parts[0], x[at]);
   return parts[0];
 }
 
 template <Combine kCombine, class T>
-T fold_run(const T* x, int64_t count) {
-  if constexpr (std::is_same_v<T, Complex>) {
-    constexpr int64_t kLongestSum = kRun * kRun;  // Longer ones are taken pairwise.
+std::conditional_t<std::is_arithmetic_v<T>, T, Complex> fold_run(const T* x, int64_t count) {
+  if constexpr (!std::is_arithmetic_v<T>) {
+    constexpr int64_t kLongestSum =
+        (std::is_same_v<T, Complex> ? 1 : 16) * kRun * kRun;  // Longer ones are taken pairwise.
     if (kCombine != Combine::kSum || count <= kLongestSum) return fold_complex<kCombine>(x, count);
     const int64_t half = count / 2 / kRun * kRun;
     return fold_run<kCombine>(x, half) + fold_run<kCombine>(x + half, count - half);
@@ -170,9 +177,10 @@ class PlainFolder {
       : totals_(totals), source_(source), extent_(extent), first_index_(first_index) {}
 
   // `step` is 0 if the rows share one total.
+  template <class Element = T>
   HWY_INLINE void fold_rows(int64_t step) const {
     for (int64_t row = 0; row < extent_.rows; ++row) {
-      const T* x = row_at(row);
+      const auto* x = reinterpret_cast<const Element*>(row_at(row));
       const T value = fold_run<kCombine>(x, extent_.cols);
       if constexpr (R::kIndexed) {
         if (!R::beats(value, values()[row * step])) continue;
@@ -267,7 +275,11 @@ template <Combine kCombine, class T>
 HWY_NOINLINE void fold_as(Direction direction, Totals totals, const Source& source, Extent extent,
                           int64_t first_index) {
   const PlainFolder<kCombine, T> folder(totals, source, extent, first_index);
-  if (direction != Direction::kDownColumns) return folder.fold_rows(direction == Direction::kAlongRows ? 1 : 0);
+  const int64_t step = direction == Direction::kAlongRows ? 1 : 0;
+  if constexpr (std::is_same_v<T, Complex>) {
+    if (source.dtype == DType::kC64) return folder.template fold_rows<std::complex<float>>(step);
+  }
+  if (direction != Direction::kDownColumns) return folder.fold_rows(step);
   if constexpr (std::is_same_v<T, Complex> && kCombine == Combine::kSum) {
     fold_as<kCombine, double>(direction, totals, source, {2 * extent.cols, extent.rows}, first_index);
   } else {
@@ -285,6 +297,7 @@ Loop loop_for(DType dtype) {
     case DType::kI32: return fold_as<kCombine, int32_t>;
     case DType::kI64: return fold_as<kCombine, int64_t>;
     case DType::kF64: return fold_as<kCombine, double>;
+    case DType::kC64:
     case DType::kC128: return fold_as<kCombine, std::conditional_t<kOrders, double, Complex>>;  // Never ordered.
     default: return fold_as<kCombine, uint8_t>;
   }

@@ -1,4 +1,5 @@
 // The folds of integers, doubles and complex numbers, whose totals have the type of their elements.
+// Rows, but not columns, may also be complex64, with totals of complex128.
 #pragma once
 
 #include "simd/fold.h"

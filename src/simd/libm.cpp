@@ -344,6 +344,21 @@ struct Modulo {
   }
 };
 
+// The library would take negative bases a lane at a time.
+struct PowerOfDoubles {
+  static constexpr int kArity = 2;
+
+  static HWY_INLINE Doubles eval(Doubles base, Doubles exponent, Doubles /*c*/) {
+    const auto is_negative = hn::And(all(0) > base, base > all(-kInfinity));
+    const Doubles size =
+        libm_call<Op::kPow, double>().eval(hn::IfThenElse(is_negative, hn::Neg(base), base), exponent, base);
+    const Doubles half = exponent * all(0.5);
+    const Doubles if_whole = hn::IfThenElse(hn::Trunc(half) == half, size, hn::Neg(size));
+    return hn::IfThenElse(is_negative, hn::IfThenElse(hn::Trunc(exponent) == exponent, if_whole, hn::NaN(kDoubles)),
+                          size);
+  }
+};
+
 template <class F>
 void double_loop(const Dest& dest, const Source* sources, Extent extent) {
   run_on_doubles(F(), dest, sources, extent);
@@ -366,6 +381,7 @@ constexpr Loops loops_for(std::index_sequence<kAt...> /*functions*/) {
   add(Op::kGelu, in_double_loop<gelu>, 1, kIsDouble);
   add(Op::kGeluTanh, in_double_loop<gelu_tanh>, 1, kIsDouble);
   add(Op::kLog10, in_double_loop<decimal_log>, 1, !kIsDouble);
+  add(Op::kPow, double_loop<PowerOfDoubles>, 2, kIsDouble);
   add(Op::kSinc, in_double_loop<sinc>, 1);
   add(Op::kDigamma, in_double_loop<digamma>, 1);
   add(Op::kLgamma, kIsDouble ? &scalar_loop<LogGammaOfDouble, double> : &in_double_loop<log_gamma>, 1);

@@ -1,6 +1,7 @@
 #include "simd/tiles.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 namespace opapi::simd {
@@ -12,6 +13,17 @@ bool rows_are_adjacent(int arity, const Dest& dest, const Source* sources, int64
   return dest.pitch == cols * size_of(dest.dtype) && std::all_of(sources, sources + arity, [&](const Source& source) {
            return source.pitch == (source.repeat ? 0 : cols * size_of(source.dtype));
          });
+}
+
+// Users' kernels may shift data along within one buffer. Pitches may be negative.
+bool lies_apart(const Source& source, const Dest& dest, Extent extent) {
+  const auto reach = [&](int64_t pitch, DType dtype) {
+    return (extent.rows - 1) * std::abs(pitch) + extent.cols * size_of(dtype);
+  };
+  const int64_t gap = reinterpret_cast<intptr_t>(dest.data) - reinterpret_cast<intptr_t>(source.data);
+  const int64_t to = reach(dest.pitch, dest.dtype);
+  const int64_t from = reach(source.pitch, source.dtype);
+  return std::abs(gap) >= (std::min(dest.pitch, source.pitch) < 0 ? to + from : gap > 0 ? from : to);
 }
 
 void run_part(const Instruction& instruction, Dest dest, const Source* sources, int64_t row, int64_t col,
@@ -70,9 +82,13 @@ void run_chunks(const Chunking& chunking, const Dest& dest, const Source* source
   alignas(kCacheLine) std::byte buffers[kMaxArity + 1][kMaxChunkBytes];
   const std::byte* from[kMaxArity];
   int64_t steps[kMaxArity];
+  // The last chunk of a row overlaps the one before, where that leaves its sources as they were.
+  const bool overlaps = chunks > 0 && rest > 0 && !dest.streaming &&
+                        std::all_of(sources, sources + chunking.arity,
+                                    [&](const Source& source) { return lies_apart(source, dest, extent); });
   for (int i = 0; i < chunking.arity; ++i) {
     steps[i] = sources[i].repeat ? 0 : chunk_bytes;
-    if (rest > 0) std::memset(buffers[i], 0, chunk_bytes);
+    if (rest > 0 && !overlaps) std::memset(buffers[i], 0, chunk_bytes);
   }
   for (int64_t row = 0; row < extent.rows; ++row) {
     for (int i = 0; i < chunking.arity; ++i) {
@@ -84,6 +100,12 @@ void run_chunks(const Chunking& chunking, const Dest& dest, const Source* source
     std::byte* to = static_cast<std::byte*>(dest.data) + row * dest.pitch;
     chunking.loop(to, from, steps, chunks, dest.streaming && reinterpret_cast<uintptr_t>(to) % kCacheLine == 0);
     if (rest == 0) continue;
+    if (overlaps) {
+      const int64_t last = extent.cols - chunking.length;
+      for (int i = 0; i < chunking.arity; ++i) from[i] += sources[i].repeat ? 0 : last * chunking.source_width;
+      chunking.loop(to + last * chunking.dest_width, from, steps, 1, false);
+      continue;
+    }
     for (int i = 0; i < chunking.arity; ++i) {
       if (!sources[i].repeat) std::memcpy(buffers[i], from[i] + chunks * chunk_bytes, rest * chunking.source_width);
       from[i] = buffers[i];
