@@ -105,7 +105,10 @@ lint() {
   sources c cpp h asc | xargs clang-format --dry-run --Werror
   configure build "-DOPAPI_TORCH_DIR=$torch_dir"
   build build opapi # Generates headers.
-  sources cpp | grep -vE '^./(tests/compiler|docs/examples/kernels)/' | xargs -P "$jobs" -n 1 clang-tidy -p build --quiet
+  # Loops join conditions with & and |, so that they have no branch and vectorise.
+  local allowed=(--extra-arg=-Wno-{unknown-warning-option,bitwise-instead-of-logical,bitwise-conditional-parentheses})
+  sources cpp | grep -vE '^./(tests/compiler|docs/examples/kernels)/' |
+    xargs -P "$jobs" -n 1 clang-tidy -p build --quiet "${allowed[@]}"
 }
 
 command=${1:-}

@@ -22,6 +22,8 @@ class LocalMemAllocator {
   }
   template <class T>
   LocalTensor<T> Alloc(uint32_t count) {
+    constexpr TPosition kDefaultPositions[] = {TPosition::GM, TPosition::VECCALC, TPosition::A1, TPosition::A2,
+                                               TPosition::B2, TPosition::CO1,     TPosition::C2, TPosition::C2PIPE2GM};
     constexpr TPosition kAt = kDefaultPositions[static_cast<int>(kHardware)];
     return Alloc<kAt, T>(count);
   }
@@ -31,10 +33,6 @@ class LocalMemAllocator {
   }
 
  private:
-  static constexpr TPosition kDefaultPositions[] = {TPosition::GM, TPosition::VECCALC,  TPosition::A1,
-                                                    TPosition::A2, TPosition::B2,       TPosition::CO1,
-                                                    TPosition::C2, TPosition::C2PIPE2GM};
-
   uint32_t used_ = 0;
 };
 
