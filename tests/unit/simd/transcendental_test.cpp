@@ -151,6 +151,21 @@ TEST(IntegerDivision, ByZeroOrMinusOneRaisesNoSignal) {
   EXPECT_EQ(run(Op::kRemainder, DType::kI32, a, b), (std::vector<int32_t>{7, -7, 0, 1, -1}));
 }
 
+TEST(IntegerDivision, Of64BitsIsExactAtEveryWidth) {
+  std::mt19937_64 random(1);
+  for (int shift = 1; shift < 63; ++shift) {
+    std::vector<int64_t> a(100);
+    std::vector<int64_t> b(a.size());
+    std::vector<int64_t> quotients(a.size());
+    for (size_t i = 0; i < a.size(); ++i) {
+      a[i] = static_cast<int64_t>(random()) >> shift;
+      b[i] = static_cast<int64_t>(random()) >> (shift + random() % (63 - shift)) | 1;
+      quotients[i] = a[i] / b[i];
+    }
+    EXPECT_EQ(run(Op::kDiv, DType::kI64, a, b), quotients) << shift;
+  }
+}
+
 TEST_P(Transcendental, DoublesKeepTheirPrecision) {
   const std::vector<double> a{1e-9, 0.3, 1.7, 6.1};
   const std::vector<double> b{-0.5, 2.2, 9, -3};
@@ -175,9 +190,44 @@ TEST(Power, ThatAFloatCanHoldIsExact) {
             (std::vector<float>{1024, 14348907, -343, 1e7F, 9, 1048576}));
 }
 
+TEST(Power, OfDoublesHasTheSpecialCasesOfC) {
+  for (const double base : {-HUGE_VAL, -2.0, -1.0, -0.0, 0.0, 1.0, 10.0, HUGE_VAL, std::nan("")}) {
+    const std::vector<double> exponents{-HUGE_VAL, -3, 0, 0.5, 2, 15, 1e300, HUGE_VAL, std::nan("")};
+    const auto results = run(Op::kPow, DType::kF64, std::vector(exponents.size(), base), exponents);
+    for (size_t i = 0; i < results.size(); ++i) {
+      EXPECT_THAT(results[i], testing::NanSensitiveDoubleEq(std::pow(base, exponents[i])))
+          << base << " " << exponents[i];
+    }
+  }
+}
+
 TEST(Power, OfIntegersWrapsAndTruncates) {
   EXPECT_EQ(run<int8_t>(Op::kPow, DType::kI8, {3, -2, 0, 2, 1, -1, -1, 0}, {5, 7, 0, -1, -5, -3, -128, -1}),
             (std::vector<int8_t>{-13, -128, 1, 0, 1, -1, 1, 0}));
+}
+
+TEST(ComplexFunctions, DivideAndTakeRootsAtEveryScale) {
+  using Exact = std::complex<double>;
+  std::mt19937 random(1);
+  std::uniform_real_distribution<float> part(-1, 1);
+  std::vector<std::complex<float>> a;
+  std::vector<std::complex<float>> b;
+  for (int i = 0; i < 5000; ++i) {
+    const int scale = static_cast<int>(random() % 201) - 100;
+    a.push_back(std::complex{part(random), part(random)} * std::ldexp(1.0F, scale));
+    b.push_back(std::complex{part(random), part(random)} * std::ldexp(1.0F, scale + i % 41 - 20));
+  }
+  const auto expect = [&](Op op, Exact (*exact)(Exact, Exact)) {
+    const auto results = run(op, DType::kC64, a, b);
+    for (size_t i = 0; i < a.size(); ++i) {
+      const Exact wanted = exact(a[i], b[i]);
+      ASSERT_LE(std::abs(Exact(results[i]) - wanted), 0x1p-21 * std::abs(wanted)) << a[i] << b[i];
+    }
+  };
+  expect(Op::kDiv, [](Exact x, Exact y) { return x / y; });
+  expect(Op::kAbs, [](Exact x, Exact /*y*/) { return Exact(std::abs(x)); });
+  expect(Op::kSqrt, [](Exact x, Exact /*y*/) { return std::sqrt(x); });
+  expect(Op::kRsqrt, [](Exact x, Exact /*y*/) { return 1.0 / std::sqrt(x); });
 }
 
 TEST(ComplexFunctions, KeepTinyArguments) {
