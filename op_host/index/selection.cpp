@@ -180,9 +180,13 @@ void scatter(Plan& plan, const Tensor& out, const Tensor& self, const Selection&
   const Selection safe_selection = indices_apart_from(plan, selection, out);
   const Tensor safe_source = apart_from(plan, source, out);
   if (op && is_half(out.dtype)) return combine_halves(plan, out, self, safe_selection, safe_source, *op);
-  copy_unless_same(plan, out, self);
-  move(plan, op ? kernels::kScatterCombining : kernels::kScatter, safe_source.broadcast_to(selection.shape), out,
+  // Rows that are written many times each repay a packed copy.
+  const bool repacks = selection.trailing > 0 && out.stride(-1) != 1 && product(selection.shape) > 4 * out.numel();
+  const Tensor target = repacks ? plan.temporary(out.shape, out.dtype) : out;
+  copy_unless_same(plan, target, self);
+  move(plan, op ? kernels::kScatterCombining : kernels::kScatter, safe_source.broadcast_to(selection.shape), target,
        safe_selection, op.value_or(Op::kAdd));
+  if (repacks) copy(plan, out, target);
 }
 
 void scatter(Plan& plan, const Tensor& out, const Tensor& self, const Selection& selection, const Scalar& value,

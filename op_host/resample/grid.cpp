@@ -101,7 +101,7 @@ class GridSampling {
     const Tensor image = planar(input_);
     const bool is_packed = image.dtype == real() && arranged(input_).is_contiguous();
     const int64_t reads = image.size(0) * channels_ * points_ * geometry_.taps();
-    return !is_packed && !interleaved_ && reads <= image.numel() && image.span() < INT32_MAX &&
+    return !is_packed && !interleaved_ && reads <= 4 * image.numel() && image.span() < INT32_MAX &&
            std::ranges::all_of(image.strides, [](int64_t stride) { return stride >= 0; });
   }
 

@@ -211,7 +211,7 @@ struct Pass {
   double growth;
 };
 
-// Both have the five axes, and differ in shape. They are row-major, but for a source of which few pixels are picked.
+// Both have the five axes, and differ in shape. They are row-major, but for a source whose pixels are only picked.
 void run_passes(Plan& plan, const Tensor& to, Tensor from, const Resampling& how) {
   if (is_best_copied(to, from, how)) return pick_pixels(plan, to, from, how);
   AxisTaps taps[kChannels];
@@ -266,8 +266,8 @@ void resample(Plan& plan, const Tensor& to, const Tensor& from, const Resampling
     return shape;
   };
   const Tensor view = arranged(from);
-  const bool stays =
-      picks_few(to, from, how) && view.can_reshape(five_axes(from.shape)) && (!interleaved || view.stride(-1) == 1);
+  const bool stays = (picks_few(to, from, how) || (only_picks(how) && to.dtype == DType::kF64)) &&
+                     view.can_reshape(five_axes(from.shape)) && (!interleaved || view.stride(-1) == 1);
   const Tensor source = apart_from(plan, stays ? view : contiguous(plan, view), to);
   produce_contiguous(plan, arranged(to), to.dtype, [&](const Tensor& target) {
     run_passes(plan, target.reshape(five_axes(to.shape)), source.reshape(five_axes(from.shape)), how);

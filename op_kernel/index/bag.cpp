@@ -56,7 +56,25 @@ __global__ __aicore__ void bag(GM_ADDR table, GM_ADDR index_data, GM_ADDR owner_
   int64_t current = -1;  // The bag of the last row, and its size so far.
   int64_t size = 0;
   const int64_t end = std::ranges::lower_bound(owners, bags.end) - owners.begin();
-  for (int64_t at = std::ranges::lower_bound(owners, bags.begin) - owners.begin(); at < end; ++at) {
+  const int64_t begin = std::ranges::lower_bound(owners, bags.begin) - owners.begin();
+  if (sums && tiling.padding_index < 0) {  // No row is left out, so whole tiles can be located.
+    for (int64_t at = begin; at < end;) {
+      const int64_t first = at++;
+      while (at < end && owners[at] == owners[first]) ++at;
+      sizes[owners[first]] = at - first;
+    }
+    for (int64_t at = begin; at < end; at += kBagTile) {
+      const int64_t count = std::min(kBagTile, end - at);
+      constexpr simd::IndexRange kAny{0, INT64_MAX};
+      simd::locate(buffer.to, {&owners[at], DType::kI64, 1, count}, kAny, cols * int64_t{sizeof(float)}, 0);
+      simd::locate(buffer.from, {index_data + at * size_of(indices.dtype), indices.dtype, 1, count}, kAny, tiling.pitch,
+                   0);
+      simd::add_scaled_rows({totals, buffer.to}, {table, buffer.from}, tiling.dtype,
+                            scales != nullptr ? scales + at : nullptr, {cols, count});
+    }
+    return;
+  }
+  for (int64_t at = begin; at < end; ++at) {
     const int64_t index = indices[at];
     if (index == tiling.padding_index) continue;
     const bool is_first = std::exchange(current, owners[at]) != owners[at];

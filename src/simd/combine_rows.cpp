@@ -31,22 +31,23 @@ struct Terms {
 template <int kVectors, class T>
 HWY_INLINE void fetch(const T* start) {
   HWY_UNROLL(8)
-  for (int64_t at = 0; at < kVectors * kLanes; at += kCacheLine / sizeof(T)) prefetch(start + at, 0);
+  for (int64_t at = 0; at < kVectors * kLanes; at += kCacheLine / sizeof(T)) __builtin_prefetch(start + at);
 }
 
 // Adds kVectors vectors of columns in registers, or with one vector its first `count` lanes.
 template <class From, int kVectors>
 HWY_INLINE void add_columns(float* row, const float* next_row, const Terms& terms, int64_t col, int64_t count) {
+  const auto read = [count](const auto* from) HWY_ATTR { return kVectors > 1 ? load(from) : load(from, count); };
   Floats sums[kVectors];
   HWY_UNROLL(8)
-  for (int v = 0; v < kVectors; ++v) sums[v] = load(row + col + v * kLanes, count);
+  for (int v = 0; v < kVectors; ++v) sums[v] = read(row + col + v * kLanes);
   fetch<kVectors>(next_row + col);
   for (int64_t i = terms.first; i < terms.end; ++i) {
     fetch<kVectors>(reinterpret_cast<const From*>(terms.from[std::min(i + terms.ahead, terms.last)]) + col);
     const From* values = reinterpret_cast<const From*>(terms.from[i]) + col;
     const Floats scale = splat(terms.scales != nullptr ? terms.scales[i] : 1);
     HWY_UNROLL(8)
-    for (int v = 0; v < kVectors; ++v) sums[v] = hn::MulAdd(scale, load(values + v * kLanes, count), sums[v]);
+    for (int v = 0; v < kVectors; ++v) sums[v] = hn::MulAdd(scale, read(values + v * kLanes), sums[v]);
   }
   HWY_UNROLL(8)
   for (int v = 0; v < kVectors; ++v) store(sums[v], row + col + v * kLanes, count);
@@ -54,10 +55,11 @@ HWY_INLINE void add_columns(float* row, const float* next_row, const Terms& term
 
 template <class From>
 void add_rows(Rows to, Rows from, const float* scales, Extent extent) {
-  constexpr int64_t kLongestRun = 8;  // Longer ones would be read too far out of order.
+  // Long runs of rows that take several passes would be read too far out of order.
+  const int64_t longest_run = extent.cols == 8 * kLanes || extent.cols <= kLanes ? extent.rows : 8;
   Terms terms{from, scales, 0, 0, std::clamp<int64_t>(2048 / extent.cols, 1, 16), extent.rows - 1};
   for (; terms.first < extent.rows; terms.first = terms.end) {
-    const int64_t limit = std::min(terms.first + kLongestRun, extent.rows);
+    const int64_t limit = std::min(terms.first + longest_run, extent.rows);
     while (terms.end < limit && to.offsets[terms.end] == to.offsets[terms.first]) ++terms.end;
     auto* row = reinterpret_cast<float*>(to[terms.first]);
     const auto* next = reinterpret_cast<const float*>(to[std::min(terms.first + terms.ahead, terms.last)]);

@@ -85,6 +85,7 @@ void histogram(aicpu::Shard shard, uint8_t* input, uint8_t* weights, uint8_t* to
       return bins[i];
     };
     if (weights == nullptr) {
+#pragma GCC unroll 4
       for (int64_t i = 0; i < count; ++i) ++counts[bin(i)];
       continue;
     }
