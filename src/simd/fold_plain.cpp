@@ -51,6 +51,11 @@ HWY_INLINE void write(V value, void* to) {
 }
 
 template <class V>
+HWY_INLINE auto is_nan(V x) {
+  return x != x;  // NOLINT(misc-redundant-expression): std::isnan takes no packs.
+}
+
+template <class V>
 HWY_INLINE V finite_or_zero(V x) {
   return x * 0 == 0 ? x : V{};
 }
@@ -60,7 +65,7 @@ HWY_INLINE V merged(V total, V x) {
   using R = Rule<kCombine>;
   if constexpr (R::kOrders) {
     const V best = R::precedes(x, total) ? x : total;
-    return x != x ? x : best;
+    return is_nan(x) ? x : best;
   } else {
     return R::merge(total, x);
   }
@@ -240,26 +245,26 @@ class PlainFolder {
         const V x = read<V>(row_at(first + row) + at);
         if constexpr (R::kIndexed) {
           step += 1;
-          place = (R::precedes(x, part) | ((x != x) & (part == part))) ? step : place;
+          place = (R::precedes(x, part) | (is_nan(x) & !is_nan(part))) ? step : place;
         }
         part = merged<kCombine>(part, x);
       }
-      if constexpr (R::kIndexed) update_indices(at, part, place, first_index_ + first);
+      if constexpr (R::kIndexed) update_indices<kCount>(at, part, place, first_index_ + first);
       add_to_totals(at, part);
     }
     if constexpr (kCount > 1) fold_band<narrower<T>(kBytes)>(first, rows, at);
   }
 
-  template <class V>
+  template <size_t kCount, class V>
   HWY_INLINE void update_indices(int64_t at, V part, V place, int64_t first) const {
-    T parts[sizeof(V) / sizeof(T)];
-    T places[sizeof(V) / sizeof(T)];
-    T totals[sizeof(V) / sizeof(T)];
+    T parts[kCount];
+    T places[kCount];
+    T totals[kCount];
     write(part, parts);
     write(place, places);
     write(read<V>(values() + at), totals);
     int64_t* const indices = totals_.indices + at;
-    for (size_t i = 0; i < std::size(parts); ++i) {
+    for (size_t i = 0; i < kCount; ++i) {
       const int64_t wins = -int64_t{R::beats(parts[i], totals[i])};
       indices[i] = (wins & (first + static_cast<int32_t>(places[i]))) | (~wins & indices[i]);
     }

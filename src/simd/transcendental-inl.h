@@ -198,12 +198,6 @@ HWY_INLINE Floats gelu_anywhere(Floats x) {
 
 #if HWY_TARGET <= HWY_AVX3
 
-// Out of line, to keep its constants out of the hot loop's registers.
-template <Floats (*kAnywhere)(Floats)>
-HWY_NOINLINE Floats mend_tail(Floats x, FloatMask is_beyond, Floats result) {
-  return hn::IfThenElse(is_beyond, kAnywhere(x), result);
-}
-
 // The gate of x, or with kTimesX its product with x. The table takes half the time; kAnywhere serves the far tail.
 template <Floats (*kAnywhere)(Floats), bool kTimesX, class Table>
 HWY_INLINE Floats activate(const Table& table, Floats x) {
@@ -222,7 +216,7 @@ HWY_INLINE Floats activate(const Table& table, Floats x) {
   const Floats result = kTimesX ? hn::NegMulAdd(size, tail, hn::IfThenElse(is_negative, splat(-0.0F), x))
                                 : hn::IfThenElse(is_negative, tail, splat(1.0F) - tail);
   const auto is_beyond = x < splat(-Table::kReach);
-  return HWY_LIKELY(hn::AllFalse(kFloats, is_beyond)) ? result : mend_tail<kAnywhere>(x, is_beyond, result);
+  return HWY_LIKELY(hn::AllFalse(kFloats, is_beyond)) ? result : hn::IfThenElse(is_beyond, kAnywhere(x), result);
 }
 
 #else
