@@ -68,7 +68,10 @@ void pad_rows(const BordersTiling& tiling, uint8_t* padded, const uint8_t* plain
 template <class T>
 inline void add_border(T* sums, const T* terms, int64_t step, int64_t length) {
   if (step == 0 && length > 0) {
-    *sums += std::accumulate(terms + 1, terms + length, terms[0]);
+    using Wide =
+        std::conditional_t<std::is_floating_point_v<T>, double, std::complex<double>>;  // Many terms would drift.
+    const auto add = [](Wide sum, T term) { return sum + static_cast<Wide>(term); };
+    *sums = static_cast<T>(std::accumulate(terms, terms + length, static_cast<Wide>(*sums), add));
   } else {
     for (int64_t i = 0; i < length; ++i) sums[i * step] += terms[i];
   }

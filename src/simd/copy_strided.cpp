@@ -117,6 +117,7 @@ void spread_rows(T* to, int64_t to_pitch, const T* from, int64_t from_pitch, Ext
   const auto even = hn::MaskFromVec(hn::OddEven(hn::Zero(kTag), hn::Not(hn::Zero(kTag))));
   for (int64_t row = 0; row < extent.rows; ++row, to += to_pitch, from += from_pitch) {
     cover(kHalf, extent.cols, [&](int64_t at) HWY_ATTR {
+      __builtin_prefetch(to + 2 * at + kPrefetchBytes / sizeof(T));  // A masked store is slow to miss the caches.
       const auto part = hn::LoadU(kHalf, from + at);
       const auto twice =
           hn::Combine(kTag, hn::InterleaveUpper(kHalf, part, part), hn::InterleaveLower(kHalf, part, part));

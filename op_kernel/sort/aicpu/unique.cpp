@@ -23,6 +23,23 @@ void require_entries(const char* name, int64_t room, int64_t needed) {
   check(room >= needed, ACLNN_ERR_PARAM_INVALID, name, " must have at least ", needed, " elements, got ", room);
 }
 
+// Compares the stretches that start at `a` and `b`, and makes keys only of the parts whose bytes differ.
+bool precedes(const simd::SortRow& row, int64_t a, int64_t b, int64_t length) {
+  constexpr int64_t kPart = 32;
+  const int64_t width = size_of(row.dtype);
+  const auto* bytes = static_cast<const uint8_t*>(row.data);
+  for (int64_t at = 0; at < length; at += kPart) {
+    const int64_t count = std::min(kPart, length - at);
+    if (std::memcmp(bytes + (a + at) * width, bytes + (b + at) * width, count * width) == 0) continue;
+    int64_t first[kPart];
+    int64_t second[kPart];
+    simd::load_keys(first, row, a + at, count);
+    simd::load_keys(second, row, b + at, count);
+    if (const auto [x, y] = std::mismatch(first, first + count, second); x != first + count) return *x < *y;
+  }
+  return false;
+}
+
 // Checks the room for them. `total` may be null.
 void report_runs(const UniqueTiling& tiling, uint8_t* total, int64_t runs) {
   require_entries("valueOut", tiling.value_room, tiling.outer * runs * tiling.inner);
@@ -57,10 +74,15 @@ void sort_slices(aicpu::Shard /*shard*/, uint8_t* input, uint8_t* order, uint8_t
   const auto& tiling = *reinterpret_cast<const UniqueTiling*>(tiling_data);
   const int64_t width = tiling.inner;
   const int64_t count = tiling.length * width;
-  auto* words = reinterpret_cast<int64_t*>(keys);
-  simd::load_keys(words, {input, count, tiling.dtype, false}, 0, count);
+  const simd::SortRow all{input, count, tiling.dtype, false};
   const std::span positions(reinterpret_cast<int64_t*>(order), tiling.length);
   std::iota(positions.begin(), positions.end(), 0);
+  if (keys == nullptr) {
+    std::ranges::sort(positions, [&](int64_t a, int64_t b) { return precedes(all, a * width, b * width, width); });
+    return;
+  }
+  auto* words = reinterpret_cast<int64_t*>(keys);
+  simd::load_keys(words, all, 0, count);
   std::ranges::sort(positions, [=](int64_t a, int64_t b) {
     return std::ranges::lexicographical_compare(std::span(words + a * width, width),
                                                 std::span(words + b * width, width));

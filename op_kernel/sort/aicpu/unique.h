@@ -19,7 +19,8 @@ struct UniqueTiling {
   int64_t count_step;
 };
 
-// On one shard, with an `outer` of 1: orders the slices as words are ordered. `keys` has an int64 per element.
+// On one shard, with an `outer` of 1: orders the slices as words are ordered. `keys` has an int64 per element,
+// or is null for slices so long that most of their keys would go unread.
 void sort_slices(aicpu::Shard shard, uint8_t* input, uint8_t* order, uint8_t* keys, uint8_t* tiling);
 
 // `ends` has a bool for each slice but the last: whether the next one differs. `shares` is as chosen_of() takes it.

@@ -10,6 +10,7 @@ def triangle_samples(draw: Draw):
         yield {"self": draw.tensor(shape), "diagonal": diagonal}
     if draw.dtype == torch.float32:
         yield {"self": draw.specials().expand(20, -1), "diagonal": 0}
+        yield {"self": draw.tensor((2, 20, 900)), "diagonal": draw.random.randint(-25, 200)}
 
 
 def flat_samples(draw: Draw):

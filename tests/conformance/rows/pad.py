@@ -38,6 +38,9 @@ def border_samples(mode: str, dims: int):
                 pick(least, 5 if mode == "replicate" else min(size - 1, 9)) for size in sizes[::-1] for _ in "ab"
             ]
             yield {"self": draw.tensor((*leading, *sizes)), "padding": padding}
+        for width in (130, 4100) if draw.dtype == torch.float32 else ():
+            padding = [pick(0, 120), pick(50, 120), *[1, 2] * (dims - 1)]
+            yield {"self": draw.tensor((2, *[3] * (dims - 1), width)), "padding": padding}
 
     return samples
 

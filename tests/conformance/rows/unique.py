@@ -15,6 +15,10 @@ def repetitive(draw: Draw):
         shape = (20011,) if math.prod(shape) > 1e5 else shape
         values = draw.tensor(shape, torch.int32, 0, draw.random.choice((1, 2, 100)))
         yield values.to(draw.dtype), some_dims(draw, len(shape))[0]
+    if draw.dtype == torch.float32:  # A run that spans several shards, between stretches without repeats.
+        yield torch.arange(36000.0).index_fill(0, torch.arange(draw.random.randint(1, 8000), 30000), -1), 0
+        tails = draw.tensor((12, 3), torch.int32, -1, 1) * draw.tensor((12, 3), torch.int32, -1, 1).float()
+        yield torch.cat([torch.ones(12, 1053), tails], 1), 0
 
 
 def room(tensor, index=torch.int64) -> dict:
