@@ -36,8 +36,18 @@ void write_parts(const Tensor& out, const Dims& shape, Value real, Value imagina
 void Complex(Plan& plan, const Tensor& real, const Tensor& imag, const Tensor& out) {
   require_same_dtype(imag, real);
   require(real_part(out).dtype == real.dtype, out, " must have parts of ", real.dtype, ", got ", out.dtype);
-  Formula f(plan, real.dtype);
-  write_parts(out, broadcast_shape(real, imag), f(real), f(imag));
+  if (real.dtype == DType::kF64) {
+    Formula f(plan, real.dtype);
+    return write_parts(out, broadcast_shape(real, imag), f(real), f(imag));
+  }
+  // As one integer, both parts are written by whole vectors.
+  require_shape(out, broadcast_shape(real, imag));
+  const DType part = real.dtype == DType::kF32 ? DType::kU32 : DType::kU16;
+  const DType whole = simd::lane_of(part);
+  Formula f(plan, whole);
+  const Value high = call(Op::kShiftLeft, f(imag.reinterpret(part)), bits_of(part));
+  f.store(out.reinterpret(whole), call(Op::kOr, high, f(real.reinterpret(part))));
+  f.launch();
 }
 
 void Polar(Plan& plan, const Tensor& input, const Tensor& angle, const Tensor& out) {

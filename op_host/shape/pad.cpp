@@ -94,9 +94,10 @@ void fold(Plan& plan, const Tensor& gradInput, const Tensor& gradOutput, const T
   if (gradOutput.empty()) return fill(plan, gradInput, 0);
   tiling.dtype = simd::lane_of(self.dtype);
   const Tensor terms = apart_from(plan, contiguous(plan, gradOutput, tiling.dtype), gradInput);
+  const Kernel kernel = tiling.dtype == DType::kF32 ? core_kernel<kernels::fold_borders>("FoldBorders")
+                                                    : aicpu_kernel<kernels::fold_borders_aicpu>("FoldBorders");
   produce_contiguous(plan, gradInput, tiling.dtype, [&](const Tensor& sums) {
-    plan.launch(core_kernel<kernels::fold_borders>("FoldBorders"), {blocks_for(tiling.volumes, 2 * terms.numel())},
-                {terms, sums}, tiling);
+    plan.launch(kernel, {blocks_for(tiling.volumes, 2 * terms.numel())}, {terms, sums}, tiling);
   });
 }
 

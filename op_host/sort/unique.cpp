@@ -150,16 +150,17 @@ void UniqueDim(Plan& plan, const Tensor& self, bool /*sorted*/, bool returnInver
   require_rank(self, 1, 8);
   const int axis = wrap_dim(dim, self.rank());
   const int64_t length = self.size(axis);
+  const Tensor packed = contiguous(plan, self);
   constexpr int64_t kLongSlice = 1024;
   const bool is_long = self.numel() >= kLongSlice * length;
   const Tensor order = plan.temporary({length}, DType::kI64);
   plan.launch(aicpu_kernel<kernels::sort_slices>("SortSlices"), {std::min<int64_t>(length, 1)},
-              {contiguous(plan, self.move_dim(axis, 0)), order,
+              {contiguous(plan, packed.move_dim(axis, 0)), order,
                is_long ? std::nullopt : std::optional(plan.temporary(self.shape, DType::kI64))},
               kernels::UniqueTiling{1, length, self.numel() / std::max<int64_t>(length, 1), self.dtype});
   Tensor sorted = plan.temporary(self.shape, self.dtype);
   sorted.name = self.name;
-  if (!self.empty()) IndexSelect(plan, self, axis, order, sorted);
+  if (!self.empty()) IndexSelect(plan, packed, axis, order, sorted);
   find_runs(plan, sorted, axis, order, {length}, {valueOut, wanted_if(returnInverse, inverseOut), countsOut});
 }
 

@@ -117,8 +117,13 @@ __global__ __aicore__ void pad_borders(GM_ADDR padded, GM_ADDR plain, GM_ADDR ti
 __global__ __aicore__ void fold_borders(GM_ADDR padded, GM_ADDR plain, GM_ADDR tiling_data) {
   GET_TILING_DATA_WITH_STRUCT(BordersTiling, tiling, tiling_data);
   const Range volumes = share_of(tiling.volumes, AscendC::GetBlockIdx(), AscendC::GetBlockNum());
+  fold_volumes<float>(tiling, padded, plain, volumes);
+}
+
+void fold_borders_aicpu(aicpu::Shard shard, uint8_t* padded, uint8_t* plain, uint8_t* tiling_data) {
+  const auto& tiling = *reinterpret_cast<const BordersTiling*>(tiling_data);
+  const Range volumes = share_of(tiling.volumes, shard.index, shard.count);
   switch (tiling.dtype) {
-    case DType::kF32: return fold_volumes<float>(tiling, padded, plain, volumes);
     case DType::kF64: return fold_volumes<double>(tiling, padded, plain, volumes);
     case DType::kC64: return fold_volumes<std::complex<float>, float>(tiling, padded, plain, volumes);
     default: return fold_volumes<std::complex<double>, double>(tiling, padded, plain, volumes);

@@ -1,6 +1,7 @@
 // Pads the last three axes of a row-major tensor with its own elements, row by row, and sums the gradient back.
 #pragma once
 
+#include "aicpu/scheduler.h"
 #include "opapi/dtype.h"
 
 namespace opapi::kernels {
@@ -29,7 +30,8 @@ struct BordersTiling {
 // Each block takes whole rows.
 void pad_borders(uint8_t* padded, uint8_t* plain, uint8_t* tiling);
 
-// Of float, double and their complex types. Each block takes whole volumes.
+// The first takes floats, and the second doubles and complex numbers. Each block takes whole volumes.
 void fold_borders(uint8_t* padded, uint8_t* plain, uint8_t* tiling);
+void fold_borders_aicpu(aicpu::Shard shard, uint8_t* padded, uint8_t* plain, uint8_t* tiling);
 
 }  // namespace opapi::kernels
