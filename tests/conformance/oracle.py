@@ -90,7 +90,7 @@ def _call_per_output(row: Row, function, inputs: dict, context: Context) -> list
 
 def _magnitudes(row: Row, arguments: dict, inputs: dict, context: Context) -> list:
     if row.magnitude == OF_ABSOLUTES:
-        absolutes = plain_inputs(row, arguments, _absolute, lambda n: n if isinstance(n, int) else abs(n))
+        absolutes = plain_inputs(row, arguments, _absolute, lambda n: n if isinstance(n, bool) else abs(n))
         return _call_per_output(row, row.reference, absolutes, context)
     return _call_per_output(row, row.magnitude, inputs, context)
 

@@ -182,8 +182,8 @@ TEST_F(MatmulApi, PadsAlignedRowsAndFractalsWithZeros) {
 TEST_F(MatmulApi, ScalesIntegerSumsByColumn) {
   std::vector<int8_t> left = a.as<int8_t>();
   std::vector<int8_t> right = b.as<int8_t>();
-  std::vector<uint64_t> scales;
-  for (int col = 0; col < kN; ++col) scales.push_back(bits_as<uint32_t>(0.5F * (col % 5)));
+  std::vector<uint64_t> scales(kN);
+  for (int col = 0; col < kN; ++col) scales[col] = bits_as<uint32_t>(0.5F * (col % 5));
   std::vector<half> out(kM * kN);
   const auto run = [&](bool has_scales) {
     const TCubeTiling tiling = tiling_of();

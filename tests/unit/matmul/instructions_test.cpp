@@ -204,8 +204,8 @@ TEST(Fixpipe, CastsClampsAndScales) {
     EXPECT_EQ(rows_of<int8_t>(floats, 18, 20, QF322B8_PRE, false, signed_plus_3 | bits_as<uint32_t>(40.0F)),
               values.with([&](int i, int j) { return std::clamp(values.at(i, j) * 40 + 3, -128.0, 127.0); }).values);
 
-    std::vector<uint64_t> scales;
-    for (int col = 0; col < 20; ++col) scales.push_back(bits_as<uint32_t>(0.25F * col));
+    std::vector<uint64_t> scales(20);
+    for (int col = 0; col < 20; ++col) scales[col] = bits_as<uint32_t>(0.25F * col);
     SetFixPipeConfig(in(TPosition::C2PIPE2GM, scales));
     EXPECT_EQ(rows_of<half>(in(TPosition::CO1, values.as_nz<int32_t>(16)), 18, 20, VDEQF16),
               values.with([&](int i, int j) { return values.at(i, j) * j / 4; }).values);
