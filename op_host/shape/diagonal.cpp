@@ -36,6 +36,11 @@ void mask_diagonals(Plan& plan, const Tensor& out, const Tensor& self, int64_t d
   masks.offset = rows - 1;
   masks.shape = {rows, self.size(-1)};
   masks.strides = {-1, 1};
+  // The masks of several small matrices, written out, make one long row.
+  constexpr int64_t kLongestRow = 4096;
+  std::span<const int64_t> group = self.shape;
+  while (group.size() > 2 && product(group) > std::min(kLongestRow, self.numel() / 4)) group = group.subspan(1);
+  if (product(group) <= std::min(kLongestRow, self.numel() / 4)) masks = clone(plan, masks.broadcast_to(Dims(group)));
   Formula f(plan, bits);
   f.store(out.reinterpret(bits), call(Op::kAnd, f(self.reinterpret(bits)), masks));
   f.launch("Triangle");
