@@ -96,7 +96,6 @@ def every_operator(options) -> None:
     ratios = {name: [] for name, _ in pairs}
     warnings.simplefilter("ignore")  # PyTorch's, about the signatures that are tried.
     with _ours(options, ASCEND_GLOBAL_LOG_LEVEL="4") as ours, Remote(PyTorch, options.threads, options.seed) as pytorch:
-        torch.set_num_threads(1)
         _print_head("Case", "Shapes", "opapi", "PyTorch", "Ratio", texts=2)
         for name, size in pairs:
             if ratio := _sweep_case(ours, pytorch, name, size, options):

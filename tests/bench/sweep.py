@@ -24,7 +24,7 @@ _DTYPES = ("f32", "f32", "f32", "f16", "f16", "bf16", "f64", "i64", "i32", "i8",
 
 # Their inputs are not any values of a range: sorted, normalised, well conditioned, or derived from each other.
 _STRUCTURED = re.compile(
-    "SearchSorted|Bucketize|Ctc|CdistBackward|NormBackward|MaskedScatter|Solve|Inverse|det$|Cholesky|Qr|Svd"
+    "SearchSorted|Bucketize|Ctc|CdistBackward|NormBackward|MaskedScatter|Bilinear2d|Solve|Inverse|det$|Cholesky|Qr|Svd"
 )
 
 
