@@ -78,6 +78,22 @@ HWY_INLINE Floats gelu_slope(Floats x) {
   return hn::IfThenElse(x < splat(0), below, splat(1) - below);
 }
 
+// The product with log10(e) can miss a power of ten by a bit, so those are recognised.
+HWY_INLINE Floats decimal_log(Floats x) {
+  const Floats rough = log(x) * splat(0.434294482F);
+  const Floats whole = hn::Round(rough);
+  const auto bits = hn::BitCast(kInts, whole + splat(0x1.8p23F));
+  const auto factor = [&](int bit, float power) HWY_ATTR {
+    return hn::IfThenElse(hn::RebindMask(kFloats, hn::TestBit(bits, hn::Set(kInts, bit))), splat(power), splat(1));
+  };
+  return hn::IfThenElse(x == factor(1, 10) * factor(2, 100) * (factor(4, 1e4F) * factor(8, 1e8F)), whole, rough);
+}
+
+template <class T>
+HWY_INLINE std::complex<T> decimal_log(std::complex<T> z) {
+  return scalar::log_to_base(z, std::numbers::ln10);
+}
+
 // erfinv(x) / x is nearly linear in w = -log(1 - x^2) around the middle, and in its root in the tails.
 HWY_INLINE Floats erfinv(Floats x) {
   const Floats rest = HWY_NATIVE_FMA ? hn::NegMulAdd(x, x, splat(1)) : (splat(1) - x) * (splat(1) + x);

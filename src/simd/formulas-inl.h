@@ -83,7 +83,7 @@ OPAPI_FORMULA(kExp,          1, kSingleOrComplex, exp_of_moderate(a));
 OPAPI_FORMULA(kExpm1,        1, kSingleOrComplex, expm1(a));
 OPAPI_FORMULA(kLog,          1, kSingleOrComplex, log(a));
 OPAPI_FORMULA(kLog2,         1, kComplexTypes,    scalar::log_to_base(a, std::numbers::ln2));
-OPAPI_FORMULA(kLog10,        1, kComplexTypes,    scalar::log_to_base(a, std::numbers::ln10));
+OPAPI_FORMULA(kLog10,        1, kSingleOrComplex, decimal_log(a));
 OPAPI_FORMULA(kLog1p,        1, kSingleOrComplex, log1p(a));
 OPAPI_FORMULA(kPow,          2, kSingleOrComplex, power(a, b));
 OPAPI_FORMULA(kSin,          1, kSingleOrComplex, sin(a));

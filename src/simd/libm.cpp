@@ -220,9 +220,6 @@ Doubles sigmoid(Doubles x) {
   return hn::IfThenElse(x < all(0), decay, all(1)) / (all(1) + decay);
 }
 
-// For floats: the library's own misses some powers of ten.
-Doubles decimal_log(Doubles x) { return call<Op::kLog>(x) * all(std::numbers::log10e); }
-
 Doubles silu(Doubles x) { return x * sigmoid(x); }
 
 Doubles gelu(Doubles x) { return x * all(0.5) * call<Op::kErfc>(hn::Neg(x) / all(std::numbers::sqrt2)); }
@@ -380,7 +377,6 @@ constexpr Loops loops_for(std::index_sequence<kAt...> /*functions*/) {
   add(Op::kSilu, in_double_loop<silu>, 1, kIsDouble);
   add(Op::kGelu, in_double_loop<gelu>, 1, kIsDouble);
   add(Op::kGeluTanh, in_double_loop<gelu_tanh>, 1, kIsDouble);
-  add(Op::kLog10, in_double_loop<decimal_log>, 1, !kIsDouble);
   add(Op::kPow, double_loop<PowerOfDoubles>, 2, kIsDouble);
   add(Op::kSinc, in_double_loop<sinc>, 1);
   add(Op::kDigamma, in_double_loop<digamma>, 1);

@@ -34,7 +34,9 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_arguments()
-    torch.set_num_threads(1)  # The sides are forked from this process, and would hang if it had started OpenMP's threads.
+    torch.set_num_threads(
+        1
+    )  # The sides are forked from this process, and would hang if it had started OpenMP's threads.
     default = ["table"] if options.k else [name for name in PARTS if name != "table"]
     for name in [options.part] if options.part else default:
         PARTS[name](options)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import torch
 from torch.utils._pytree import tree_leaves
 
-from codegen.catalogue import CHIPS
+from codegen.catalogue import CHIPS, Parameter
 from tests.bench.peers import native_call
 from tests.bench.table import BenchCase, BenchDraw
 from tests.conformance.operand import Operand, as_operand, each, members
@@ -41,7 +41,8 @@ class Axis(NamedTuple):
 
 
 def _tensors(row: Row, sample: dict) -> list[Operand]:
-    given = (sample.get(parameter.name) for parameter in row.parameters if parameter.kind in TENSOR_KINDS)
+    """Without the outputs that only give room."""
+    given = (sample.get(it.name) for it in row.parameters if it.kind in TENSOR_KINDS and it.name not in row.resized)
     return [operand for value in given for operand in map(as_operand, members(value)) if operand.values is not None]
 
 
@@ -50,6 +51,13 @@ def _strided(values: torch.Tensor) -> torch.Tensor:
     if values.dim() > 1:
         return values.mT.contiguous().mT
     return torch.stack([values, values], -1)[..., 0]
+
+
+def _like_the_first(parameter: Parameter, value):
+    """A row's lists have empty members and edge values, so four of the first stand for them."""
+    if parameter.kind.endswith("list"):
+        return [value[0]] * 4
+    return value[:1].repeat(4) if parameter.name == "scalars" else value
 
 
 @dataclass(frozen=True)
@@ -68,6 +76,8 @@ class Recipe:
         for parameter in draw.row.parameters:
             if (value := sample.get(parameter.name)) is None:
                 continue
+            if draw.row.operator.name.startswith("Foreach"):
+                value = sample[parameter.name] = _like_the_first(parameter, value)
             if parameter.name in draw.row.resized:
                 sample[parameter.name] = self._with_room(as_operand(value))
             elif parameter.kind in TENSOR_KINDS:
