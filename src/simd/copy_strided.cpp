@@ -49,7 +49,13 @@ void copy_short_rows(uint8_t* to, int64_t to_pitch, const uint8_t* from, int64_t
     for (size_t at = 0; at < kPiece; at += hn::Lanes(kTag)) hn::StoreU(hn::LoadU(kTag, source + at), kTag, target + at);
   };
   const int64_t last = bytes.cols - kPiece;
+  constexpr int64_t kRowsAhead = 16;  // The host's prefetcher does not follow steps that leave a page.
+  const bool fetches_ahead = kPiece == 64 && from_pitch >= 2048;
   for (int64_t row = 0; row < bytes.rows; ++row, to += to_pitch, from += from_pitch) {
+    for (int64_t at = 0; fetches_ahead && at < bytes.cols; at += kPiece) {
+      __builtin_prefetch(
+          reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(from) + kRowsAhead * from_pitch + at), 0, 2);
+    }
     for (int64_t at = 0; at < last; at += kPiece) {
       copy_piece(to + at, from + at);
       asm("");  // Keeps the loop from becoming a call.
