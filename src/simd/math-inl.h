@@ -20,8 +20,19 @@ namespace opapi::simd::HWY_NAMESPACE {
 
 using std::ceil, std::exp, std::floor, std::rint, std::sqrt, std::trunc;
 
+#if HWY_TARGET == HWY_SCALAR  // Highway's own lose the sign of zero here, and round a product before it is added.
+HWY_INLINE Floats floor(Floats x) { return splat(std::floor(hn::GetLane(x))); }
+HWY_INLINE Floats ceil(Floats x) { return splat(std::ceil(hn::GetLane(x))); }
+HWY_INLINE Floats mul_add(Floats a, Floats b, Floats c) {
+  return splat(static_cast<float>(double{hn::GetLane(a)} * hn::GetLane(b) + hn::GetLane(c)));
+}
+HWY_INLINE Floats neg_mul_add(Floats a, Floats b, Floats c) { return mul_add(hn::Neg(a), b, c); }
+#else
 HWY_INLINE Floats floor(Floats x) { return hn::Floor(x); }
 HWY_INLINE Floats ceil(Floats x) { return hn::Ceil(x); }
+HWY_INLINE Floats mul_add(Floats a, Floats b, Floats c) { return hn::MulAdd(a, b, c); }
+HWY_INLINE Floats neg_mul_add(Floats a, Floats b, Floats c) { return hn::NegMulAdd(a, b, c); }
+#endif
 HWY_INLINE Floats trunc(Floats x) { return hn::Trunc(x); }
 HWY_INLINE Floats rint(Floats x) { return hn::Round(x); }
 HWY_INLINE Floats sqrt(Floats x) { return hn::Sqrt(x); }
@@ -41,7 +52,6 @@ template <class T>
 HWY_INLINE T mul_add(T a, T b, T c) {
   return times(a, b) + c;
 }
-HWY_INLINE Floats mul_add(Floats a, Floats b, Floats c) { return hn::MulAdd(a, b, c); }
 
 template <class T>
 HWY_INLINE T negate(T x) {
@@ -65,7 +75,6 @@ HWY_INLINE T divide(T a, T b) {
 }
 
 HWY_INLINE double neg_mul_add(double a, double b, double c) { return c - a * b; }
-HWY_INLINE Floats neg_mul_add(Floats a, Floats b, Floats c) { return hn::NegMulAdd(a, b, c); }
 
 template <std::integral T>
 HWY_INLINE T modulo(T a, T b) {
