@@ -143,11 +143,9 @@ uint8_t Program::add_step(Step::Kind kind, uint8_t dest, uint8_t source) {
 
 uint8_t Program::slot_for(const Node& node, const uint8_t* slot_of) {
   if (node.kind == Node::kInput) {
-    // A plain copy goes straight from one view to the other, unless its output is streamed.
-    const bool is_copy = formula_.results_.size() == 1 && &node == &formula_.nodes_[formula_.results_[0]] &&
-                         node.dtype == operands().back().dtype && is_direct(input_count_) &&
-                         !slots_[input_count_].streaming;
     if (is_direct(node.index)) return node.index;
+    // A plain copy goes straight from one view to the other, unless its output is streamed.
+    const bool is_copy = writes_output(node) && !slots_[input_count_].streaming;
     return add_step(Step::kGather, is_copy ? input_count_ : take_scratch(node.dtype), node.index);
   }
   if (node.kind == Node::kConstant) {
@@ -170,7 +168,8 @@ uint8_t Program::slot_for(const Node& node, const uint8_t* slot_of) {
 // The last step of a formula with one result writes it in place, where it can produce the output's dtype.
 bool Program::writes_output(const Node& node) const {
   const DType wanted = operands().back().dtype;
-  const bool narrows = node.step.kind == Step::kApply && node.dtype == DType::kF32 && is_half(wanted);
+  const bool applies = node.kind == Node::kStep && node.step.kind == Step::kApply;
+  const bool narrows = applies && node.dtype == DType::kF32 && is_half(wanted);
   return formula_.results_.size() == 1 && &node == &formula_.nodes_[formula_.results_[0]] && is_direct(input_count_) &&
          (node.dtype == wanted || narrows);
 }

@@ -58,8 +58,7 @@ void multiply_integers(Plan& plan, const Tensor& out, const Tensor& left, const 
   }
   const int batch_rank = out.rank() - 2;
   const Tensor& weights = right.tensor;
-  const NzLayout layout = weights.format == ACL_FORMAT_FRACTAL_NZ ? nz_layout(plan, weights)
-                                                                  : NzLayout{matrix_of(weights), weights.strides};
+  const NzLayout layout = is_nz(weights) ? nz_layout(plan, weights) : NzLayout{matrix_of(weights), weights.strides};
   const std::optional<Tensor> terms = bias ? std::optional(contiguous(plan, *bias)) : std::nullopt;
   kernels::IntegerMatmulTiling tiling{std::span(out.shape).first(batch_rank),
                                       matrix_of(left),

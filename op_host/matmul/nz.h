@@ -6,6 +6,8 @@
 
 namespace opapi::ops {
 
+inline bool is_nz(const Tensor& tensor) { return tensor.format == ACL_FORMAT_FRACTAL_NZ; }
+
 // The columns of a strip: C0.
 constexpr int64_t nz_width(DType dtype) { return 256 / bits_of(dtype); }
 

@@ -36,8 +36,6 @@ Matrix matrix_of(const Tensor& tensor) {
   return Matrix::strided(nullptr, tensor.dtype, tensor.size(-2), tensor.size(-1), tensor.stride(-2), tensor.stride(-1));
 }
 
-bool is_nz(const Tensor& tensor) { return tensor.format == ACL_FORMAT_FRACTAL_NZ; }
-
 // Fills in the matrices, and the axes of the batch, merged where they can be.
 void describe(Plan& plan, MatmulTiling& tiling, const Tensor& out, const Tensor& left, const Tensor& right,
               const std::optional<Tensor>& addend) {

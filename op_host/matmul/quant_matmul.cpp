@@ -5,6 +5,7 @@
 #include "op_host/elementwise/copy.h"
 #include "op_host/elementwise/formula.h"
 #include "op_host/matmul/integer_product.h"
+#include "op_host/matmul/nz.h"
 #include "op_host/matmul/product.h"
 #include "op_host/matmul/quant.h"
 #include "op_host/matmul/quant.ops.h"
@@ -20,7 +21,6 @@ constexpr int64_t kInt4Group = 256;
 constexpr int64_t kMicroGroup = 32;
 
 Tensor transposed(const Tensor& tensor, bool when = true) { return when ? tensor.transpose(-1, -2) : tensor; }
-bool is_nz(const Tensor& tensor) { return tensor.format == ACL_FORMAT_FRACTAL_NZ; }
 Tensor scale_values(const Tensor& scale) { return is_integer(scale.dtype) ? scales_in(scale) : scale; }
 
 Dims with_last_two(Dims shape, int64_t rows, int64_t cols) {

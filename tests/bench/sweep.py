@@ -108,10 +108,14 @@ class Recipe:
             return item
         factors = {dim: factor for axis, factor in self.growth for dim in axis.dims(item.shape)}
         grown = item.repeat([factors.get(dim, 1) for dim in range(item.dim())])
-        if factors and (item.is_floating_point() or item.dtype == torch.bool):
+        if (
+            factors
+            and (item.is_floating_point() or item.dtype == torch.bool)
+            and not _STRUCTURED.search(row.operator.name)
+        ):
             generator = torch.Generator().manual_seed(shuffle)
             picks = torch.randint(item.numel(), grown.shape, generator=generator, dtype=torch.int32)
-            grown = grown if _STRUCTURED.search(row.operator.name) else item.flatten()[picks]
+            grown = item.flatten()[picks]
         return _strided(grown) if strided else grown
 
 
@@ -183,6 +187,6 @@ def candidates(row: Row, size: str, seed: int, accepts: Callable[..., bool]) -> 
             elements = max((it.values.numel() for it in _tensors(row, sample)), default=0)
             if (elements >= 16 or size == "small") and (base := attempt(recipe)):
                 recipe = _grown(attempt, base, recipe, SIZES[size], chance)
-                grown = max(math.prod(factor for _, factor in recipe.growth), 1)
+                grown = math.prod(factor for _, factor in recipe.growth)
                 if size == "small" or grown * elements > SIZES[size] / 64:
                     yield replace(bench, sample=recipe)
