@@ -13,6 +13,7 @@ import torch
 import torch.nn.functional as F
 from torch.utils._pytree import tree_map_only
 
+from tests.conformance.operand import as_operand
 from tests.conformance.table import Row, bind
 
 aten = torch.ops.aten
@@ -20,6 +21,10 @@ aten = torch.ops.aten
 _NOT_IN_PYTORCH = ("cubeMathType", "implMode", "noopWithEmptyDims", "noopWithEmptyAxes", "seed", "offset")
 _VARIANT = re.compile(r"(V\d|Tensor|Scalar|List|Inplace|Self|Other|Out|WithDim|Dim|Int|s)$")
 _ROUNDING = (None, "trunc", "floor")
+_SCATTER_REDUCTIONS = (None, "sum", "prod", "amax", "amin", "mean")
+
+# PyTorch's call of that name does another job, or none on a CPU.
+_NAMESAKES = ("Sum", "Resize", "MaskedScale", "MultinomialTensor", "GatherV3", "OneHot", "SliceV2")
 
 # Those that take the operator's inputs in order, under another name.
 _RENAMED = {
@@ -63,8 +68,12 @@ def _pool_without_divisor(function) -> Callable:
     return peer
 
 
-def _into(model: torch.Tensor, method: Callable, *arguments) -> Callable:
-    return call(method, torch.empty_like(model), *arguments)
+def _into(model, method: Callable, *arguments) -> Callable:
+    return call(method, torch.empty_like(as_operand(model).values), *arguments)
+
+
+def _instance_norm(x, gamma, beta, dataFormat, eps) -> Callable:
+    return call(F.instance_norm, x if dataFormat == "NCHW" else x.movedim(-1, 1), weight=gamma, bias=beta, eps=eps)
 
 
 # The others, as functions of the operator's inputs.
@@ -79,11 +88,22 @@ _ADAPTED = {
     "InplaceCopy": lambda src, context: _into(context.sample["selfRef"], torch.Tensor.copy_, src),
     "InplaceZero": lambda context: _into(context.sample["selfRef"], torch.Tensor.zero_),
     "InplaceFillScalar": lambda value, context: _into(context.sample["selfRef"], torch.Tensor.fill_, value),
+    "ForeachCopy": lambda x: call(torch._foreach_copy_, [torch.empty(it.shape, dtype=it.dtype) for it in x], x),
+    "LogSigmoidForward": lambda self: call(F.logsigmoid, self),
+    "LogSigmoidBackward": lambda gradOutput, self: call(
+        aten.log_sigmoid_backward, gradOutput, self, aten.log_sigmoid_forward(self)[1]
+    ),
     "Flatten": lambda self: _into(self.contiguous(), torch.Tensor.copy_, self),
     "Real": lambda self: _into(self.real.contiguous(), torch.Tensor.copy_, self.real),
     "DivMod": lambda self, other, mode: call(torch.div, self, other, rounding_mode=_ROUNDING[mode]),
     "DivMods": lambda self, other, mode: call(torch.div, self, other, rounding_mode=_ROUNDING[mode]),
     "Gather": lambda self, dim, index: call(torch.gather, self, dim, index.long() % self.shape[dim]),
+    "GatherV2": lambda self, dim, index: call(torch.index_select, self, dim, index.flatten() % self.shape[dim]),
+    "IndexAddV2": lambda self, dim, index, source, alpha: call(torch.index_add, self, dim, index, source, alpha=alpha),
+    "IndexFillTensor": lambda self, dim, index, value: call(torch.index_fill, self, dim, torch.tensor(index), value),
+    "ScatterReduce": lambda self, dim, index, src, reduce, includeSelf: call(
+        torch.scatter_reduce, self, dim, index.long(), src, _SCATTER_REDUCTIONS[reduce], include_self=includeSelf
+    ),
     "Scatter": lambda self, dim, index, src: call(torch.scatter, self, dim, index.long(), src),
     "ScatterValue": lambda self, dim, index, value: call(torch.scatter, self, dim, index.long(), value),
     "IndexCopy": lambda selfRef, dim, index, source: call(torch.index_copy, selfRef, dim, index.long(), source),
@@ -103,6 +123,11 @@ _ADAPTED = {
     "MaxPool3dWithArgmaxBackward": _max_pool_backward(aten.max_pool3d_with_indices_backward),
     "CircularPad2d": lambda self, padding: call(F.pad, self, padding, "circular"),
     "CircularPad3d": lambda self, padding: call(F.pad, self, padding, "circular"),
+    "ConvDepthwise2d": lambda self, weight, bias, stride, padding, dilation: call(
+        F.conv2d, self, weight, bias, stride, padding, dilation, self.shape[1]
+    ),
+    "LinalgQr": lambda self, mode: call(torch.linalg.qr, self, ("reduced", "complete", "r")[mode]),
+    "InstanceNorm": _instance_norm,
     "RmsNorm": lambda x, gamma, epsilon: call(torch.rms_norm, x, gamma.shape, gamma, epsilon),
     "SoftmaxBackward": lambda gradOutput, output, dim: call(
         torch._softmax_backward_data, gradOutput, output, dim, output.dtype
@@ -139,8 +164,11 @@ def _builtin(name: str) -> Callable | None:
 
 
 def has_peer(row: Row) -> bool:
-    """An operator that only forwards its arguments, such as InplaceAdd, is timed through its base."""
-    return not row.forwarded and (row.operator.name in _ADAPTED or _builtin(row.operator.name) is not None)
+    """An in-place form, such as InplaceAdd, is timed through its base."""
+    name = row.operator.name
+    if row.forwarded or name.endswith("Inplace") or name in _NAMESAKES:
+        return False
+    return name in _ADAPTED or _builtin(name) is not None
 
 
 def _keyword(name: str) -> str:

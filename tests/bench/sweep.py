@@ -55,7 +55,7 @@ def _strided(values: torch.Tensor) -> torch.Tensor:
 
 def _like_the_first(parameter: Parameter, value):
     """A row's lists have empty members and edge values, so four of the first stand for them."""
-    if parameter.kind.endswith("list"):
+    if isinstance(value, list):
         return [value[0]] * 4
     return value[:1].repeat(4) if parameter.name == "scalars" else value
 
@@ -125,13 +125,15 @@ def _attempt(accepts: Callable, bench: BenchCase, seed: int, recipe: Recipe) -> 
     draw = BenchDraw(row, bench.chip, bench.dtype, seed)
     sample = recipe(draw)
     operands = _tensors(row, sample)
-    if any(it.pack or it.element.table or not it.values.numel() for it in operands):
+    if any(it.pack or it.element.table for it in operands) or not all(it.values.numel() for it in operands[:1]):
         return None
     try:
         case = evaluate(row, draw, sample)
         wanted = tree_leaves(list(case.expected.values()))[0].values
         inputs = plain_inputs(row, normalise(row, sample), lambda values: values.clone())
-        got = torch.as_tensor([it for it in tree_leaves(native_call(row, inputs, case.context)()) if it is not None][0])
+        peer = native_call(row, inputs, case.context)
+        results = (peer(), peer.keywords.get("out"))  # A call that fills a list does not return it.
+        got = torch.as_tensor([it for it in tree_leaves(results) if it is not None][0])
     except (RuntimeError, IndexError, ValueError, AssertionError, TypeError):  # The tensors no longer fit each other.
         return None
     finite = all(value.isfinite().all() for value in tree_leaves(case.inputs) if torch.is_tensor(value))
