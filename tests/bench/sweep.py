@@ -73,10 +73,11 @@ class Recipe:
         sample = dict(next(itertools.islice(draw.row.samples(draw), self.index, None)))
         shuffle = draw.random.getrandbits(32)
         first = draw.row.inputs[0].name if draw.row.inputs else None
+        is_foreach = draw.row.operator.name.startswith("Foreach")
         for parameter in draw.row.parameters:
             if (value := sample.get(parameter.name)) is None:
                 continue
-            if draw.row.operator.name.startswith("Foreach"):
+            if is_foreach:
                 value = sample[parameter.name] = _like_the_first(parameter, value)
             if parameter.name in draw.row.resized:
                 sample[parameter.name] = self._with_room(as_operand(value))
@@ -87,6 +88,9 @@ class Recipe:
                 )
             elif parameter.kind in ("value", "int_array"):
                 sample[parameter.name] = each(self._grow_number, value)
+        if is_foreach and self.strided and draw.row.operator.name not in ("ForeachCopy", "ForeachNorm"):
+            # PyTorch takes no outputs here, and lays out its own as the first list is.
+            sample[draw.row.outputs[0].name] = each(torch.empty_like, sample[first])
         return sample
 
     def _with_room(self, out: Operand) -> Operand:
@@ -145,26 +149,31 @@ def _attempt(accepts: Callable, bench: BenchCase, seed: int, recipe: Recipe) -> 
     return case if (agrees or row.verify) and accepts(replace(bench, sample=recipe), is_structured) else None
 
 
-def _shapes(case: Case) -> list[torch.Size]:
-    return [operand.values.shape for operand in _tensors(case.row, case.arguments)]
+def _counts(case: Case) -> list[int]:
+    """For each argument, the elements of its largest tensor."""
+    tensors = (_tensors(case.row, {name: value}) for name, value in case.arguments.items())
+    return [max((operand.values.numel() for operand in operands), default=0) for operands in tensors]
+
+
+def _indices(row: Row, sample: dict) -> list[Operand]:
+    return _tensors(row, {name: value for name, value in sample.items() if name in ("index", "indices")})
 
 
 def _grown(attempt: Callable, base: Case, recipe: Recipe, target: int, chance) -> Recipe:
-    """Finds which axes of the largest input can double, then doubles the shortest until a tensor reaches `target`."""
-    shapes = _shapes(base)
-    lead = max((it.values.shape for it in _tensors(base.row, base.context.sample)), key=math.prod, default=())
-    effects, growth = {}, ()  # For an axis, how each tensor grows when it doubles.
-    for dim, size in enumerate(lead):
-        places = (dim, dim - len(lead), None)
-        for axis in (Axis(size, place, numbers) for numbers in (False, True) for place in places):
-            taken = any(dim in other.dims(lead) for other in effects)
-            if not taken and (case := attempt(replace(recipe, growth=(*growth, (axis, 2))))):
-                effects[axis] = [
-                    after.numel() / max(before.numel(), 1) for before, after in zip(shapes, _shapes(case), strict=True)
-                ]
-                shapes, growth = _shapes(case), (*growth, (axis, 2))
+    """Finds which axes of the largest input and of an index can double, then doubles the shortest up to `target`."""
+    row, sample = base.row, base.context.sample
+    lead = max((it.values.shape for it in _tensors(row, sample)), key=math.prod, default=())
+    counts, effects, growth = _counts(base), {}, ()  # For an axis, how each tensor grows when it doubles.
+    for shape in (lead, *(it.values.shape for it in _indices(row, sample))):
+        for dim, size in enumerate(shape):
+            places = (dim, dim - len(shape), None)
+            for axis in (Axis(size, place, numbers) for numbers in (False, True) for place in places):
+                taken = any(dim in other.dims(shape) for other in effects)
+                if not taken and (case := attempt(replace(recipe, growth=(*growth, (axis, 2))))):
+                    effects[axis] = [new / max(old, 1) for old, new in zip(counts, _counts(case), strict=True)]
+                    counts, growth = _counts(case), (*growth, (axis, 2))
     factors = dict.fromkeys(effects, 1.0)
-    counts = [shape.numel() for shape in _shapes(base)]
+    counts = _counts(base)
     weights = {axis: chance.uniform(1, 8) * (8 if len(lead) - 1 in axis.dims(lead) else 1) for axis in effects}
     while effects and max(counts) < target:
         axis = min(factors, key=lambda axis: axis.size * factors[axis] / weights[axis])
@@ -187,7 +196,8 @@ def candidates(row: Row, size: str, seed: int, accepts: Callable[..., bool]) -> 
         for index, sample in enumerate(itertools.islice(row.samples(draw), 8)):
             recipe = Recipe(index, strided=strided)
             elements = max((it.values.numel() for it in _tensors(row, sample)), default=0)
-            if (elements >= 16 or size == "small") and (base := attempt(recipe)):
+            can_grow = elements >= 16 and all(it.values.numel() > 1 for it in _indices(row, sample))
+            if (can_grow or size == "small") and (base := attempt(recipe)):
                 recipe = _grown(attempt, base, recipe, SIZES[size], chance)
                 grown = math.prod(factor for _, factor in recipe.growth)
                 if size == "small" or grown * elements > SIZES[size] / 64:
