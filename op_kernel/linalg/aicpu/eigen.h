@@ -1,4 +1,4 @@
-// Eigen, with its real products and substitutions handed to blas.h in the way that it hands them to a BLAS library.
+// Eigen, with its products and its real substitutions handed to blas.h in the way that it hands them to a BLAS library.
 // Its own would use only the baseline instruction set and one thread, and take longer to compile.
 #pragma once
 
@@ -75,6 +75,45 @@ struct Product {
   }
 };
 
+using Complex = std::complex<double>;
+
+// A factor by columns, and for a kMode but 0 with only that triangle.
+template <int kOrder, bool kConjugate, int kMode>
+Owned<Complex> factor(const Complex* data, int64_t rows, int64_t cols, int64_t pitch) {
+  using Stored = Eigen::Matrix<Complex, Eigen::Dynamic, Eigen::Dynamic, kOrder>;
+  Owned<Complex> result = Stored::Map(data, rows, cols, Eigen::OuterStride<>(pitch)).template conjugateIf<kConjugate>();
+  if constexpr (kMode != 0) {
+    result.triangularView<(kMode & Eigen::Lower) != 0 ? Eigen::StrictlyUpper : Eigen::StrictlyLower>().setZero();
+    if ((kMode & Eigen::UnitDiag) != 0) result.diagonal().setOnes();
+  }
+  return result;
+}
+
+// As a real product. With real and imaginary parts as alternate rows, the columns z and i * z stand for each z of
+// `left`.
+template <int kLeftOrder, bool kLeftConjugate, int kRightOrder, bool kRightConjugate, int kLeftMode = 0,
+          int kRightMode = 0>
+struct ComplexProduct {
+  static void run(int64_t rows, int64_t cols, int64_t depth, const Complex* left, int64_t left_pitch,
+                  const Complex* right, int64_t right_pitch, Complex* out, int64_t /*step*/, int64_t out_pitch,
+                  Complex alpha, auto&&... /*blocking*/) {
+    Owned<Complex> pairs(2 * rows, depth);
+    pairs.topRows(rows) = alpha * factor<kLeftOrder, kLeftConjugate, kLeftMode>(left, rows, depth, left_pitch);
+    pairs.bottomRows(rows) = pairs.topRows(rows).unaryExpr([](Complex z) { return Complex(-z.imag(), z.real()); });
+    Owned<Complex> copy;
+    if (kRightOrder != Eigen::ColMajor || kRightConjugate || kRightMode != 0) {
+      copy = factor<kRightOrder, kRightConjugate, kRightMode>(right, depth, cols, right_pitch);
+      right = copy.data();
+      right_pitch = depth;
+    }
+    const auto parts = [](const Complex* data, int64_t height, int64_t width, int64_t pitch) {
+      return stored<Eigen::ColMajor>(reinterpret_cast<const double*>(data), 2 * height, width, 2 * pitch);
+    };
+    add_product(parts(out, rows, cols, out_pitch), parts(pairs.data(), rows, 2 * depth, rows),
+                parts(right, depth, cols, right_pitch), 1);
+  }
+};
+
 }  // namespace blas
 }  // namespace opapi::kernels
 
@@ -93,6 +132,23 @@ struct product_triangular_matrix_matrix<T, Index, kMode, true, kLeft, false, kRi
 template <std::floating_point T, int kMode, int kLeft, int kRight>
 struct product_triangular_matrix_matrix<T, Index, kMode, false, kLeft, false, kRight, false, ColMajor, 1>
     : opapi::kernels::blas::Product<T, kLeft, kRight, kMode, false> {};
+
+template <int kLeft, bool kLeftConjugate, int kRight, bool kRightConjugate>
+struct general_matrix_matrix_product<Index, dcomplex, kLeft, kLeftConjugate, dcomplex, kRight, kRightConjugate,
+                                     ColMajor, 1>
+    : opapi::kernels::blas::ComplexProduct<kLeft, kLeftConjugate, kRight, kRightConjugate> {
+  using Traits = gebp_traits<dcomplex, dcomplex>;
+};
+
+template <int kMode, int kLeft, bool kLeftConjugate, int kRight, bool kRightConjugate>
+struct product_triangular_matrix_matrix<dcomplex, Index, kMode, true, kLeft, kLeftConjugate, kRight, kRightConjugate,
+                                        ColMajor, 1>
+    : opapi::kernels::blas::ComplexProduct<kLeft, kLeftConjugate, kRight, kRightConjugate, kMode, 0> {};
+
+template <int kMode, int kLeft, bool kLeftConjugate, int kRight, bool kRightConjugate>
+struct product_triangular_matrix_matrix<dcomplex, Index, kMode, false, kLeft, kLeftConjugate, kRight, kRightConjugate,
+                                        ColMajor, 1>
+    : opapi::kernels::blas::ComplexProduct<kLeft, kLeftConjugate, kRight, kRightConjugate, 0, kMode> {};
 
 template <std::floating_point T, int kLeft, int kRight>
 struct general_matrix_matrix_triangular_product<Index, T, kLeft, false, T, kRight, false, ColMajor, 1, Lower> {
