@@ -42,6 +42,7 @@ void Gather(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, co
 }
 
 void Take(Plan& plan, const Tensor& self, const Tensor& index, const Tensor& out) {
+  if (is_worth_unravelling(self, index)) return gather(plan, out, self, unravelled(plan, self, index));
   const Tensor table = reshaped(plan, self, {self.numel()});
   gather(plan, out, table, {table.shape, {{index, 0}}});
 }

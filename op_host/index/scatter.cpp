@@ -165,9 +165,13 @@ void InplacePut(Plan& plan, const Tensor& selfRef, const Tensor& index, const Te
   require(source.numel() == index.numel(), source, " must have as many elements as ", index, ", ", index.numel(),
           ", got ", source.shape);
   require(!selfRef.empty() || index.empty(), index, " must be empty when ", selfRef, " is, got ", index.shape);
+  const Tensor values = reshaped(plan, source, index.shape);
+  const std::optional<Op> op = reduction(accumulate ? 1 : 0);
+  if (is_worth_unravelling(selfRef, index)) {
+    return scatter(plan, selfRef, selfRef, unravelled(plan, selfRef, index, {.wraps = true}), values, op);
+  }
   const Tensor table = reshaped(plan, selfRef, {selfRef.numel()});
-  scatter(plan, table, table, {table.shape, {{index, 0, {.wraps = true}}}}, reshaped(plan, source, index.shape),
-          reduction(accumulate ? 1 : 0));
+  scatter(plan, table, table, {table.shape, {{index, 0, {.wraps = true}}}}, values, op);
   if (table.buffer != selfRef.buffer) copy(plan, selfRef, table.reshape(selfRef.shape));
 }
 

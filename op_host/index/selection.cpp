@@ -165,6 +165,30 @@ void check_indices(Plan& plan, const Tensor& table, const Selection& selection) 
   }
 }
 
+bool is_worth_unravelling(const Tensor& table, const Tensor& index) {
+  constexpr int64_t kCopiesPerCoordinate = 16;
+  constexpr int64_t kCopiesPerLaunch = 1024;
+  return !table.can_reshape({table.numel()}) &&
+         (index.numel() * kCopiesPerCoordinate + kCopiesPerLaunch) * table.rank() < table.numel();
+}
+
+Selection unravelled(Plan& plan, const Tensor& table, const Tensor& index, Bounds bounds) {
+  Tensor flat = table;
+  flat.shape = {table.numel()};
+  flat.strides = {0};
+  check_indices(plan, flat, {flat.shape, {{index, 0, bounds}}});
+  Formula f(plan, DType::kI64);
+  Value rest = f(index);
+  std::vector<Subscript> coordinates(table.rank());
+  for (int dim = table.rank() - 1; dim >= 0; --dim) {
+    coordinates[dim] = {plan.temporary(index.shape, DType::kI64), dim};
+    f.store(coordinates[dim].index, call(Op::kRemainder, rest, table.size(dim)));
+    rest = call(Op::kFloorDiv, rest, table.size(dim));
+  }
+  f.launch("Unravel");
+  return {table.shape, std::move(coordinates)};
+}
+
 void gather(Plan& plan, const Tensor& out, const Tensor& table, const Selection& selection) {
   require_same_dtype(out, table);
   require_shape(out, selection.shape);

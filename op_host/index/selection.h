@@ -42,6 +42,12 @@ struct Selection {
 
 void check_indices(Plan& plan, const Tensor& table, const Selection& selection);
 
+// Whether so few elements of a view are chosen that finding their coordinates beats flattening it with a copy.
+bool is_worth_unravelling(const Tensor& table, const Tensor& index);
+
+// The elements that `index` counts in row-major order.
+Selection unravelled(Plan& plan, const Tensor& table, const Tensor& index, Bounds bounds = {});
+
 // `out` has the selection's shape and the table's dtype.
 void gather(Plan& plan, const Tensor& out, const Tensor& table, const Selection& selection);
 

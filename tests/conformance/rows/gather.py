@@ -77,6 +77,8 @@ def take_samples(draw: Draw):
     for shape in shapes(draw, empty=False):
         chosen = draw.random.choice([(), (0, 2), (3, 50), (2100,)])
         yield {"self": draw.tensor(shape), "index": indices(draw, chosen, math.prod(shape))}
+    for chosen in ((), (2, 9)):  # Too few to be worth a copy of the view.
+        yield {"self": draw.tensor((31, 20, 9)).permute(2, 0, 1), "index": indices(draw, chosen, 31 * 20 * 9)}
 
 
 moving_row(

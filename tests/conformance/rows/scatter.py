@@ -164,6 +164,14 @@ def put_samples(draw: Draw):
             "source": draw.tensor((index.numel(),)),
             "accumulate": accumulate,
         }
+    for accumulate in (False, True):  # Too few to be worth a copy of the view.
+        index = indices(draw, (9,), 70 * 45, wraps=True).repeat(2)
+        yield {
+            "selfRef": draw.tensor((70, 45)).T,
+            "index": index,
+            "source": draw.tensor((18,)),
+            "accumulate": accumulate,
+        }
 
 
 def put(selfRef, index, source, accumulate):
