@@ -1,6 +1,4 @@
 // The products of float matrices, with and without a term to add.
-#include "op_kernel/matmul/matmul.h"
-
 #include <array>
 
 #include "op_host/elementwise/copy.h"
@@ -8,6 +6,7 @@
 #include "op_host/matmul/cube_tiling.h"
 #include "op_host/matmul/matmul.ops.h"
 #include "op_host/matmul/product.h"
+#include "op_host/reduce/reduction.h"
 
 namespace opapi::ops {
 namespace {
@@ -43,11 +42,12 @@ Tensor reshaped(Plan& plan, const Tensor& tensor, const Dims& shape) {
 
 // For integers and double, exactly.
 Tensor wide_matvec(Plan& plan, const Tensor& mat, const Tensor& vec, DType dtype) {
-  const Tensor sums = plan.temporary({mat.size(0)}, dtype);
-  plan.launch(aicpu_kernel<kernels::wide_matvec>("MatVec"), {blocks_for(mat.size(0), mat.numel())},
-              {sums, contiguous(plan, mat, dtype), contiguous(plan, vec, dtype)},
-              kernels::MatvecTiling{mat.size(0), mat.size(1), dtype});
-  return sums;
+  const Tensor wide = contiguous(plan, vec, dtype);
+  const Reduction along_rows(plan, mat.shape, 1);
+  const Tensor sums = along_rows.temporary(dtype);
+  Formula f(plan, dtype);
+  along_rows.sum(f(mat) * wide, sums);
+  return sums.select(1, 0);
 }
 
 }  // namespace

@@ -327,13 +327,18 @@ void multiply_matrices(Plan& plan, const Tensor& out, const Tensor& left, const 
 
   // A tile reads its own part of the addend before it writes that part, but all of the other operands.
   const auto overlaps = [&](const Tensor& input) { return plan.overlap(input, out) != Plan::Overlap::kNone; };
-  if (overlaps(left) || overlaps(right) || (addend && plan.overlap(*addend, out) == Plan::Overlap::kPartial)) {
+  const auto has_rows = [](const Tensor& matrix) { return matrix.stride(-1) <= 1 || matrix.size(-1) == 1; };
+  const bool crosses = addend && has_rows(*addend) && !has_rows(out) && addend->stride(-2) > 1 && out.size(-2) > 1;
+  if (overlaps(left) || overlaps(right) || crosses ||
+      (addend && plan.overlap(*addend, out) == Plan::Overlap::kPartial)) {
     const Tensor result = plan.temporary(out.shape, out.dtype);
     multiply_matrices(plan, result, left, right, options);
     return copy(plan, out, result);
   }
 
   if (multiply_as_vectors(plan, out, left, right, options)) return;
+  // Results are stored a vector at a time only if the addend lies as they do.
+  if (addend && has_rows(out) && !has_rows(*addend)) addend = clone(plan, *options.addend).broadcast_to(out.shape);
   watch_rounding(plan, options.precision, left, right);
   MatmulTiling tiling{};
   describe(plan, tiling, out, left, right, addend);

@@ -79,13 +79,4 @@ struct MatmulTiling {
 void matmul(uint8_t* out, uint8_t* left, uint8_t* right, uint8_t* addend, uint8_t* scales, uint8_t* offsets,
             uint8_t* packed, uint8_t* tiling);
 
-// Rows times a vector for the types that the cube unit lacks. All three are contiguous int64 or double.
-struct MatvecTiling {
-  int64_t rows;
-  int64_t depth;
-  DType dtype;
-};
-
-void wide_matvec(aicpu::Shard shard, uint8_t* out, uint8_t* matrix, uint8_t* vector, uint8_t* tiling);
-
 }  // namespace opapi::kernels
