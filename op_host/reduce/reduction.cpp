@@ -19,6 +19,7 @@ constexpr int64_t kTallTile = 131072;   // Columns reach their totals less often
 constexpr int64_t kSmallTile = 64;      // Starting a tile costs more than gathering this many elements.
 constexpr int64_t kGroupBytes = simd::kMostFoldedColumns * 8;  // Of totals.
 constexpr int64_t kRowsPerSplit = 64;  // With fewer, merging the totals of columns costs more than it saves.
+constexpr int64_t kTilesPerLogicalSplit = 128;
 
 // The last strides are those of an output, which are 0 along the reduced axes.
 bool is_reduced(const Axes& axes, int axis) { return axes.strides.back()[axis] == 0; }
@@ -251,7 +252,9 @@ void Reduction::launch(Combine combine, Value term, const std::optional<Tensor>&
   const int64_t work = product(shape_) / 4 * (1 + 2 * program.cost()) + 2 * product(kept_);
   const int64_t wanted = blocks_for(product(tiles), work);
   const int64_t most_splits = direction == Direction::kDownColumns ? count_ / kRowsPerSplit : count_;
-  data.splits = std::max<int64_t>(1, std::min({wanted / data.groups, data.tiles_per_group, most_splits}));
+  // Often the first tile settles a truth value, and each split pays for one.
+  const int64_t worthwhile = is_logical ? std::max<int64_t>(2, data.tiles_per_group / kTilesPerLogicalSplit) : wanted;
+  data.splits = std::max<int64_t>(1, std::min({wanted / data.groups, data.tiles_per_group, most_splits, worthwhile}));
   std::optional<Tensor> parts;
   if (data.splits > 1) parts = plan_.temporary({data.groups * data.splits * data.part_bytes()}, DType::kU8);
 

@@ -97,10 +97,12 @@ class Reducer {
       const Range tiles = tiles_of(part);
       start(count);
       for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
-        if (tile != tiles.begin) position.advance();
-        if (tile == tiles.begin || !is_settled(count)) {
-          fold_tile(program, program.run(operands, position), tile * index_step);
+        if (tile != tiles.begin && is_settled(count)) {
+          position = Odometer(walk_.tiles_per_axis(), part / splits * tiling_.tiles_per_group + tiles.end - 1);
+          break;
         }
+        if (tile != tiles.begin) position.advance();
+        fold_tile(program, program.run(operands, position), tile * index_step);
       }
       if (splits == 1) {
         finish(position, count);

@@ -444,6 +444,10 @@ def equal_samples(draw: Draw):
         if tensor.numel() and draw.random.random() < 0.5:
             other.view(-1)[draw.random.randrange(tensor.numel())] = 0
         yield {"self": tensor, "other": other}
+    for place in (0, -1) if draw.large else ():  # In the first of many tiles, and in the last.
+        other = torch.ones(700_001, dtype=draw.dtype)
+        other[place] = 0
+        yield {"self": torch.ones_like(other), "other": other}
     yield {"self": draw.specials(), "other": draw.specials()}
     yield {"self": ONES.to(draw.dtype), "other": ONES.T.to(draw.dtype)}
     if draw.dtype.is_signed:
