@@ -15,8 +15,15 @@ namespace {
 constexpr int64_t kDirectTile = 8192;  // Elements.
 constexpr int64_t kSmallTile = 256;
 constexpr int64_t kStreamedTile = 512;  // Memory idles while a tile is in the buffer, so keep that short.
-constexpr int64_t kTransposedTile = 4096;
+constexpr int64_t kTransposedBytes = 32768;
 constexpr int64_t kTransposedRows = 64;
+
+// By the widest operand. Longer rows repay the start of each.
+int64_t transposed_tile(std::span<const Tensor> operands) {
+  int64_t width = 2;
+  for (const Tensor& operand : operands) width = std::max(width, size_of(operand.dtype));
+  return kTransposedBytes / width;
+}
 
 struct RowAxis {
   int axis;
@@ -50,7 +57,7 @@ simd::Extent choose_tile(simd::Extent whole, int64_t elements, bool transposes) 
 
 // A transposing tile is narrow, so it may stream only rows that it does not cut in the middle of a cache line.
 bool keeps_lines_whole(const Walk& walk, const Tensor& out) {
-  if (walk.whole().cols <= kTransposedTile / kTransposedRows) return true;
+  if (walk.whole().cols <= kTransposedRows) return true;
   return (walk.axes.strides[0][walk.row_axis] | out.offset) * size_of(out.dtype) % 64 == 0;
 }
 
@@ -96,7 +103,9 @@ TiledFormula::TiledFormula(Formula& formula, int64_t bytes_beside)
   const Tensor& out = formula.operands_.back();
   engine_ = formula.forced_engine_.value_or(engine_for(out.dtype) == Engine::kAiCpu ? Engine::kAiCpu : formula.engine_);
   if (out.empty()) return;
-  const int64_t staged = transposes_ ? kTransposedTile : program_.streams() ? kStreamedTile : program_.cached_tile();
+  const int64_t staged = transposes_          ? transposed_tile(program_.operands())
+                         : program_.streams() ? kStreamedTile
+                                              : program_.cached_tile();
   const int64_t elements = program_.is_staged() ? std::min(staged, program_.largest_tile()) : kDirectTile;
   tile_ = choose_tile(walk_.whole(), elements, transposes_);
   tiles_ = walk_.tiles(tile_);
