@@ -95,6 +95,18 @@ enum class Op : uint8_t {
   kLogicalAnd,
   kLogicalOr,
   kLogicalXor,
+  // Common formulas as one instruction, which makes one pass over a tile instead of several.
+  kFraction,
+  kNanToNum,          // b for NaN, c for infinity, d for its negative, else a
+  kAddQuotient,       // a + b / c * d
+  kScaledDifference,  // (a - b) * c
+  kSquaredDifference,
+  kSmoothL1,       // Of a - b, with beta c.
+  kSmoothL1Grad,   // Its derivative, times d.
+  kLeakyReluGrad,  // a > 0 ? b : b * c
+  kHardSwishGrad,  // a < -c ? 0 : a > c ? b : b * (a / 3 + 1 / 2)
+  kSigmoidGrad,    // b * a * (1 - a)
+  kTanhGrad,       // b * (1 - a * a)
   kCount,
 };
 

@@ -28,12 +28,11 @@ void pass_beyond(Plan& plan, const Tensor& gradient, const Tensor& self, float b
   b.f.write(out, call(Op::kMaskAbove, absolute(b.x), bound, b.grad));
 }
 
-// The two versions differ at -3 and 3, which `below` puts inside the slope or outside.
-void hardswish_backward(Plan& plan, Op below, const Tensor& gradient, const Tensor& self, const Tensor& out) {
+// The two versions differ at -3 and 3, which `reach` puts inside the slope or outside.
+void hardswish_backward(Plan& plan, float reach, const Tensor& gradient, const Tensor& self, const Tensor& out) {
   require_alike(gradient, {self, out});
   Backward b(plan, gradient, self);
-  const Value sloped = b.grad * call(Op::kMulAdd, b.x, 1.0 / 3, 0.5);
-  b.f.write(out, where(call(below, b.x, -3), 0, where(call(below, 3, b.x), b.grad, sloped)));
+  b.f.write(out, call(Op::kHardSwishGrad, b.x, b.grad, reach));
 }
 
 }  // namespace
@@ -93,11 +92,11 @@ void HardsigmoidBackward(Plan& plan, const Tensor& gradOutput, const Tensor& sel
 }
 
 void HardswishBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, const Tensor& out) {
-  hardswish_backward(plan, Op::kLess, gradOutput, self, out);
+  hardswish_backward(plan, 3, gradOutput, self, out);
 }
 
 void HardswishBackwardV2(Plan& plan, const Tensor& gradOutput, const Tensor& self, const Tensor& out) {
-  hardswish_backward(plan, Op::kLessEqual, gradOutput, self, out);
+  hardswish_backward(plan, std::nextafter(3.0F, 0.0F), gradOutput, self, out);
 }
 
 void HardtanhBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, const Scalar& min, const Scalar& max,
@@ -111,7 +110,7 @@ void LeakyReluBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self,
                        bool selfIsResult, const Tensor& out) {
   const double slope = selfIsResult ? as_not_negative(negativeSlope) : as_real(negativeSlope);
   Backward b(plan, gradOutput, self);
-  b.f.write(out, where(b.x > 0, b.grad, b.grad * slope));
+  b.f.write(out, call(Op::kLeakyReluGrad, b.x, b.grad, slope));
 }
 
 void PreluBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, const Tensor& weight,
@@ -131,7 +130,7 @@ void PreluBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, con
   Backward terms(plan, gradient, self);
   over.sum(where(terms.x > 0, 0, terms.grad * terms.x), sums);
   Backward b(plan, gradient, self);
-  b.f.write(gradInput, where(b.x > 0, b.grad, b.grad * slopes));
+  b.f.write(gradInput, call(Op::kLeakyReluGrad, b.x, b.grad, slopes));
   copy(plan, gradWeight, sums.reshape(weight.shape));
 }
 
@@ -146,14 +145,14 @@ void ThresholdBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self,
 
 void SigmoidBackward(Plan& plan, const Tensor& gradOutput, const Tensor& output, const Tensor& gradInput) {
   Backward b(plan, gradOutput, output);
-  const Value slope = widened(b.f.dtype()) == DType::kF32 ? call(Op::kNegMulAdd, b.x, b.x, b.x) : b.x * (1 - b.x);
-  b.f.write(gradInput, b.grad * (is_complex(b.f.dtype()) ? call(Op::kConj, slope) : slope));
+  if (is_complex(b.f.dtype())) return b.f.write(gradInput, b.grad * call(Op::kConj, b.x * (1 - b.x)));
+  b.f.write(gradInput, call(Op::kSigmoidGrad, b.x, b.grad));
 }
 
 void TanhBackward(Plan& plan, const Tensor& gradOutput, const Tensor& output, const Tensor& gradInput) {
   require_one_dtype(gradOutput, output, gradInput);
   Backward b(plan, gradOutput, output);
-  b.f.write(gradInput, b.grad * call(Op::kNegMulAdd, b.x, b.x, 1));
+  b.f.write(gradInput, call(Op::kTanhGrad, b.x, b.grad));
 }
 
 void LogSigmoidBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, const Tensor& /*buffer*/,

@@ -20,6 +20,10 @@ Value subtract_scaled(Value a, Value b, Value alpha) {
   return is_constant(alpha, 1) ? a - b : call(Op::kMulAdd, b, -alpha, a);
 }
 
+Value add_quotient(Value a, Value b, Value c, Value alpha) {
+  return is_float(a.formula->dtype()) ? call(Op::kAddQuotient, a, b, c, alpha) : add_scaled(a, b / c, alpha);
+}
+
 // The common exponents have cheaper forms.
 Value power(Value base, Value exponent) {
   if (is_constant(exponent, 2)) return base * base;

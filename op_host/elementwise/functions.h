@@ -8,7 +8,6 @@ namespace opapi::ops {
 
 inline Value absolute(Value x) { return call(Op::kAbs, x); }
 inline Value reciprocal(Value x) { return 1 / x; }
-inline Value fraction_of(Value x) { return x - call(Op::kTrunc, x); }
 
 // x * factor, with no instruction for a constant 1.
 Value scaled(Value x, Value factor);
@@ -17,7 +16,7 @@ inline Value scaled(Value x, const Scalar& factor) { return scaled(x, (*x.formul
 Value add_scaled(Value a, Value b, Value alpha);
 Value subtract_scaled(Value a, Value b, Value alpha);
 inline Value add_product(Value a, Value b, Value c, Value alpha) { return call(Op::kMulAdd, scaled(b, alpha), c, a); }
-inline Value add_quotient(Value a, Value b, Value c, Value alpha) { return add_scaled(a, b / c, alpha); }
+Value add_quotient(Value a, Value b, Value c, Value alpha);
 Value power(Value base, Value exponent);
 
 // From left to right.

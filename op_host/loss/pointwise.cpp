@@ -24,16 +24,17 @@ class Pointwise {
   void write(Value term, const Tensor& out) const { write_loss(plan_, reduction_, shape_, term, out); }
 
   // The gradient of each term, from that of the loss.
-  Value chained(Value derivative, const Tensor& grad, double factor = 1) {
+  Value incoming(const Tensor& grad, double factor = 1) {
     shape_ = broadcast_shape(shape_, grad);
     const double divisor = divisor_of(reduction_, shape_) / factor;
-    if (divisor == 1) return derivative * grad;
-    if (grad.numel() == product(shape_)) return derivative * grad * (1 / divisor);
+    if (divisor == 1) return f(grad);
+    if (grad.numel() == product(shape_)) return f(grad) * (1 / divisor);
     const Tensor scaled = plan_.temporary(grad.shape, DType::kF32);
     Formula once(plan_, DType::kF32);
     once.write(scaled, once(grad) / divisor);
-    return derivative * scaled;
+    return f(scaled);
   }
+  Value chained(Value derivative, const Tensor& grad, double factor = 1) { return derivative * incoming(grad, factor); }
 
   // Sums over the dims along which `input` was broadcast.
   void write_gradient(Value gradient, const Tensor& input, const Tensor& out) {
@@ -68,8 +69,6 @@ void require_broadcast(const Tensor& tensor, const Dims& shape) { static_cast<vo
 
 Value softplus(Value x) { return call(Op::kSoftplus, x); }
 
-Value smooth_slope(Value error, float beta) { return call(Op::kClamp, beta == 1 ? error : error / beta, -1, 1); }
-
 void require_beta(float beta) { require(beta >= 0, "beta must be at least 0, got ", beta); }
 
 }  // namespace
@@ -93,9 +92,10 @@ void L1LossBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, co
 }
 
 void MseLoss(Plan& plan, const Tensor& self, const Tensor& target, int64_t reduction, const Tensor& out) {
-  Pointwise it(plan, self, target, loss_reduction(reduction));
-  const Value error = it.x - it.y;
-  it.write(error * error, out);
+  const LossReduction how = loss_reduction(reduction);
+  Pointwise it(plan, self, target, how);
+  const Value error = it.x - it.y;  // A reduction takes these steps into its own loop.
+  it.write(how == LossReduction::kNone ? call(Op::kSquaredDifference, it.x, it.y) : error * error, out);
 }
 
 // It reduces the first dim only.
@@ -114,26 +114,22 @@ void MseLossBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, c
   require_same_dtype(gradOutput, self);
   require_same_dtype(target, self);
   Pointwise it(plan, self, target, loss_reduction(reduction));
-  it.f.write(out, it.chained(it.x - it.y, gradOutput, 2));
+  it.f.write(out, call(Op::kScaledDifference, it.x, it.y, it.incoming(gradOutput, 2)));
 }
 
 void SmoothL1Loss(Plan& plan, const Tensor& self, const Tensor& target, int64_t reduction, float beta,
                   const Tensor& result) {
   require_beta(beta);
   Pointwise it(plan, self, target, loss_reduction(reduction));
-  const Value error = it.x - it.y;
-  if (beta == 0) return it.write(call(Op::kAbs, error), result);
-  // Both branches are slope * (error - slope * beta / 2).
-  const Value slope = smooth_slope(error, beta);
-  it.write(slope * call(Op::kMulAdd, slope, -beta / 2, error), result);
+  it.write(beta == 0 ? call(Op::kAbs, it.x - it.y) : call(Op::kSmoothL1, it.x, it.y, beta), result);
 }
 
 void SmoothL1LossBackward(Plan& plan, const Tensor& gradOut, const Tensor& self, const Tensor& target,
                           int64_t reduction, float beta, const Tensor& gradInput) {
   require_beta(beta);
+  if (beta == 0) return L1LossBackward(plan, gradOut, self, target, reduction, gradInput);
   Pointwise it(plan, self, target, loss_reduction(reduction));
-  const Value error = it.x - it.y;
-  it.f.write(gradInput, it.chained(beta == 0 ? call(Op::kSign, error) : smooth_slope(error, beta), gradOut));
+  it.f.write(gradInput, call(Op::kSmoothL1Grad, it.x, it.y, beta, it.incoming(gradOut)));
 }
 
 void SoftMarginLoss(Plan& plan, const Tensor& self, const Tensor& target, int64_t reduction, const Tensor& out) {

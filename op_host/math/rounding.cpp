@@ -41,7 +41,7 @@ void Frac(Plan& plan, const Tensor& input, const Tensor& out) {
   require_same_dtype(out, input);
   Formula f(plan, input.dtype);
   const Value x = f(input);
-  f.write(out, is_float(input.dtype) ? fraction_of(x) : f(0));
+  f.write(out, is_float(input.dtype) ? call(Op::kFraction, x) : f(0));
 }
 
 }  // namespace opapi::ops

@@ -102,9 +102,7 @@ void NanToNum(Plan& plan, const Tensor& self, float nan, float posinf, float neg
   require_same_dtype(out, self);
   Formula f(plan, self.dtype);
   const Value x = f(self);
-  if (!is_float(self.dtype)) return f.write(out, x);
-  const Value bounded = where(equal(x, HUGE_VAL), posinf, where(equal(x, -HUGE_VAL), neginf, x));
-  f.write(out, where(equal(x, x), bounded, nan));
+  f.write(out, is_float(self.dtype) ? call(Op::kNanToNum, x, nan, posinf, neginf) : x);
 }
 
 }  // namespace opapi::ops

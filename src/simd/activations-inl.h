@@ -78,6 +78,24 @@ HWY_INLINE Floats gelu_slope(Floats x) {
   return hn::IfThenElse(x < splat(0), below, splat(1) - below);
 }
 
+// Between its two bends.
+HWY_INLINE Floats hard_swish_slope(Floats x) { return mul_add(x, splat(1.0F / 3), splat(0.5F)); }
+
+HWY_INLINE Floats smooth_l1_slope(Floats error, Floats beta) {
+  const Floats ratio = error / beta;
+  return hn::CopySignToAbs(at_most(hn::Abs(ratio), 1), ratio);
+}
+
+// Both of its branches are slope * (error - slope * beta / 2).
+HWY_INLINE Floats smooth_l1(Floats error, Floats beta) {
+  const Floats slope = smooth_l1_slope(error, beta);
+  return slope * mul_add(slope, beta * splat(-0.5F), error);
+}
+
+HWY_INLINE Floats finite_or(Floats x, Floats for_nan, Floats for_highest, Floats for_lowest) {
+  return choose(hn::IsInf(x), if_above(x, 0, for_highest, for_lowest), choose(hn::IsNaN(x), for_nan, x));
+}
+
 // The product with log10(e) can miss a power of ten by a bit, so those are recognised.
 HWY_INLINE Floats decimal_log(Floats x) {
   const Floats rough = log(x) * splat(0.434294482F);

@@ -114,6 +114,18 @@ OPAPI_FORMULA(kIfEqual,      4, kReals,           choose(a == b, c, d));
 OPAPI_FORMULA(kLogicalAnd,   2, kBytes,           (a != 0) & (b != 0));
 OPAPI_FORMULA(kLogicalOr,    2, kBytes,           (a | b) != 0);
 OPAPI_FORMULA(kLogicalXor,   2, kBytes,           (a != 0) ^ (b != 0));
+
+OPAPI_FORMULA(kFraction,          1, kFloatTypes, a - trunc(a));
+OPAPI_FORMULA(kNanToNum,          4, kSingle,     finite_or(a, b, c, d));
+OPAPI_FORMULA(kAddQuotient,       4, kFloatTypes, mul_add(b / c, d, a));
+OPAPI_FORMULA(kScaledDifference,  3, kSingle,     (a - b) * c);
+OPAPI_FORMULA(kSquaredDifference, 2, kSingle,     (a - b) * (a - b));
+OPAPI_FORMULA(kSmoothL1,          3, kSingle,     smooth_l1(a - b, c));
+OPAPI_FORMULA(kSmoothL1Grad,      4, kSingle,     smooth_l1_slope(a - b, c) * d);
+OPAPI_FORMULA(kLeakyReluGrad,     3, kFloatTypes, choose(like(a, 0) < a, b, b * c));
+OPAPI_FORMULA(kHardSwishGrad,     3, kSingle,     zero_if(a < negate(c), choose(c < a, b, b * hard_swish_slope(a))));
+OPAPI_FORMULA(kSigmoidGrad,       2, kFloatTypes, b * (a * (like(a, 1) - a)));
+OPAPI_FORMULA(kTanhGrad,          2, kFloatTypes, b * neg_mul_add(a, a, like(a, 1)));
 // clang-format on
 
 #undef OPAPI_FORMULA

@@ -271,15 +271,37 @@ HWY_INLINE Doubles positive_power(Doubles base, Doubles exponent) {
   return hn::BitCast(kDoubles, pattern(fraction) + hn::ShiftLeft<52>(pattern(shifted)));
 }
 
+template <class Function>
+HWY_INLINE Floats in_doubles(Floats a, Floats b, const Function& function) {
+  constexpr hn::Half<hn::ScalableTag<float> > kHalf;
+  const auto half = [&](auto x, auto y) HWY_ATTR {
+    return hn::DemoteTo(kHalf, function(hn::PromoteTo(kDoubles, x), hn::PromoteTo(kDoubles, y)));
+  };
+  return hn::Combine(kFloats, half(hn::UpperHalf(kHalf, a), hn::UpperHalf(kHalf, b)),
+                     half(hn::LowerHalf(kHalf, a), hn::LowerHalf(kHalf, b)));
+}
+
+// Up to here, no product of floats overflows a double.
+inline constexpr float kLargestMultipliedPower = 8;
+
+HWY_INLINE Floats whole_power(Floats base, int exponent) {
+  if (exponent == 2) return base * base;
+  return in_doubles(base, base, [exponent](Doubles x, Doubles /*unused*/) HWY_ATTR {
+    Doubles product = splat_double(1);
+    for (int i = 0; i < std::abs(exponent); ++i) product *= x;
+    return exponent < 0 ? splat_double(1) / product : product;
+  });
+}
+
 // Computed in double, so that a power that a float can hold comes out exactly. Special cases are those of C's pow.
 HWY_INLINE Floats power(Floats base, Floats exponent) {
-  constexpr hn::Half<hn::ScalableTag<float> > kHalf;
+  if (const float first = hn::GetLane(exponent);
+      hn::AllTrue(kFloats, exponent == splat(first)) && std::abs(first) <= kLargestMultipliedPower) {
+    if (const auto whole = static_cast<int>(first); static_cast<float>(whole) == first) return whole_power(base, whole);
+    if (first == 0.5F) return hn::IfThenElse(hn::IsInf(base), hn::Abs(base), hn::Sqrt(base) + hn::Zero(kFloats));
+  }
   const Floats size = hn::Abs(base);
-  const Doubles lower = positive_power(hn::PromoteTo(kDoubles, hn::LowerHalf(kHalf, size)),
-                                       hn::PromoteTo(kDoubles, hn::LowerHalf(kHalf, exponent)));
-  const Doubles upper = positive_power(hn::PromoteTo(kDoubles, hn::UpperHalf(kHalf, size)),
-                                       hn::PromoteTo(kDoubles, hn::UpperHalf(kHalf, exponent)));
-  Floats result = hn::Combine(kFloats, hn::DemoteTo(kHalf, upper), hn::DemoteTo(kHalf, lower));
+  Floats result = in_doubles(size, exponent, [](Doubles x, Doubles y) HWY_ATTR { return positive_power(x, y); });
 
   const Floats zero = hn::Zero(kFloats);
   const Floats one = splat(1.0F);

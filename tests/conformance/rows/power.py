@@ -31,6 +31,10 @@ def tensor_samples(draw: Draw):
         return
     yield {"self": draw.tensor((333,), low=0.1, high=9), "exponent": draw.tensor((333,), low=-4, high=4)}
     yield {"self": draw.tensor((40,), low=1), "exponent": draw.tensor((40,), torch.bool)}
+    if draw.dtype.is_floating_point:  # An exponent that a whole vector shares may be multiplied out.
+        bases = torch.cat([draw.specials(), draw.tensor((41,))])
+        exponents = torch.tensor([*range(-9, 10), 0.5], dtype=draw.dtype)
+        yield {"self": bases, "exponent": exponents[:, None].repeat(1, len(bases))}
 
 
 def exponent_for(draw: Draw):
