@@ -32,7 +32,7 @@ const char* target_name() { return hwy::TargetName(hwy::SupportedAndGeneratedTar
 bool outgrows_caches(int64_t bytes) {
   // A server reports the cache of all its cores, of which one process sees a part.
   static const int64_t cache = std::clamp<int64_t>(sysconf(_SC_LEVEL3_CACHE_SIZE), 8 << 20, 32 << 20);
-  return bytes > cache;
+  return bytes >= cache;
 }
 
 void finish_streaming() { hwy::FlushStream(); }

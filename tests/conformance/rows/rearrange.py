@@ -16,9 +16,17 @@ def on_shapes(arguments, name="self", **ranks):
     return lambda draw: ({name: values(draw, shape), **arguments(draw, shape)} for shape in shapes(draw, **ranks))
 
 
+def permute_samples(draw: Draw):
+    yield from on_shapes(lambda draw, shape: {"dims": some_dims(draw, len(shape), len(shape))})(draw)
+    if draw.large:  # Short rows that stay whole, as between attention's heads and positions.
+        pick = draw.random.randint
+        shape = (*draw.random.sample([3, pick(33, 40), pick(129, 136)], 3), pick(83, 100))
+        yield {"self": values(draw, shape), "dims": draw.random.choice(([0, 2, 1, 3], [2, 1, 0, 3], [2, 0, 1, 3]))}
+
+
 moving_row(
     "Permute",
-    on_shapes(lambda draw, shape: {"dims": some_dims(draw, len(shape), len(shape))}),
+    permute_samples,
     lambda self, dims: self.permute(dims),
     errors=[bad("dims", self=(2, 3), dims=[0, 0]), bad("dims", self=(2, 3), dims=[0])],
 )
