@@ -2,6 +2,7 @@
 
 #include <complex>
 #include <cstring>
+#include <utility>
 
 #include "simd/scan.h"
 
@@ -22,35 +23,54 @@ HWY_INLINE V merge_doubles(V total, V x) {
   return kCombine == Combine::kSum ? total + x : total * x;
 }
 
-// Each total is the one a vector earlier, with the window of elements between them. That needs no shuffles.
+// The elements that lie kBack before those of `now`, of which the first are in the vector `before`.
+template <int kBack, class V>
+HWY_INLINE V lagging(V before, V now) {
+#if HWY_TARGET <= HWY_AVX3
+  return V{_mm512_castsi512_pd(
+      _mm512_maskz_alignr_epi64(0xFF, _mm512_castpd_si512(now.raw), _mm512_castpd_si512(before.raw), 8 - kBack))};
+#elif HWY_TARGET == HWY_AVX2
+  const V two_back = hn::ConcatLowerUpper(kDoubles, now, before);
+  return kBack == 2 ? two_back : hn::CombineShiftRightBytes<8>(kDoubles, now, two_back);
+#elif HWY_TARGET != HWY_SCALAR
+  return hn::CombineShiftRightBytes<8>(kDoubles, now, before);
+#else
+  return kBack == 1 ? before : now;
+#endif
+}
+
+// Widens the windows that end at each element from kWidth elements to a whole vector of them.
+template <Combine kCombine, int kWidth = 1>
+HWY_INLINE Doubles whole_windows(Doubles windows, [[maybe_unused]] Doubles* before) {
+  if constexpr (kWidth == kDoubleLanes) {
+    return windows;
+  } else {
+    const Doubles earlier = lagging<kWidth>(std::exchange(*before, windows), windows);
+    return whole_windows<kCombine, 2 * kWidth>(merge_doubles<kCombine>(windows, earlier), before + 1);
+  }
+}
+
+// Each total is the one a vector earlier, with the window of elements between them. So only one step waits for the
+// last.
 template <Combine kCombine>
 void scan_float_row(const FloatReader& reader, const FloatWriter& writer, int64_t length, double& total) {
-  constexpr hn::CappedTag<double, 4> kTag;
-  constexpr int64_t kWindow = hn::MaxLanes(kTag);
   alignas(64) float floats[kScanBlock];
-  alignas(64) double padded[kWindow + kScanBlock];
-  std::fill_n(padded, kWindow, Rule<kCombine>::template identity<double>());
-  double* x = padded + kWindow;
+  const Doubles identity = hn::Set(kDoubles, Rule<kCombine>::template identity<double>());
+  Doubles before[] = {identity, identity, identity};
+  Doubles running = hn::Set(kDoubles, total);
   for (int64_t at = 0; at < length; at += kScanBlock) {
     const int64_t count = std::min(kScanBlock, length - at);
     read_floats(reader, at, count, floats);
     HWY_UNROLL(4)
-    for (int64_t i = 0; i < count; i += kWindow) hn::StoreU(load_widened(kTag, floats + i), kTag, x + i);
-    auto running = hn::Set(kTag, total);
-    HWY_UNROLL(2)
-    for (int64_t i = 0; i < count; i += kWindow) {
-      auto window = hn::LoadU(kTag, x + i);
-      HWY_UNROLL(4)
-      for (int64_t back = 1; back < kWindow; ++back) {
-        window = merge_doubles<kCombine>(window, hn::LoadU(kTag, x + i - back));
-      }
-      running = merge_doubles<kCombine>(running, window);
-      store_narrowed(running, kTag, floats + i);
+    for (int64_t i = 0; i < count; i += kDoubleLanes) {
+      running = merge_doubles<kCombine>(running, whole_windows<kCombine>(load_widened(kDoubles, floats + i), before));
+      store_narrowed(running, kDoubles, floats + i);
     }
-    hn::StoreU(running, kTag, x);
-    total = x[(count - 1) % kWindow];
     write_floats(writer, at, count, floats);
   }
+  double lanes[kDoubleLanes];
+  hn::StoreU(running, kDoubles, lanes);
+  total = lanes[(length + kDoubleLanes - 1) % kDoubleLanes];
 }
 
 template <Combine kCombine>
