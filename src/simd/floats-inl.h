@@ -47,10 +47,27 @@ HWY_INLINE Floats widen(HalfWords bits) {
   }
 }
 
+// Whether the host multiplies and rounds bfloat16 by itself.
+HWY_INLINE bool has_bf16_instructions() {
+#if HWY_TARGET == HWY_AVX3
+  return __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
+
 // Rounds to nearest even.
 template <class T>
 HWY_INLINE HalfWords narrow(Floats value) {
   if constexpr (std::is_same_v<T, BFloat16>) {
+#if HWY_TARGET == HWY_AVX3
+    constexpr int kNanOrSubnormal = 0xA1;  // The host's instruction treats these in its own way.
+    if (HWY_LIKELY(has_bf16_instructions() && _mm512_fpclass_ps_mask(value.raw, kNanOrSubnormal) == 0)) {
+      HalfWords rounded;
+      asm volatile("vcvtneps2bf16 %1, %0" : "=v"(rounded.raw) : "v"(value.raw));
+      return rounded;
+    }
+#endif
     const auto bits = hn::BitCast(kWords, value);
     const auto rounded = bits + hn::Set(kWords, 0x7FFF) + hn::And(hn::ShiftRight<16>(bits), hn::Set(kWords, 1));
     const auto nan = hn::RebindMask(kWords, hn::IsNaN(value));

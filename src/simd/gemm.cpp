@@ -183,45 +183,17 @@ void multiply_tiles(const Accumulator& sums, const Left& left, const Right& righ
   }
 }
 
-bool target_has_pairs() {
-#if HWY_TARGET == HWY_AVX3
-  return __builtin_cpu_supports("avx512bf16");
-#else
-  return false;
-#endif
-}
+bool target_has_pairs() { return has_bf16_instructions(); }
 
 HWY_INLINE Floats apply_relu(Floats value) { return hn::IfThenZeroElse(value < splat(0), value); }
-
-// Two panels as bfloat16. False for NaN and subnormals, which the host's instruction treats in its own way.
-HWY_INLINE bool narrow_panels([[maybe_unused]] const float* first, [[maybe_unused]] const float* second,
-                              [[maybe_unused]] void* to) {
-#if HWY_TARGET == HWY_AVX3
-  constexpr int kOddClasses = 0xA1;
-  const Floats low = load(first);
-  const Floats high = load(second);
-  if (!_kortestz_mask16_u8(_mm512_fpclass_ps_mask(low.raw, kOddClasses),
-                           _mm512_fpclass_ps_mask(high.raw, kOddClasses))) {
-    return false;
-  }
-  Floats both;
-  asm("vcvtne2ps2bf16 %1, %2, %0" : "=v"(both.raw) : "v"(low.raw), "v"(high.raw));
-  store(both, static_cast<float*>(to));
-#endif
-  return kHasPairs;
-}
 
 // Without an epilogue. The columns of `out` are contiguous and plain.
 template <class T>
 void copy_sums(const Matrix out, const Accumulator sums) {
-  const bool narrows = std::is_same_v<T, BFloat16> && target_has_pairs();
   for (int64_t row = 0; row < out.rows.size; ++row) {
     T* to = static_cast<T*>(out.data) + out.rows.offset(row);
     const float* panel = sums.address(row, 0);
     int64_t left = out.cols.size;
-    while (narrows && left >= 2 * kFractalSide && narrow_panels(panel, panel + sums.panel_stride, to)) {
-      left -= 2 * kFractalSide, to += 2 * kFractalSide, panel += 2 * sums.panel_stride;
-    }
     for (; left >= kFractalSide; left -= kFractalSide, to += kFractalSide, panel += sums.panel_stride) {
       HWY_UNROLL(4)
       for (int64_t i = 0; i < kFractalSide; i += kLanes) store(load(panel + i), to + i);
