@@ -1,5 +1,7 @@
 #include "op_kernel/stitch/dynamic_stitch.h"
 
+#include <utility>
+
 #include "ascendc/list_tensor.h"
 #include "ascendc/simt.h"
 #include "ascendc/sync.h"
@@ -123,18 +125,28 @@ void scatter_simd(const Stitch& stitch, int64_t core, int64_t cores) {
   if (tiling.row_bytes <= std::ssize(kZeros)) return write_rows(stitch, share_of(tiling.rows, core, cores));
   const int64_t pieces = ceil_div(tiling.row_bytes, kStitchPiece);
   const Range share = share_of(tiling.rows * pieces, core, cores);
-  const simd::Rows winners{kZeros, stitch.winners};
+  // Pieces of one length move together, so that each can fetch the next.
+  int64_t targets[kBatch];
+  int64_t sources[kBatch];
+  int64_t listed = 0;
+  int64_t listed_bytes = 0;
+  const auto move_listed = [&] {
+    simd::move_rows({stitch.y, targets}, {kZeros, sources}, std::exchange(listed, 0), listed_bytes, tiling.streaming);
+  };
   for (int64_t piece = share.begin; piece < share.end; ++piece) {
     const int64_t row = piece / pieces;
     const int64_t skipped = piece % pieces * kStitchPiece;
     const int64_t bytes = std::min(kStitchPiece, tiling.row_bytes - skipped);
-    GM_ADDR to = stitch.y + row * tiling.pitch;
-    if (winners[row] == kZeros) {
-      std::memset(to + skipped, 0, bytes);
-    } else {
-      simd::move_rows({to, &skipped}, {winners[row], &skipped}, 1, bytes, tiling.streaming);
+    if (stitch.winners[row] == 0) {
+      std::memset(stitch.y + row * tiling.pitch + skipped, 0, bytes);
+      continue;
     }
+    if (listed == kBatch || bytes != listed_bytes) move_listed();
+    listed_bytes = bytes;
+    targets[listed] = row * tiling.pitch + skipped;
+    sources[listed++] = stitch.winners[row] + skipped;
   }
+  move_listed();
 }
 
 }  // namespace

@@ -133,7 +133,7 @@ HWY_INLINE void move_line(uint8_t* to, const uint8_t* from) {
 // The hardware cannot guess where a row starts, so each line that is copied asks for that of a later row.
 template <bool kStreaming>
 void move_wide(Rows to, Rows from, int64_t count, int64_t bytes) {
-  const int64_t rows_ahead = 1 + 2048 / bytes;
+  const int64_t rows_ahead = 1 + (kStreaming ? 4096 : 2048) / bytes;
   for (int64_t i = 0; i < count; ++i) {
     uint8_t* row = to[i];
     const uint8_t* source = from[i];
