@@ -101,6 +101,8 @@ def every_operator(options) -> None:
             if ratio := _sweep_case(ours, pytorch, name, size, options):
                 ratios[name].append(ratio)
     means = {name: geometric_mean(values) for name, values in ratios.items() if values}
+    if not means:
+        raise SystemExit(f"no case that both sides take matches '{options.k}'")
     print(f"\n{len(means)} operators, {sum(map(len, ratios.values()))} cases:", end=" ")
     print(f"geometric mean {geometric_mean(means.values()):.2f}×.", end=" ")
     print("Lowest:", ", ".join(f"{name} {means[name]:.2f}×" for name in sorted(means, key=means.get)[:10]) + ".")

@@ -24,7 +24,10 @@ _ROUNDING = (None, "trunc", "floor")
 _SCATTER_REDUCTIONS = (None, "sum", "prod", "amax", "amin", "mean")
 
 # PyTorch's call of that name does another job, or none on a CPU.
-_NAMESAKES = ("Sum", "Resize", "MaskedScale", "MultinomialTensor", "GatherV3", "OneHot", "SliceV2")
+_NAMESAKES = (
+    *("Sum", "Resize", "MaskedScale", "MultinomialTensor", "GatherV3", "OneHot", "SliceV2", "CumsumV2"),
+    *("BatchNormStats", "BatchNormElemt", "BatchNormGatherStatsWithCounts", "ConvertWeightToINT4Pack"),
+)
 
 # Those that take the operator's inputs in order, under another name.
 _RENAMED = {
@@ -50,6 +53,7 @@ _RENAMED = {
         "VarCorrection": torch.var,
         "StdMeanCorrection": torch.std_mean,
     },
+    **{"AdaptiveAvgPool3dBackward": aten._adaptive_avg_pool3d_backward},
     **{"Inverse": torch.linalg.inv, "LinalgCholesky": torch.linalg.cholesky},
 }
 
@@ -109,6 +113,7 @@ _ADAPTED = {
     "IndexCopy": lambda selfRef, dim, index, source: call(torch.index_copy, selfRef, dim, index.long(), source),
     "MaskedSelect": lambda self, mask: call(torch.masked_select, self, mask.bool()),
     "RepeatInterleave": lambda self, repeats: call(torch.repeat_interleave, self, repeats),
+    "RepeatInterleaveTensor": lambda repeats: call(torch.repeat_interleave, repeats),
     "RepeatInterleaveInt": lambda self, repeats: call(torch.repeat_interleave, self, repeats),
     "KlDiv": lambda self, target, reduction, logTarget: call(
         torch.kl_div, self, target, reduction, log_target=logTarget
@@ -121,6 +126,16 @@ _ADAPTED = {
     "AvgPool3dBackward": _pool_without_divisor(aten.avg_pool3d_backward),
     "MaxPool2dWithIndicesBackward": _max_pool_backward(aten.max_pool2d_with_indices_backward),
     "MaxPool3dWithArgmaxBackward": _max_pool_backward(aten.max_pool3d_with_indices_backward),
+    "AdaptiveMaxPool3dBackward": lambda gradOutput, self, indices: call(
+        aten.adaptive_max_pool3d_backward, gradOutput, self, indices.long()
+    ),
+    "MaxUnpool2d": lambda self, indices, outputSize: call(aten.max_unpool2d, self, indices.long(), outputSize),
+    "EmbeddingDenseBackward": lambda grad, indices, numWeights, paddingIdx, scaleGradByFreq: call(
+        aten.embedding_dense_backward, grad, indices.long(), numWeights, min(paddingIdx, numWeights), scaleGradByFreq
+    ),
+    "Einsum": lambda tensors, equation: call(torch.einsum, equation, *tensors),
+    "Aminmax": lambda self, dim, keepDim: call(torch.aminmax, self, dim=dim[0] if dim else None, keepdim=keepDim),
+    "DropoutV3": lambda input, p: call(torch.native_dropout, input, p, True),
     "CircularPad2d": lambda self, padding: call(F.pad, self, padding, "circular"),
     "CircularPad3d": lambda self, padding: call(F.pad, self, padding, "circular"),
     "ConvDepthwise2d": lambda self, weight, bias, stride, padding, dilation: call(

@@ -111,6 +111,8 @@ class Recipe:
         if not torch.is_tensor(item) or item.dim() == 0:
             return item
         factors = {dim: factor for axis, factor in self.growth for dim in axis.dims(item.shape)}
+        if item.is_floating_point() and not item.isfinite().all():  # Edge cases are not what users time.
+            item = item.nan_to_num(0, 0, 0)
         grown = item.repeat([factors.get(dim, 1) for dim in range(item.dim())])
         if (
             factors
@@ -133,7 +135,8 @@ def _attempt(accepts: Callable, bench: BenchCase, seed: int, recipe: Recipe) -> 
         return None
     try:
         case = evaluate(row, draw, sample)
-        wanted = tree_leaves(list(case.expected.values()))[0].values
+        first = min((it for it in row.outputs if it.name in case.expected), key=lambda it: it.role != "out")
+        wanted = members(case.expected[first.name])[0].values
         inputs = plain_inputs(row, normalise(row, sample), lambda values: values.clone())
         peer = native_call(row, inputs, case.context)
         results = (peer(), peer.keywords.get("out"))  # A call that fills a list does not return it.
