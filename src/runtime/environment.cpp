@@ -1,9 +1,11 @@
 #include "runtime/environment.h"
 
 #include <sched.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <charconv>
 #include <cstdlib>
@@ -74,6 +76,10 @@ int usable_cores() {
   const std::string_view checking = variable("OPAPI_CHECK");
   check(checking.empty() || checking == "0" || checking == "1", ACL_ERROR_INVALID_PARAM,
         "OPAPI_CHECK must be 0 or 1, got \"", checking, "\"");
+  const std::string target(variable("OPAPI_SIMD"));
+  const auto names_it = [&](const char* name) { return strcasecmp(name, target.c_str()) == 0; };
+  check(std::ranges::any_of(std::array{"", "AVX3", "AVX2", "NEON", "SCALAR"}, names_it), ACL_ERROR_INVALID_PARAM,
+        "OPAPI_SIMD must be AVX3, AVX2, NEON or SCALAR, got \"", target, "\"");
   checker::configure(checking == "1", std::string(variable("OPAPI_TRACE")));
 
   // Other threads may still hold an earlier reading, so each distinct one is kept.

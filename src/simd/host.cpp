@@ -14,20 +14,23 @@
 namespace opapi::simd {
 namespace {
 
+// Plain C++ has two names, by the compiler's version.
+const char* name_of(int64_t target) { return hwy::TargetName(target == HWY_EMU128 ? HWY_SCALAR : target); }
+
 // Highway lists the better targets first.
 [[gnu::constructor]] void cap_target() {
   const char* wanted = std::getenv("OPAPI_SIMD");
   if (wanted == nullptr) return;
   int64_t better = 0;
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    if (strcasecmp(wanted, hwy::TargetName(target)) == 0) hwy::DisableTargets(better);
+    if (strcasecmp(wanted, name_of(target)) == 0) hwy::DisableTargets(better);
     better |= target;
   }
 }
 
 }  // namespace
 
-const char* target_name() { return hwy::TargetName(hwy::SupportedAndGeneratedTargets().front()); }
+const char* target_name() { return name_of(hwy::SupportedAndGeneratedTargets().front()); }
 
 bool outgrows_caches(int64_t bytes) {
   // A server reports the cache of all its cores, of which one process sees a part.

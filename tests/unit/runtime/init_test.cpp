@@ -54,10 +54,13 @@ TEST_F(Init, ProfilesHoldTheDocumentedSizes) {
 }
 
 TEST_F(Init, NamesABadVariableAndWhatItAccepts) {
-  const char* rows[][3] = {
-      {"OPAPI_SOC", "Ascend910B", "Ascend910B3"}, {"OPAPI_THREADS", "0", "1 to 256"},
-      {"OPAPI_THREADS", "2x", "1 to 256"},        {"OPAPI_THREADS", "99999999999999999999", "1 to 256"},
-      {"OPAPI_DEVICES", "-1", "1 to 16"},         {"OPAPI_DEVICES", "17", "1 to 16"}};
+  const char* rows[][3] = {{"OPAPI_SOC", "Ascend910B", "Ascend910B3"},
+                           {"OPAPI_THREADS", "0", "1 to 256"},
+                           {"OPAPI_THREADS", "2x", "1 to 256"},
+                           {"OPAPI_THREADS", "99999999999999999999", "1 to 256"},
+                           {"OPAPI_DEVICES", "-1", "1 to 16"},
+                           {"OPAPI_DEVICES", "17", "1 to 16"},
+                           {"OPAPI_SIMD", "AVX512", "AVX3"}};
   for (const auto& [name, value, accepted] : rows) {
     const ScopedVariable variable(name, value);
     EXPECT_EQ(restart(), 100000);
