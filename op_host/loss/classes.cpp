@@ -19,7 +19,8 @@ class Samples {
         plan_(plan),
         targets_(contiguous(plan, target, DType::kI64)),
         ignored_(ignored),
-        planes_{scores.size(0), scores.size(1), product(trailing(scores.shape, scores.rank() - 2))} {
+        planes_{scores.size(0), scores.size(1), 1, scores.rank() > 2 ? scores.size(-1) : 1} {
+    for (int dim = 2; dim < scores.rank() - 1; ++dim) planes_[2] *= scores.size(dim);
     OptionalTensor table;
     if (picks_scores) {
       table = (scores.can_reshape(planes_) ? scores : clone(plan, scores)).reshape(planes_);
@@ -79,8 +80,14 @@ class Samples {
   Tiling tiling() const { return {blocks_for(weights.numel(), 16 * weights.numel())}; }
 
   kernels::TargetTiling data(const OptionalTensor& table) const {
-    kernels::TargetTiling data{
-        weights.numel(), planes_[1], planes_[2], {}, ignored_, table ? table->dtype : DType::kF32, targets_.name};
+    kernels::TargetTiling data{weights.numel(),
+                               planes_[1],
+                               planes_[2] * planes_[3],
+                               planes_[3],
+                               {},
+                               ignored_,
+                               table ? table->dtype : DType::kF32,
+                               targets_.name};
     if (table) std::ranges::copy(table->strides, data.strides);
     return data;
   }

@@ -15,7 +15,9 @@ template <class Visit, class Skip>
 void for_each_sample(const TargetTiling& tiling, const uint8_t* targets, const Visit& visit, const Skip& skip) {
   const Range mine = share_of(tiling.samples, AscendC::GetBlockIdx(), AscendC::GetBlockNum());
   int64_t outer = mine.begin / tiling.plane;
-  int64_t inner = mine.begin % tiling.plane;
+  int64_t row = mine.begin % tiling.plane / tiling.width;
+  int64_t col = mine.begin % tiling.width;
+  const auto [by_outer, by_class, by_row, by_col] = tiling.strides;
   for (int64_t sample = mine.begin; sample < mine.end; ++sample) {
     const int64_t target = reinterpret_cast<const int64_t*>(targets)[sample];
     if (target == tiling.ignored) {
@@ -23,12 +25,13 @@ void for_each_sample(const TargetTiling& tiling, const uint8_t* targets, const V
     } else if (target < 0 || target >= tiling.classes) {
       fault_index(true, tiling.target_name, sample, target, {0, tiling.classes});
     } else {
-      visit(sample, target, outer * tiling.strides[0] + target * tiling.strides[1] + inner * tiling.strides[2]);
+      visit(sample, target, outer * by_outer + target * by_class + row * by_row + col * by_col);
     }
-    if (++inner == tiling.plane) {
-      inner = 0;
-      ++outer;
-    }
+    if (++col < tiling.width) continue;
+    col = 0;
+    if (++row * tiling.width < tiling.plane) continue;
+    row = 0;
+    ++outer;
   }
 }
 

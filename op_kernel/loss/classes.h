@@ -6,12 +6,14 @@
 
 namespace opapi::kernels {
 
-// Scores have shape [samples / plane, classes, plane]; targets, and each result, have one element per sample.
+// Scores have shape [samples / plane, classes, plane / width, width]; targets, and each result, have one element per
+// sample.
 struct TargetTiling {
   int64_t samples;
   int64_t classes;
   int64_t plane;
-  int64_t strides[3];  // Of the scores, in elements.
+  int64_t width;
+  int64_t strides[4];  // Of the scores, in elements.
   int64_t ignored;
   DType dtype;
   Name target_name;
