@@ -17,15 +17,6 @@ struct BagBuffer {
   float values[kBagTile];  // The scales of a sum, or part of a row for a maximum.
 };
 
-// As in PyTorch, the first of equal values wins, and NaN only if it comes first.
-void keep_larger(float* best, int64_t* winners, const float* values, int64_t count, int64_t index, bool is_first) {
-  for (int64_t i = 0; i < count; ++i) {
-    const int64_t wins = is_first || values[i] > best[i] ? -1 : 0;
-    winners[i] ^= (winners[i] ^ index) & wins;
-    best[i] = is_first ? values[i] : std::max(best[i], values[i]);
-  }
-}
-
 }  // namespace
 
 __global__ __aicore__ void bag(GM_ADDR table, GM_ADDR index_data, GM_ADDR owner_data, GM_ADDR scale_data,
@@ -91,8 +82,13 @@ __global__ __aicore__ void bag(GM_ADDR table, GM_ADDR index_data, GM_ADDR owner_
     for (int64_t col = 0; col < cols; col += kBagTile) {
       const int64_t count = std::min(kBagTile, cols - col);
       const uint8_t* row = table + index * tiling.pitch + col * size_of(tiling.dtype);
-      simd::convert({buffer.values, DType::kF32}, {row, tiling.dtype}, {count});
-      keep_larger(totals + place + col, winners + place + col, buffer.values, count, index, is_first);
+      // As in PyTorch, the first of equal values wins, and NaN only if it comes first.
+      simd::convert({is_first ? totals + place + col : buffer.values, DType::kF32}, {row, tiling.dtype}, {count});
+      if (is_first) {
+        std::fill_n(winners + place + col, count, index);
+      } else {
+        simd::keep_larger(totals + place + col, winners + place + col, buffer.values, count, index);
+      }
     }
   }
   add_queued();

@@ -76,6 +76,21 @@ void add_float_rows(Rows to, Rows from, DType from_dtype, const float* scales, E
   add_rows<BFloat16>(to, from, scales, extent);
 }
 
+void keep_larger_loop(float* __restrict best, int64_t* __restrict winners, const float* __restrict values,
+                      int64_t count, int64_t index) {
+  const auto step = [&](int64_t i) HWY_ATTR {
+    const bool wins = values[i] > best[i];
+    winners[i] ^= (winners[i] ^ index) & -int64_t{wins};
+    best[i] = wins ? values[i] : best[i];
+  };
+  constexpr int64_t kChunk = 16;  // A constant length lets the compiler vectorise.
+  int64_t at = 0;
+  for (; at + kChunk <= count; at += kChunk) {
+    for (int64_t i = 0; i < kChunk; ++i) step(at + i);
+  }
+  for (; at < count; ++at) step(at);
+}
+
 }  // namespace opapi::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -84,6 +99,7 @@ namespace opapi::simd {
 namespace {
 
 HWY_EXPORT(add_float_rows);
+HWY_EXPORT(keep_larger_loop);
 
 template <class T, class Combine>
 void combine_elements(Rows to, Rows from, Extent extent, const Combine& combine) {
@@ -145,7 +161,15 @@ void add_scaled_rows(Rows to, Rows from, DType from_dtype, const float* scales, 
   if (extent.cols > 0) HWY_DYNAMIC_DISPATCH(add_float_rows)(to, from, from_dtype, scales, extent);
 }
 
+void keep_larger(float* best, int64_t* winners, const float* values, int64_t count, int64_t index) {
+  HWY_DYNAMIC_DISPATCH(keep_larger_loop)(best, winners, values, count, index);
+}
+
 void combine_rows(Op op, Rows to, DType dtype, Rows from, DType from_dtype, Extent extent) {
+  if (op == Op::kAdd && (dtype == DType::kC64 || dtype == DType::kC128)) {
+    const DType part = dtype == DType::kC64 ? DType::kF32 : DType::kF64;
+    return combine_rows(op, to, part, from, part, {2 * extent.cols, extent.rows});
+  }
   if (op == Op::kAdd && dtype == DType::kF32 && (extent.cols >= kShortestVectorRow || from_dtype != dtype)) {
     return add_scaled_rows(to, from, from_dtype, nullptr, extent);
   }

@@ -63,4 +63,7 @@ void combine_rows(Op op, Rows to, DType dtype, Rows from, DType from_dtype, Exte
 // to += scales[i] * from, for rows of float from floats or halves. Null scales are ones.
 void add_scaled_rows(Rows to, Rows from, DType from_dtype, const float* scales, Extent extent);
 
+// Where a value is above the best so far, it takes that one's place, and `index` becomes the winner.
+void keep_larger(float* best, int64_t* winners, const float* values, int64_t count, int64_t index);
+
 }  // namespace opapi::simd
