@@ -41,13 +41,6 @@ HWY_INLINE void store_wide(Wide value, T* to) {
   }
 }
 
-template <class Real>
-HWY_INLINE Wide rounded_to(Wide value) {
-  Real lanes[kWideLanes];
-  store_wide(value, lanes);
-  return load_wide(lanes);
-}
-
 struct Position {
   Wide at;
   Wide slope;  // By the grid's coordinate.
@@ -62,12 +55,14 @@ class GridAxis {
         margin_(geometry.align_corners ? 0 : 0.5),
         padding_(geometry.padding) {}
 
-  // Each step is rounded to `Real`.
-  template <class Real>
-  HWY_INLINE Position position_of(Wide coordinate) const {
-    const Wide scaled = rounded_to<Real>(rounded_to<Real>(coordinate + wide(1)) * wide(extent_ / 2));
-    return {rounded_to<Real>(scaled - wide(margin_)), wide(extent_ / 2)};
+  // In the precision of the tag.
+  template <class D>
+  HWY_INLINE hn::Vec<D> unnormalised(D tag, hn::Vec<D> coordinate) const {
+    const auto all = [tag](double value) HWY_ATTR { return hn::Set(tag, static_cast<hn::TFromD<D>>(value)); };
+    return (coordinate + all(1)) * all(extent_ / 2) - all(margin_);
   }
+
+  HWY_INLINE Position position_at(Wide at) const { return {at, wide(extent_ / 2)}; }
 
   // NaN goes to the first pixel.
   HWY_INLINE Position padded(Position position) const {
@@ -80,7 +75,8 @@ class GridAxis {
   }
 
   HWY_INLINE Wide offset_of(Wide pixel) const {
-    return hn::IfThenElse(hn::And(pixel >= wide(0), pixel < wide(size_)), pixel * wide(pitch_), wide(-1));
+    const Wide unless_before = hn::IfThenElse(pixel >= wide(0), pixel * wide(pitch_), wide(-1));
+    return hn::IfThenElse(pixel < wide(size_), unless_before, wide(-1));
   }
 
  private:
@@ -160,18 +156,22 @@ class Sampler {
   void locate_axis(int axis, const Real* coordinates, bool slopes) const {
     const GridAxis along(geometry_, axis);
     const Interpolation interpolation = geometry_.interpolation;
+    HWY_ALIGN Real
+        places[kGridPoints];  // For the nearest pixel: in the image's precision, whose rounding settles ties.
+    for (int64_t at = 0; interpolation == Interpolation::kNearest && at < whole_points(); at += kCount) {
+      hn::Store(along.unnormalised(kTag, hn::LoadU(kTag, coordinates + at)), kTag, places + at);
+    }
     for (int64_t at = 0, end = whole_points(); at < end; at += kWideLanes) {
       const auto put = [&](int which, Wide pixel, Wide weight, Wide slope) HWY_ATTR {
         store_wide(along.offset_of(pixel), own_.axis_offsets[axis][which] + at);
         store_wide(weight, own_.axis_weights[axis][which] + at);
         if (slopes) store_wide(slope, own_.axis_slopes[axis][which] + at);
       };
-      const Wide coordinate = load_wide(coordinates + at);
-      if (interpolation == Interpolation::kNearest) {  // In the image's precision, whose rounding settles ties.
-        put(0, hn::Round(along.padded(along.position_of<Real>(coordinate)).at), wide(1), wide(0));
+      if (interpolation == Interpolation::kNearest) {
+        put(0, hn::Round(along.padded(along.position_at(load_wide(places + at))).at), wide(1), wide(0));
         continue;
       }
-      Position position = along.position_of<double>(coordinate);
+      Position position = along.position_at(along.unnormalised(kWide, load_wide(coordinates + at)));
       if (interpolation == Interpolation::kLinear) position = along.padded(position);
       const Wide below = hn::Floor(position.at);
       const Wide past = position.at - below;
