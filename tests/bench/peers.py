@@ -28,6 +28,7 @@ _NAMESAKES = (
     *("Sum", "Resize", "MaskedScale", "MultinomialTensor", "GatherV3", "OneHot", "SliceV2", "CumsumV2"),
     *("BatchNormStats", "BatchNormElemt", "BatchNormGatherStatsWithCounts", "ConvertWeightToINT4Pack"),
 )
+_UNCHECKED = ("CtcLossBackward",)  # PyTorch crashes on a grown sample whose tensors no longer fit each other.
 
 # Those that take the operator's inputs in order, under another name.
 _RENAMED = {
@@ -181,7 +182,7 @@ def _builtin(name: str) -> Callable | None:
 def has_peer(row: Row) -> bool:
     """An in-place form, such as InplaceAdd, is timed through its base."""
     name = row.operator.name
-    if row.forwarded or name.endswith("Inplace") or name in _NAMESAKES:
+    if row.forwarded or name.endswith("Inplace") or name in _NAMESAKES + _UNCHECKED:
         return False
     return name in _ADAPTED or _builtin(name) is not None
 

@@ -179,7 +179,8 @@ class PyTorch:
         return min(times)
 
 
-def _serve(connection, side, arguments) -> None:
+def _serve(connection, parents_end, side, arguments) -> None:
+    parents_end.close()  # So that the parent's death ends this process too.
     instance = side(*arguments)
     while True:
         method, parameters = connection.recv()
@@ -200,7 +201,8 @@ class Remote:
 
     def __init__(self, side, *arguments):
         self._connection, theirs = multiprocessing.Pipe()
-        self._process = multiprocessing.get_context("fork").Process(target=_serve, args=(theirs, side, arguments))
+        given = (theirs, self._connection, side, arguments)
+        self._process = multiprocessing.get_context("fork").Process(target=_serve, args=given)
         self._process.start()
         theirs.close()
 

@@ -72,7 +72,7 @@ class Recipe:
         draw.large = False
         sample = dict(next(itertools.islice(draw.row.samples(draw), self.index, None)))
         shuffle = draw.random.getrandbits(32)
-        first = draw.row.inputs[0].name if draw.row.inputs else None
+        first = next((it.name for it in draw.row.inputs if it.kind in TENSOR_KINDS), None)
         is_foreach = draw.row.operator.name.startswith("Foreach")
         for parameter in draw.row.parameters:
             if (value := sample.get(parameter.name)) is None:
