@@ -9,8 +9,6 @@
 namespace opapi::ops {
 namespace {
 
-constexpr int64_t kUnit[] = {1};
-
 struct ConvOptions {
   IntArray stride;
   IntArray padding;
@@ -198,11 +196,33 @@ void convolve_checked(Plan& plan, const Tensor& out, const Tensor& input, const 
   CheckedConvolution(input, weight, options).forward(plan, out, input, weight, bias);
 }
 
-// [time, batch, channels] as [batch, channels, time].
-Tensor time_last(const Tensor& tensor) { return tensor.move_dim(0, 2); }
+// A convolution over time as a plain one. Many short sequences become the columns of one image, to fill its tiles.
+class OverTime {
+ public:
+  OverTime(const Tensor& input, int64_t pad)
+      : is_image_(input.size(1) > input.size(0) && input.size(1) <= INT32_MAX), padding_{pad, 0} {}
 
-// [taps, inputs, outputs] as [outputs, inputs, taps].
-Tensor taps_last(const Tensor& weight) { return weight.transpose(0, 2); }
+  // Of [time, batch, channels].
+  Tensor data(const Tensor& tensor) const {
+    return is_image_ ? tensor.move_dim(2, 0).unsqueeze(0) : tensor.move_dim(0, 2);
+  }
+
+  // Of [taps, inputs, outputs].
+  Tensor filters(const Tensor& weight) const {
+    return is_image_ ? weight.transpose(0, 2).unsqueeze(3) : weight.transpose(0, 2);
+  }
+
+  ConvOptions options(int8_t cube_math_type) const {
+    const size_t axes = is_image_ ? 2 : 1;
+    return {{kSteps, axes}, {padding_, axes}, {kSteps, axes}, 1, cube_math_type};
+  }
+
+ private:
+  static constexpr int64_t kSteps[] = {1, 1};
+
+  bool is_image_;
+  int64_t padding_[2];
+};
 
 // Checks the shapes of a convolution over time in the caller's own order of axes.
 void require_tbc_shapes(const Tensor& out, const Tensor& input, const Tensor& weight, const Tensor& bias, int64_t pad) {
@@ -242,8 +262,8 @@ void ConvDepthwise2d(Plan& plan, const Tensor& self, const Tensor& weight, IntAr
 void ConvTbc(Plan& plan, const Tensor& self, const Tensor& weight, const Tensor& bias, int64_t pad,
              const Tensor& output, int8_t cube_math_type) {
   require_tbc_shapes(output, self, weight, bias, pad);
-  convolve_checked(plan, time_last(output), time_last(self), taps_last(weight), bias,
-                   {kUnit, IntArray(&pad, 1), kUnit, 1, cube_math_type});
+  const OverTime view(self, pad);
+  convolve_checked(plan, view.data(output), view.data(self), view.filters(weight), bias, view.options(cube_math_type));
 }
 
 void ConvolutionBackward(Plan& plan, const Tensor& grad_output, const Tensor& input, const Tensor& weight,
@@ -277,10 +297,11 @@ void ConvTbcBackward(Plan& plan, const Tensor& self, const Tensor& input, const 
   require_tbc_shapes(self, input, weight, bias, pad);
   require_sizes(grad_input, input.shape);
   require_sizes(grad_weight, weight.shape);
-  const Tensor source = time_last(input);
-  const Tensor filters = taps_last(weight);
-  CheckedConvolution(source, filters, {kUnit, IntArray(&pad, 1), kUnit, 1, cube_math_type})
-      .backward(plan, time_last(grad_input), taps_last(grad_weight), grad_bias, time_last(self), source, filters);
+  const OverTime view(input, pad);
+  const Tensor source = view.data(input);
+  const Tensor filters = view.filters(weight);
+  CheckedConvolution(source, filters, view.options(cube_math_type))
+      .backward(plan, view.data(grad_input), view.filters(grad_weight), grad_bias, view.data(self), source, filters);
 }
 
 }  // namespace opapi::ops

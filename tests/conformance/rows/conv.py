@@ -222,7 +222,9 @@ def tbc_samples(draw: Draw, name: str):
     for most in [2] if is_byte(draw) else [2, 9, 40]:
         taps, channels, filters = pick(1, 3), pick(1, most), pick(1, most)
         yield {
-            name: values(draw, (pick(3, 40), pick(1, 4), channels)),
+            name: values(
+                draw, (*draw.random.choice([(pick(3, 40), pick(1, 4)), (pick(3, 9), pick(10, 30))]), channels)
+            ),
             "weight": values(draw, (taps, channels, filters)),
             "bias": bias_for(draw, filters),
             "pad": pick(0, 2),
