@@ -24,8 +24,9 @@ Value add_quotient(Value a, Value b, Value c, Value alpha) {
   return is_float(a.formula->dtype()) ? call(Op::kAddQuotient, a, b, c, alpha) : add_scaled(a, b / c, alpha);
 }
 
-// The common exponents have cheaper forms.
+// The common cases have cheaper forms.
 Value power(Value base, Value exponent) {
+  if (is_constant(base, 1)) return base;
   if (is_constant(exponent, 2)) return base * base;
   if (is_constant(exponent, 3)) return base * base * base;
   if (is_constant(exponent, 0.5)) return call(Op::kSqrt, base);

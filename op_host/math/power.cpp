@@ -15,8 +15,7 @@ DType not_bool(DType promoted) {
 
 void PowScalarTensor(Plan& plan, const Scalar& self, const Tensor& exponent, const Tensor& out) {
   Formula f(plan, promote(exponent, self, out));
-  const Value power = f(exponent);
-  f.write(out, self.equals(1) ? f(1) : call(Op::kPow, self, power));
+  f.write(out, power(f(self), f(exponent)));
 }
 
 void PowTensorScalar(Plan& plan, const Tensor& self, const Scalar& exponent, const Tensor& out) {
