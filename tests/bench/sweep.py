@@ -108,7 +108,7 @@ class Recipe:
         """Copies of the values keep within the operator's domain; shuffled, so that no branch can learn them."""
         if isinstance(item, Operand):
             return replace(item, values=self._grow(row, item.values, strided and not item.dense, shuffle))
-        if not torch.is_tensor(item) or item.dim() == 0:
+        if not torch.is_tensor(item) or item.dim() == 0 or item.numel() == 0:
             return item
         factors = {dim: factor for axis, factor in self.growth for dim in axis.dims(item.shape)}
         if item.is_floating_point() and not item.isfinite().all():  # Edge cases are not what users time.
