@@ -202,7 +202,9 @@ void scatter(Plan& plan, const Tensor& out, const Tensor& self, const Selection&
   require_shape(out, self.shape);
   check_ahead(plan, out, selection);
   const Selection safe_selection = indices_apart_from(plan, selection, out);
-  const Tensor safe_source = apart_from(plan, source, out);
+  const bool has_gaps = selection.trailing > 0 && source.rank() > 0 && source.stride(-1) > 1 &&
+                        source.size(-1) >= simd::kShortestVectorRow;  // Its rows would move element by element.
+  const Tensor safe_source = has_gaps ? clone(plan, source) : apart_from(plan, source, out);
   if (op && is_half(out.dtype)) return combine_halves(plan, out, self, safe_selection, safe_source, *op);
   // Rows that are written many times each repay a packed copy.
   const bool repacks = selection.trailing > 0 && out.stride(-1) != 1 && product(selection.shape) > 4 * out.numel();

@@ -11,9 +11,11 @@ namespace {
 
 void require_order(float p) { require(p >= 0, "p must be 0 or more, got ", p); }
 
-// Points with few coordinates are compared side by side, so each coordinate gets its own row.
+// Points with few coordinates are compared side by side, so each coordinate gets its own row. Otherwise each point
+// does.
 Tensor laid_out(Plan& plan, const Tensor& points) {
-  return points.size(-1) < kShortRow ? contiguous(plan, points.transpose(-1, -2)).transpose(-1, -2) : points;
+  if (points.size(-1) < kShortRow) return contiguous(plan, points.transpose(-1, -2)).transpose(-1, -2);
+  return points.stride(-1) > 1 ? clone(plan, points) : points;
 }
 
 // Between the vectors along the last axis, which `out` lacks.
