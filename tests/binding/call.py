@@ -71,11 +71,12 @@ class Call:
         stream = self._device.stream
         for tensor in self._resized:
             tensor.reset_handle()
-        self._device.check(
+        if status := (
             self._phase_one(*self._arguments)
             or self._phase_two(self._workspace, self._size, self._executor, stream)
             or self._api.aclrtSynchronizeStream(stream)
-        )
+        ):
+            self._device.check(status)
 
     def _convert(self, parameter: Parameter, value):
         if parameter.kind == "value":
