@@ -79,7 +79,7 @@ using Complex = std::complex<double>;
 
 // A factor by columns, and for a kMode but 0 with only that triangle.
 template <int kOrder, bool kConjugate, int kMode>
-Owned<Complex> factor(const Complex* data, int64_t rows, int64_t cols, int64_t pitch) {
+[[gnu::visibility("hidden")]] Owned<Complex> factor(const Complex* data, int64_t rows, int64_t cols, int64_t pitch) {
   using Stored = Eigen::Matrix<Complex, Eigen::Dynamic, Eigen::Dynamic, kOrder>;
   Owned<Complex> result = Stored::Map(data, rows, cols, Eigen::OuterStride<>(pitch)).template conjugateIf<kConjugate>();
   if constexpr (kMode != 0) {
