@@ -107,12 +107,15 @@ enum class Op : uint8_t {
   kHardSwishGrad,  // a < -c ? 0 : a > c ? b : b * (a / 3 + 1 / 2)
   kSigmoidGrad,    // b * a * (1 - a)
   kTanhGrad,       // b * (1 - a * a)
+  kSigmoidTimes,   // sigmoid(a) * b
   kCount,
 };
 
 inline constexpr int kMaxArity = 4;
 
-constexpr bool is_transcendental(Op op) { return op >= Op::kExp && op <= Op::kGeluTanhGrad; }
+constexpr bool is_transcendental(Op op) {
+  return (op >= Op::kExp && op <= Op::kGeluTanhGrad) || op == Op::kSigmoidTimes;
+}
 
 // Whether its result is 1 or 0.
 constexpr bool gives_truth(Op op) {

@@ -127,7 +127,7 @@ void Swish(Plan& plan, const Tensor& self, const std::optional<Scalar>& betaOpti
   require_same_dtype(out, self);
   Formula f(plan, self.dtype);
   const Value x = f(self);
-  f.write(out, x * call(Op::kSigmoid, x * beta));
+  f.write(out, gated(x, x * beta));
 }
 
 void Mish(Plan& plan, const Tensor& self, const Tensor& out) { apply_keeping_dtype(plan, Op::kMish, self, out); }

@@ -82,7 +82,7 @@ void SwiGluGrad(Plan& plan, const Tensor& yGrad, const Tensor& x, int64_t dim, c
 void Glu(Plan& plan, const Tensor& self, int64_t dim, const Tensor& out) {
   const auto [left, right] = split_gate(self, dim, {});
   Formula f(plan, self.dtype);
-  f.write(out, left * call(Op::kSigmoid, f(right)));
+  f.write(out, gated(f(left), f(right)));
 }
 
 void GluBackward(Plan& plan, const Tensor& gradOut, const Tensor& self, int64_t dim, const Tensor& out) {

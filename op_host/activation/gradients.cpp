@@ -159,14 +159,14 @@ void LogSigmoidBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self
                         const Tensor& gradInput) {
   require_alike(gradOutput, {self, gradInput});
   Backward b(plan, gradOutput, self);
-  b.f.write(gradInput, b.grad * call(Op::kSigmoid, -b.x));
+  b.f.write(gradInput, gated(b.grad, -b.x));
 }
 
 void SoftplusBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, const Scalar& beta,
                       const Scalar& threshold, const Tensor& gradInput) {
   Backward b(plan, gradOutput.broadcast_to(self.shape), self);
   const Value z = scaled(b.x, as_real(beta));
-  b.f.write(gradInput, where(z > as_real(threshold), b.grad, b.grad * call(Op::kSigmoid, z)));
+  b.f.write(gradInput, where(z > as_real(threshold), b.grad, gated(b.grad, z)));
 }
 
 // Outside [eps, 1 - eps] it is 0, or with a negative eps NaN outside [0, 1].

@@ -24,6 +24,11 @@ Value add_quotient(Value a, Value b, Value c, Value alpha) {
   return is_float(a.formula->dtype()) ? call(Op::kAddQuotient, a, b, c, alpha) : add_scaled(a, b / c, alpha);
 }
 
+Value gated(Value x, Value gate) {
+  const bool is_fused = simd::has_instruction(Op::kSigmoidTimes, simd::lane_of(x.formula->dtype()));
+  return is_fused ? call(Op::kSigmoidTimes, gate, x) : x * call(Op::kSigmoid, gate);
+}
+
 // The common cases have cheaper forms.
 Value power(Value base, Value exponent) {
   if (is_constant(base, 1)) return base;

@@ -17,6 +17,7 @@ Value add_scaled(Value a, Value b, Value alpha);
 Value subtract_scaled(Value a, Value b, Value alpha);
 inline Value add_product(Value a, Value b, Value c, Value alpha) { return call(Op::kMulAdd, scaled(b, alpha), c, a); }
 Value add_quotient(Value a, Value b, Value c, Value alpha);
+Value gated(Value x, Value gate);  // x * sigmoid(gate)
 Value power(Value base, Value exponent);
 
 // From left to right.

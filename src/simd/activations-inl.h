@@ -52,6 +52,12 @@ HWY_INLINE Floats mish(Floats x) {
   return hn::CopySign(hn::IfThenElse(is_far, result * splat(9.35762297e-14F), result), x);
 }
 
+HWY_INLINE Floats sigmoid_times(Floats x, Floats factor) {
+  const auto is_far = x < splat(-64);  // Where the sigmoid would turn subnormal before the product does.
+  const Floats product = sigmoid(x + hn::IfThenElseZero(is_far, splat(40))) * factor;
+  return hn::IfThenElse(is_far, product * splat(4.24835426e-18F), product);
+}
+
 // The derivative of x sigmoid(z(x)), given z and its own derivative.
 HWY_INLINE Floats gated_slope(Floats x, Floats z, Floats z_slope) {
   const Floats decay = exp_of_moderate(minus_size(z));

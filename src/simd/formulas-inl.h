@@ -126,6 +126,7 @@ OPAPI_FORMULA(kLeakyReluGrad,     3, kFloatTypes, choose(like(a, 0) < a, b, b * 
 OPAPI_FORMULA(kHardSwishGrad,     3, kSingle,     zero_if(a < negate(c), choose(c < a, b, b * hard_swish_slope(a))));
 OPAPI_FORMULA(kSigmoidGrad,       2, kFloatTypes, b * (a * (like(a, 1) - a)));
 OPAPI_FORMULA(kTanhGrad,          2, kFloatTypes, b * neg_mul_add(a, a, like(a, 1)));
+OPAPI_FORMULA(kSigmoidTimes,      2, kSingle,     sigmoid_times(a, b));
 // clang-format on
 
 #undef OPAPI_FORMULA

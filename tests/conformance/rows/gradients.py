@@ -74,6 +74,8 @@ def promoting(function):
 def with_buffer(draw: Draw):
     for sample in backward(**WIDE)(draw):
         yield {**sample, "buffer": draw.random.choice((sample["self"], torch.ones(0)))}
+    tail = torch.linspace(80, 104, 49).to(draw.dtype)  # The sigmoid is subnormal in fp32, and its product may not be.
+    yield {"gradOutput": torch.full_like(tail, 1000), "self": tail, "buffer": tail}
 
 
 def prelu_backward_samples(draw: Draw):
