@@ -1,4 +1,4 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 #include <strings.h>
 
 #include <cstdlib>
@@ -13,7 +13,7 @@ TEST(Target, IsCappedByTheVariable) {
   const char* wanted = std::getenv("OPAPI_SIMD");
   if (wanted == nullptr) GTEST_SKIP() << "OPAPI_SIMD is not set";
   if (strcasecmp(wanted, "SCALAR") == 0) {
-    EXPECT_STRCASEEQ(target_name(), "SCALAR");
+    EXPECT_THAT(target_name(), testing::MatchesRegex("SCALAR|NEON"));  // aarch64 has nothing below NEON.
   } else if (strcasecmp(wanted, "AVX2") == 0) {
     EXPECT_STRCASENE(target_name(), "AVX3");
   }
