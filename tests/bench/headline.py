@@ -56,5 +56,6 @@ HEADLINE = (
 
 COMPUTE_BOUND = ("Mm 2048^3 f32", "Convolution 3-D U-Net 32>32 f16", "FusedInferAttentionScoreV2 Whisper encoder f16")
 
-# Each has one size that the seed varies, so that its work grows in proportion, and starts larger than a cache.
-LINEAR = ("Add 16M f32", "Softmax Whisper scores f32", "Exp 16M f32", "Cumsum 64x128k f32")
+# Each has one size that the seed varies, so that its work grows in proportion. At this scale it touches about 130 MB or
+# more, twice what two cores with a last-level cache each can hold.
+LINEAR = {"Add 16M f32": 1, "Softmax Whisper scores f32": 2, "Exp 16M f32": 1, "Cumsum 64x128k f32": 2}

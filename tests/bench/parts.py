@@ -137,8 +137,8 @@ def scaling(options) -> None:
     with _ours(options, OPAPI_THREADS="2") as two, _ours(options, OPAPI_THREADS="1") as one:
         for name in _selected(options, COMPUTE_BOUND):
             _print_row(name, "one thread for two", f"{race(two, one, name, options.rounds).ratio:.2f}×")
-    with _ours(options, scale=1) as base, _ours(options, scale=10) as tenfold:
-        for name in _selected(options, LINEAR):
+    for name in _selected(options, LINEAR):
+        with _ours(options, scale=LINEAR[name]) as base, _ours(options, scale=10 * LINEAR[name]) as tenfold:
             _print_row(name, "ten times the work", f"{race(base, tenfold, name, options.rounds).ratio:.1f}×")
     print()
 
