@@ -183,8 +183,6 @@ void multiply_tiles(const Accumulator& sums, const Left& left, const Right& righ
   }
 }
 
-bool target_has_pairs() { return has_bf16_instructions(); }
-
 HWY_INLINE Floats apply_relu(Floats value) { return hn::IfThenZeroElse(value < splat(0), value); }
 
 // Without an epilogue. The columns of `out` are contiguous and plain.
@@ -308,10 +306,10 @@ HWY_AFTER_NAMESPACE();
 namespace opapi::simd {
 
 HWY_EXPORT(multiply_tiles);
-HWY_EXPORT(target_has_pairs);
+HWY_EXPORT(has_bf16_instructions);
 HWY_EXPORT(store_tile);
 
-bool has_pair_products() { return HWY_DYNAMIC_DISPATCH(target_has_pairs)(); }
+bool has_pair_products() { return HWY_DYNAMIC_DISPATCH(has_bf16_instructions)(); }
 
 void multiply(const Accumulator& sums, const Left& left, const Right& right, const Product& product,
               const Lookahead* lookahead) {

@@ -156,8 +156,8 @@ class Sampler {
   void locate_axis(int axis, const Real* coordinates, bool slopes) const {
     const GridAxis along(geometry_, axis);
     const Interpolation interpolation = geometry_.interpolation;
-    HWY_ALIGN Real
-        places[kGridPoints];  // For the nearest pixel: in the image's precision, whose rounding settles ties.
+    // The nearest pixel is found in the image's precision, whose rounding settles ties.
+    HWY_ALIGN Real places[kGridPoints];
     for (int64_t at = 0; interpolation == Interpolation::kNearest && at < whole_points(); at += kCount) {
       hn::Store(along.unnormalised(kTag, hn::LoadU(kTag, coordinates + at)), kTag, places + at);
     }

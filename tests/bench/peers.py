@@ -127,9 +127,7 @@ _ADAPTED = {
     "AvgPool3dBackward": _pool_without_divisor(aten.avg_pool3d_backward),
     "MaxPool2dWithIndicesBackward": _max_pool_backward(aten.max_pool2d_with_indices_backward),
     "MaxPool3dWithArgmaxBackward": _max_pool_backward(aten.max_pool3d_with_indices_backward),
-    "AdaptiveMaxPool3dBackward": lambda gradOutput, self, indices: call(
-        aten.adaptive_max_pool3d_backward, gradOutput, self, indices.long()
-    ),
+    "AdaptiveMaxPool3dBackward": _max_pool_backward(aten.adaptive_max_pool3d_backward),
     "MaxUnpool2d": lambda self, indices, outputSize: call(aten.max_unpool2d, self, indices.long(), outputSize),
     "EmbeddingDenseBackward": lambda grad, indices, numWeights, paddingIdx, scaleGradByFreq: call(
         aten.embedding_dense_backward, grad, indices.long(), numWeights, min(paddingIdx, numWeights), scaleGradByFreq

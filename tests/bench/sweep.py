@@ -131,7 +131,7 @@ def _attempt(accepts: Callable, bench: BenchCase, seed: int, recipe: Recipe) -> 
     draw = BenchDraw(row, bench.chip, bench.dtype, seed)
     sample = recipe(draw)
     operands = _tensors(row, sample)
-    if any(it.pack or it.element.table for it in operands) or not all(it.values.numel() for it in operands[:1]):
+    if any(it.pack or it.element.table for it in operands) or (operands and operands[0].values.numel() == 0):
         return None
     try:
         case = evaluate(row, draw, sample)
