@@ -28,6 +28,16 @@ enum class HandleKind : uint8_t {
   kScalarList,
   kExecutor,
   kNotify,
+  kMemoryPool,
+  kAllocatorDescription,
+  kBinaryImage,
+  kBinary,
+  kKernelFunction,
+  kKernelArguments,
+  kProfileConfig,
+  kStamp,
+  kStep,
+  kMarkDomain,
 };
 
 // Slots and their objects are recycled, not destroyed, so an object's buffers keep their capacity and a steady

@@ -28,6 +28,12 @@ struct Capabilities {
 
   struct Memory {
     bool pads_allocations;
+    bool has_hbm;  // Or else DDR, which then answers for both.
+    bool registers_host_memory;
+    bool has_extended_copies;  // Batches, descriptors, rows within the device, and prefetching.
+    bool has_pools;
+    bool has_full_reductions;  // Or else aclrtReduceAsync only adds, and only fp32, fp16 and int16.
+    bool reduces_uint32;
   } memory;
 
   struct Promotion {

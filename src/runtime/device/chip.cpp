@@ -17,7 +17,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Core, has_separate_cube_cores, 
                                    sums_counts_in_order)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Cube, multiplies_fp32, hf32_mantissa_bits, keeps_l0a_in_nz,
                                    fills_whole_fractals, bias_table_unit_bytes, fixpipe_buffer_unit_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Memory, pads_allocations)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Memory, pads_allocations, has_hbm, registers_host_memory,
+                                   has_extended_copies, has_pools, has_full_reductions, reduces_uint32)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Promotion, ranks_scalars_by_kind, compares_scalars_in_half,
                                    clamps_in_promoted_dtype)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Attention, prompt_head_size_unit, rotary_max_depth, rotary_last_mode,
