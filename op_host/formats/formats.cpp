@@ -7,6 +7,7 @@
 #include "op_host/formats/fractals.h"
 #include "runtime/boundary.h"
 #include "runtime/device/capabilities.h"
+#include "runtime/log.h"
 #include "simd/gemm/matrix.h"
 
 namespace opapi::ops {
@@ -16,24 +17,41 @@ constexpr int kDhwcn = 31;  // A format that aclFormat has no name for.
 
 bool is_fractal(aclFormat format) { return is_nz(format) || convolution_rank(format) > 0; }
 
+bool is_filter(aclFormat format) { return format == ACL_FORMAT_FRACTAL_Z || format == ACL_FRACTAL_Z_3D; }
+
 bool is_channels_first(int format) {
   return format == ACL_FORMAT_ND || format == ACL_FORMAT_NCL || format == ACL_FORMAT_NCHW || format == ACL_FORMAT_NCDHW;
+}
+
+// Whether `plain` has the axes that the format `fractal` starts from, with the channels last.
+bool is_permuted(int plain, aclFormat fractal) {
+  const int rank = convolution_rank(fractal);
+  if (is_filter(fractal)) return plain == (rank == 4 ? int{ACL_FORMAT_HWCN} : kDhwcn);
+  return rank > 0 && plain == (rank == 4 ? ACL_FORMAT_NHWC : ACL_FORMAT_NDHWC);
+}
+
+bool converts(int plain, aclFormat fractal) {
+  return (is_permuted(plain, fractal) || is_channels_first(plain)) &&
+         (is_nz(fractal) || (convolution_rank(fractal) > 0 && capabilities().formats.casts_to_convolution_formats));
+}
+
+// Whether the operator has this conversion. Callers ask in order to find out, and take another way if not.
+bool is_offered(const Tensor& source, aclFormat format) {
+  const aclFormat fractal = is_fractal(format) ? format : source.format;
+  const int rank = convolution_rank(fractal);
+  return capabilities().formats.has_format_cast && (format == ACL_FORMAT_FRACTAL_NZ || !is_nz(format)) &&
+         converts(is_fractal(format) ? source.format : format, fractal) && (rank == 0 || source.rank() == rank) &&
+         !(source.empty() && capabilities().formats.casts_to_convolution_formats);
 }
 
 // `view` has the axes of the format `plain`. Gives them in the order that the format `fractal` starts from.
 Tensor channels_first(const Tensor& view, int plain, aclFormat fractal) {
   const int rank = convolution_rank(fractal);
-  const bool is_filter = fractal == ACL_FORMAT_FRACTAL_Z || fractal == ACL_FRACTAL_Z_3D;
-  const bool is_permuted = rank > 0 && plain == (rank == 4   ? int{is_filter ? ACL_FORMAT_HWCN : ACL_FORMAT_NHWC}
-                                                 : is_filter ? kDhwcn
-                                                             : int{ACL_FORMAT_NDHWC});
-  check((is_permuted || is_channels_first(plain)) &&
-            (is_nz(fractal) || (rank > 0 && capabilities().formats.casts_to_convolution_formats)),
-        ACLNN_ERR_PARAM_INVALID, view, " cannot be converted between format ", plain, " and format ",
-        static_cast<int>(fractal), " on ", chip().name);
+  require(converts(plain, fractal), view, " cannot be converted between format ", plain, " and format ",
+          static_cast<int>(fractal), " on ", chip().name);
   require_rank(view, rank > 0 ? rank : 2, rank > 0 ? rank : 6);
-  if (!is_permuted) return view;
-  return is_filter ? view.move_dim(-1, 0).move_dim(-1, 1) : view.move_dim(-1, 1);
+  if (!is_permuted(plain, fractal)) return view;
+  return is_filter(fractal) ? view.move_dim(-1, 0).move_dim(-1, 1) : view.move_dim(-1, 1);
 }
 
 // Elements of 4 bits move in pairs.
@@ -87,16 +105,23 @@ aclnnStatus aclnnNpuFormatCastCalculateSizeAndFormat(const aclTensor* srcTensor,
                                                      int additionalDtype, int64_t** dstShape, uint64_t* dstShapeSize,
                                                      int* actualFormat) {
   using namespace opapi;
-  return guard(Api::kAclnn, __func__, [&] {
+  bool offered = true;
+  const aclnnStatus status = guard(Api::kAclnn, __func__, [&] {
     Tensor source = object_of(g_tensors, srcTensor, {"srcTensor"}).view;
     source.name = {"srcTensor"};
     require_not_null(dstShape, "dstShape");
     require_not_null(dstShapeSize, "dstShapeSize");
     require_not_null(actualFormat, "actualFormat");
-    check(capabilities().formats.has_format_cast, ACLNN_ERR_RUNTIME_ERROR, "this function does not exist on ",
-          chip().name);
-    require(checked_extent(source) > 0, source, " must not be empty, got shape ", source.shape);
-    require(dstFormat >= 0 && dstFormat <= ACL_FORMAT_FRACTAL_NZ_C0_8, "dstFormat must be a format, got ", dstFormat);
+    checked_extent(source);
+    offered = dstFormat >= 0 && dstFormat <= ACL_FORMAT_FRACTAL_NZ_C0_8 &&
+              ops::is_offered(source, static_cast<aclFormat>(dstFormat));
+    if (!offered) {
+      return log_message(LogLevel::kInfo, "aclnnNpuFormatCast does not convert shape ", source.shape, " from format ",
+                         static_cast<int>(source.format), " to format ", dstFormat, " on ", chip().name);
+    }
+    require(!source.empty(), source, " must not be empty, got shape ", source.shape);
+    require(bits_of(source.dtype) <= 32 && source.dtype != DType::kBool && source.dtype != DType::kI16, source,
+            " must have a dtype that aclnnNpuFormatCast takes, got ", source.dtype);
     const int64_t bits = bits_of(additionalDtype == -1                          ? source.dtype
                                  : additionalDtype >= 0 && additionalDtype < 64 ? static_cast<DType>(additionalDtype)
                                                                                 : DType::kUndefined);
@@ -107,8 +132,6 @@ aclnnStatus aclnnNpuFormatCastCalculateSizeAndFormat(const aclTensor* srcTensor,
     Dims shape = source.shape;
     if (ops::is_fractal(format)) {
       shape = ops::stored_shape(format, ops::channels_first(source, source.format, format).shape, 256 / bits);
-      require(!ops::is_nz(format) || format == ACL_FORMAT_FRACTAL_NZ,
-              "dstFormat must be FRACTAL_NZ, whose C0 additionalDtype gives, got ", dstFormat);
       if (capabilities().formats.names_c0_in_nz_format && bits_of(source.dtype) == 32 && (bits == 16 || bits == 8)) {
         format = bits == 16 ? ACL_FORMAT_FRACTAL_NZ_C0_16 : ACL_FORMAT_FRACTAL_NZ_C0_32;
       }
@@ -120,6 +143,7 @@ aclnnStatus aclnnNpuFormatCastCalculateSizeAndFormat(const aclTensor* srcTensor,
     *dstShapeSize = shape.size();
     *actualFormat = format;
   });
+  return offered ? status : ACLNN_ERR_RUNTIME_ERROR;
 }
 
 aclnnStatus aclnnCalculateConvolutionWeightSize(const aclIntArray* tensorShape, bool transposed, int64_t groups,

@@ -43,9 +43,10 @@ void Gather(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, co
 }
 
 void Take(Plan& plan, const Tensor& self, const Tensor& index, const Tensor& out) {
-  if (is_worth_unravelling(self, index)) return gather(plan, out, self, unravelled(plan, self, index));
+  constexpr Bounds kWraps{.wraps = true};
+  if (is_worth_unravelling(self, index)) return gather(plan, out, self, unravelled(plan, self, index, kWraps));
   const Tensor table = reshaped(plan, self, {self.numel()});
-  gather(plan, out, table, {table.shape, {{index, 0}}});
+  gather(plan, out, table, {table.shape, {{index, 0, kWraps}}});
 }
 
 void GatherV3(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, int64_t batchDims, int64_t mode,

@@ -206,14 +206,14 @@ void InplacePut(Plan& plan, const Tensor& selfRef, const Tensor& index, const Te
 
 void EmbeddingDenseBackward(Plan& plan, const Tensor& grad, const Tensor& indices, uint64_t numWeights,
                             uint64_t paddingIdx, bool scaleGradByFreq, const Tensor& out) {
-  require_rank(grad, 2, 8);
-  require_same_dtype(out, grad);
+  require_rank(grad, 1, 8);
   require_shape(out, {static_cast<int64_t>(numWeights), grad.size(-1)});
   const Dims leading = grad.select(-1, 0).shape;
   require(indices.numel() == product(leading), indices, " must have an element for each row of ", grad, ", ", leading,
           ", got ", indices.shape);
   const Subscript rows{reshaped(plan, as_indices(plan, indices), leading), 0};
-  const Tensor sums = scaleGradByFreq ? plan.temporary(out.shape, DType::kF32) : out;
+  const bool direct = !scaleGradByFreq && out.dtype == grad.dtype;
+  const Tensor sums = direct ? out : plan.temporary(out.shape, DType::kF32);
   scatter(plan, sums, uniform(plan, out.shape, sums.dtype, 0), {out.shape, {rows}}, grad, Op::kAdd);
   if (scaleGradByFreq) {
     const Tensor counts = plan.temporary({out.size(0)}, DType::kI64);
@@ -221,6 +221,8 @@ void EmbeddingDenseBackward(Plan& plan, const Tensor& grad, const Tensor& indice
     scatter(plan, counts, counts, {counts.shape, {rows}}, 1, Op::kAdd);
     Formula f(plan, DType::kF32);
     f.write(out, f(sums) / maximum(f(counts.unsqueeze(1)), 1));
+  } else if (!direct) {
+    copy(plan, out, sums);
   }
   if (paddingIdx < numWeights) fill(plan, out.select(0, static_cast<int64_t>(paddingIdx)), 0);
 }

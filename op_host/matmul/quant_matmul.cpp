@@ -343,7 +343,7 @@ class QuantProduct {
 }  // namespace
 
 void QuantMatmul(Plan& plan, const QuantMatmulArguments& given) {
-  require(!given.x1_offset, "x1Offset is reserved and must be null");
+  require(!given.x1_offset, "x1Offset is reserved and must be null or empty");
   QuantProduct(plan, given).run();
 }
 

@@ -189,7 +189,7 @@ AxisFilter filter_along(int dim, const Tensor& to, const Tensor& from, const Res
   const int64_t original = (how.backward ? to : from).size(dim);
   const int64_t resized = (how.backward ? from : to).size(dim);
   const double scale = original == resized ? 0 : how.scales[how.scales.size() - (kChannels - dim)];
-  return {how.filter, original, resized, how.align_corners, scale};
+  return {how.filter, original, resized, how.align_corners, scale, from.dtype == DType::kF64};
 }
 
 // Whether making the tables would take no more memory than the result does, or little anyway.

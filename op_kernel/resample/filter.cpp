@@ -2,8 +2,9 @@
 
 namespace opapi::kernels {
 
-AxisFilter::AxisFilter(Filter filter, int64_t sources, int64_t results, bool align_corners, double scale)
-    : filter_(filter), aligned_(align_corners), sources_(sources), results_(results) {
+AxisFilter::AxisFilter(Filter filter, int64_t sources, int64_t results, bool align_corners, double scale,
+                       bool in_double)
+    : filter_(filter), aligned_(align_corners), in_double_(in_double), sources_(sources), results_(results) {
   constexpr double kLongestStep = 1e18;  // Past any axis, and finite in single precision.
   const auto count = static_cast<double>(results);
   if (align_corners) {
@@ -11,6 +12,7 @@ AxisFilter::AxisFilter(Filter filter, int64_t sources, int64_t results, bool ali
   } else {
     step_ = scale > 0 ? std::min(1 / scale, kLongestStep) : (last() + 1) / count;
   }
+  step_ = rounded(step_);
 }
 
 int64_t AxisFilter::most_taps() const {

@@ -15,8 +15,8 @@ class AxisFilter {
  public:
   AxisFilter() = default;
 
-  // `scale` counts if it is positive and the corners are not aligned.
-  AxisFilter(Filter filter, int64_t sources, int64_t results, bool align_corners, double scale);
+  // `scale` counts if it is positive and the corners are not aligned. `in_double` is the precision of the positions.
+  AxisFilter(Filter filter, int64_t sources, int64_t results, bool align_corners, double scale, bool in_double);
 
   int64_t sources() const { return sources_; }
   int64_t results() const { return results_; }
@@ -75,12 +75,15 @@ class AxisFilter {
     return d < 2 ? a * (d - 1) * (d - 2) * (d - 2) : 0;
   }
 
+  // Far along an axis, a float holds few bits of a position's fraction. The chip and PyTorch show that in the results.
+  double rounded(double position) const { return in_double_ ? position : static_cast<float>(position); }
+
   double last() const { return static_cast<double>(sources_ - 1); }
   int64_t clamped(double source) const { return static_cast<int64_t>(std::clamp(source, 0.0, last())); }
 
   Place place_of(int64_t result) const {
     const auto at = static_cast<double>(result);
-    double position = aligned_ ? at * step_ : (at + 0.5) * step_ - 0.5;
+    double position = rounded(aligned_ ? at * step_ : (at + 0.5) * step_ - 0.5);
     if (filter_ == Filter::kLinear) position = std::max(position, 0.0);
     const double below = position < 0 ? -1 : static_cast<double>(clamped(position));
     return {below, std::min(position - below, 1.0)};
@@ -92,12 +95,13 @@ class AxisFilter {
   // A smooth filter widens as the axis shrinks. Taps beyond the ends are dropped, and the others sum to one.
   double stretch() const { return std::max(step_, 1.0); }
   double smooth_radius() const { return (filter_ == Filter::kSmoothLinear ? 1 : 2) * stretch(); }
-  double centre_of(int64_t result) const { return (static_cast<double>(result) + 0.5) * step_; }
+  double centre_of(int64_t result) const { return rounded((static_cast<double>(result) + 0.5) * step_); }
   double smooth_weight(int64_t result, int64_t source) const;
   double total_of(int64_t result);
 
   Filter filter_ = Filter::kNearest;
   bool aligned_ = false;
+  bool in_double_ = false;
   int64_t sources_ = 0;
   int64_t results_ = 0;
   double step_ = 0;

@@ -76,9 +76,12 @@ def gather_samples(draw: Draw):
 def take_samples(draw: Draw):
     for shape in shapes(draw, empty=False):
         chosen = draw.random.choice([(), (0, 2), (3, 50), (2100,)])
-        yield {"self": draw.tensor(shape), "index": indices(draw, chosen, math.prod(shape))}
+        yield {"self": draw.tensor(shape), "index": indices(draw, chosen, math.prod(shape), wraps=True)}
     for chosen in ((), (2, 9)):  # Too few to be worth a copy of the view.
-        yield {"self": draw.tensor((31, 20, 9)).permute(2, 0, 1), "index": indices(draw, chosen, 31 * 20 * 9)}
+        yield {
+            "self": draw.tensor((31, 20, 9)).permute(2, 0, 1),
+            "index": indices(draw, chosen, 31 * 20 * 9, wraps=True),
+        }
 
 
 moving_row(

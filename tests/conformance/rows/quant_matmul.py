@@ -233,6 +233,9 @@ def quant_row(version: int, errors=()):
             yield from map(renamed, scaled_after_sums(draw, version))
         if version == 5:
             yield from scaled_in_groups(draw)
+        if version == 5 and draw.dtype == I8:  # torch_npu passes the unused offsets empty, in the dtype of out.
+            unused = dict.fromkeys(("x1Offset", "yOffset"), torch.ones(0, dtype=F16))
+            yield next(iter(scaled_after_sums(draw, version))) | unused
 
     def result(size, context, given: dict):
         new_names = {old: new for new, old in names.items()}

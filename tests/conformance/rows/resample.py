@@ -25,6 +25,35 @@ def nearest_sources(original: int, resized: int, scale: float, offset: float) ->
     return ((torch.arange(resized, dtype=torch.float32) + offset) * step).long().clamp(max=original - 1)
 
 
+def single(value) -> torch.Tensor:
+    return torch.as_tensor(value, dtype=torch.float64).float().double()
+
+
+def cubic(distance: torch.Tensor, slope: float) -> torch.Tensor:
+    d = distance.abs()
+    near, far = (slope + 2) * d**3 - (slope + 3) * d**2 + 1, slope * (d**3 - 5 * d**2 + 8 * d - 4)
+    return torch.where(d < 1, near, far) * (d < 2)
+
+
+def taps(function: str, original: int, resized: int, scale: float, align: bool):
+    """Each result's sources and weights, by PyTorch's definitions. Positions are in fp32, and all else in double."""
+    step = single((original - 1) / max(resized - 1, 1) * (resized > 1) if align else 1 / (scale or resized / original))
+    at = torch.arange(resized, dtype=torch.float64)[:, None]
+    radius, smooth = 2 if "cubic" in function else 1, function.endswith("aa")
+    if smooth:
+        position, stretch = single((at + 0.5) * step) - 0.5, max(float(step), 1)
+    else:
+        position, stretch = single(at * step if align else (at + 0.5) * step - 0.5), 1
+    reach = math.ceil(radius * stretch)
+    sources = position.floor() + torch.arange(1 - reach, reach + 1)
+    distance = (sources - position) / stretch
+    weights = cubic(distance, -0.5 if smooth else -0.75) if radius == 2 else (1 - distance.abs()).clamp(min=0)
+    if smooth:
+        weights = weights * ((sources >= 0) & (sources < original))
+        weights = weights / weights.sum(1, keepdim=True)
+    return sources.long().clamp(0, original - 1), weights
+
+
 @dataclass(frozen=True)
 class Resizer:
     name: str
@@ -107,7 +136,7 @@ class Resizer:
         if self.name not in NEED_ELEMENTS:
             yield self.arguments(draw.tensor, (0, 2, *[3] * self.dims), [4] * self.dims, last=only_last)
 
-    def apply(self, values, original, size, scales, align):
+    def apply(self, values, original, size, scales, align, dtype):
         """An axis that keeps its size is copied, whatever its scale."""
         scales = [scale if n != m else 0 for scale, n, m in zip(scales, size, original[2:], strict=True)]
         if "nearest" in self.function:
@@ -121,6 +150,17 @@ class Resizer:
             return values
         if list(original[2:]) == list(size):
             return values
+        if dtype != torch.float64:
+            for dim, (m, n, scale) in enumerate(zip(original[2:], size, scales, strict=True), 2):
+                lines = values.movedim(dim, -1)
+                sources, weights = taps(self.function, m, n, max(scale, 0), align)
+                if self.backward:
+                    terms = (lines[..., None] * weights).flatten(-2)
+                    lines = lines.new_zeros(*lines.shape[:-1], m).index_add_(-1, sources.flatten(), terms)
+                else:
+                    lines = (lines[..., sources] * weights).sum(-1)
+                values = lines.movedim(-1, dim)
+            return values
         scales = [scale if scale > 0 else None for scale in scales]
         if self.backward:
             return getattr(aten, f"{self.function}_backward")(values.contiguous(), size, original, align, *scales)
@@ -132,7 +172,7 @@ class Resizer:
         original = given.get("inputSize")
         original = [original[0], original[-1], *original[1:-1]] if original and last else original or values.shape
         scales = [given[name] for name in self.scale_names] or [0] * self.dims
-        result = self.apply(values, original, given["outputSize"], scales, given.get("alignCorners"))
+        result = self.apply(values, original, given["outputSize"], scales, given.get("alignCorners"), context.dtype)
         return result.movedim(1, -1) if last else result
 
     def magnitude(self, /, context, **given):
@@ -247,7 +287,7 @@ def resize(self, scales, mode, context):
     values, factors = (self.movedim(-1, 1), scales[1:3]) if last else (self, scales[2:])
     size = [math.floor(length * factor) for length, factor in zip(values.shape[2:], factors, strict=True)]
     resizer = RESIZERS["UpsampleNearest2d" if mode == "nearest" else "UpsampleBilinear2d"]
-    result = resizer.apply(values, values.shape, size, factors, False)
+    result = resizer.apply(values, values.shape, size, factors, False, context.dtype)
     return result.movedim(1, -1) if last else result
 
 

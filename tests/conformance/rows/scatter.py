@@ -182,13 +182,14 @@ accumulating_row("InplacePut", put_samples, put, errors=[bad("source", source=(7
 
 
 def dense_backward_samples(draw: Draw):
-    for shape, weights in some(draw, [((40, 3), 7), ((2, 9, 70), 5), ((4, 300), 90), ((0, 4), 3)]):
+    for shape, weights in some(draw, [((40, 3), 7), ((2, 9, 70), 5), ((4, 300), 90), ((0, 4), 3), ((2,), 3)]):
         yield {
             "grad": draw.tensor(shape),
             "indices": indices(draw, shape[:-1], weights).to(draw.choose("indices")),
             "numWeights": weights,
             "paddingIdx": draw.random.choice((1, 2**64 - 1)),
             "scaleGradByFreq": draw.random.random() < 0.5,
+            "out": draw.choose("out"),
         }
 
 

@@ -240,24 +240,34 @@ TEST(NpuFormatCast, CalculatesSizeAndFormat) {
     int additional;
     Sizes stored;  // Empty for a refusal.
     int actual;
+    int status = 0;
   } rows[] = {
       {"Ascend910B3", ACL_FLOAT16, {2, 19, 3, 4, 5}, ACL_FORMAT_NCDHW, 32, -1, {2, 3, 2, 4, 5, 16}, 32},
       {"Ascend910B3", ACL_FLOAT, {3, 1, 3, 19, 18}, static_cast<aclFormat>(31), 33, -1, {27, 2, 16, 8}, 33},
       {"Ascend910B3", ACL_INT8, {2, 4, 5, 33}, ACL_FORMAT_NHWC, 3, ACL_INT8, {2, 2, 4, 5, 32}, 3},
       {"Ascend910B3", ACL_FLOAT16, {2, 4, 5, 3}, ACL_FORMAT_NC1HWC0, 0, -1, {2, 4, 5, 3}, 0},
       {"Ascend950", ACL_INT32, {64, 128}, ACL_FORMAT_ND, 29, ACL_FLOAT16, {8, 4, 16, 16}, 50},
-      {"Ascend950", ACL_FLOAT16, {2, 4, 5, 3}, ACL_FORMAT_NCHW, 3, -1, {}, 0},
-      {"Ascend910B3", ACL_FLOAT16, {4, 5}, ACL_FORMAT_ND, 3, -1, {}, 0},
-      {"Ascend910B3", ACL_FLOAT16, {4, 5}, ACL_FORMAT_ND, 29, ACL_DOUBLE, {}, 0},
+      {"Ascend950", ACL_FLOAT16, {2, 4, 5, 3}, ACL_FORMAT_NCHW, 3, -1, {}, 0, 361001},
+      {"Ascend910B3", ACL_FLOAT16, {4, 5}, ACL_FORMAT_ND, 3, -1, {}, 0, 361001},
+      {"Ascend910B3", ACL_FLOAT, {1, 1, 1, 2}, ACL_FORMAT_NCHW, 0, ACL_FLOAT16, {}, 0, 361001},
+      {"Ascend910B3", ACL_FLOAT16, {0, 5}, ACL_FORMAT_ND, 29, -1, {}, 0, 361001},
+      {"Ascend310P3", ACL_FLOAT16, {4, 5}, ACL_FORMAT_ND, 29, -1, {}, 0, 361001},
+      {"Ascend910B3", ACL_INT64, {4, 5}, ACL_FORMAT_ND, 29, ACL_FLOAT16, {}, 0, 161002},
+      {"Ascend910B3", ACL_FLOAT16, {4, 5}, ACL_FORMAT_ND, 29, ACL_DOUBLE, {}, 0, 161002},
   };
   for (const auto& row : rows) {
-    const Npu npu(row.soc);
+    Npu npu(row.soc);
     const DeviceTensor source(row.dtype, row.shape, {}, {.format = row.from});
     int64_t* shape = nullptr;
     uint64_t rank = 0;
     int format = 0;
-    EXPECT_EQ(aclnnNpuFormatCastCalculateSizeAndFormat(source, row.to, row.additional, &shape, &rank, &format),
-              row.stored.empty() ? 161002 : 0);
+    const auto ask = [&](uint64_t*, aclOpExecutor**) {
+      return aclnnNpuFormatCastCalculateSizeAndFormat(source, row.to, row.additional, &shape, &rank, &format);
+    };
+    const Outcome outcome = npu.call(ask, [](void*, uint64_t, aclOpExecutor*, aclrtStream) { return 0; });
+    EXPECT_EQ(outcome.status, row.status);
+    EXPECT_EQ(outcome.message.empty(), row.status != 161002) << outcome.message;
+    EXPECT_EQ(outcome.log.find("[error]") == std::string::npos, row.status != 161002) << outcome.log;
     EXPECT_EQ(Sizes(shape, shape + rank), row.stored);
     EXPECT_EQ(format, row.actual);
     delete[] shape;
