@@ -2,13 +2,21 @@
 
 include(CMakePackageConfigHelpers)
 
-install(TARGETS ascendcl nnopbase opapi EXPORT opapi-targets LIBRARY DESTINATION lib64)
+install(TARGETS ascendcl nnopbase opapi hccl EXPORT opapi-targets RUNTIME_DEPENDENCY_SET opapi-dependencies
+  LIBRARY DESTINATION lib64)
 install(TARGETS npu-smi RUNTIME DESTINATION bin)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
 install(DIRECTORY ${OPAPI_GENERATED_DIR}/include/ DESTINATION include)
 install(FILES ${PROJECT_SOURCE_DIR}/docs/reference/operators.md DESTINATION share/doc/opapi)
-install(DIRECTORY DESTINATION opp)  # For ASCEND_OPP_PATH, which build scripts expect to exist.
 install(FILES ${CMAKE_CURRENT_LIST_DIR}/set_env.sh DESTINATION .)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/set_env.sh set_env.sh COPYONLY)
+
+# Build scripts and torch_npu expect these folders, and read the version that aclsysGetVersionStr gives.
+foreach(file IN ITEMS opp/version.info runtime/version.info compiler/version.info ascend_toolkit_install.info)
+  get_filename_component(folder ./${file} DIRECTORY)
+  file(CONFIGURE OUTPUT ${file} CONTENT "Version=9.1.0\nversion=9.1.0\n")
+  install(FILES ${PROJECT_BINARY_DIR}/${file} DESTINATION ${folder})
+endforeach()
 
 # opapi_link_names(<library> <name>...): CANN's other names for a library. As symbolic links they lead the linker and
 # dlopen to the one copy of its state.
@@ -21,9 +29,9 @@ function(opapi_link_names library)
   endforeach()
 endfunction()
 
-opapi_link_names(ascendcl acl_rt acl_op_compiler runtime ascendc_runtime platform tiling_api register graph_base
-  rt2_registry exe_graph unified_dlog ascendalog c_sec)
-opapi_link_names(opapi opapi_math opapi_nn opapi_cv opapi_transformer)
+opapi_link_names(ascendcl acl_rt runtime ascendc_runtime platform tiling_api register graph_base
+  rt2_registry exe_graph unified_dlog ascendalog c_sec ge_runner graph acl_tdt_channel)
+opapi_link_names(opapi opapi_math opapi_nn opapi_cv opapi_transformer acl_op_compiler)
 
 # These go below lib/, because Debian's CMake does not look in a prefix's lib64/.
 install(EXPORT opapi-targets NAMESPACE opapi:: FILE opapiConfig.cmake DESTINATION lib/cmake/opapi)

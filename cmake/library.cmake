@@ -31,7 +31,6 @@ function(opapi_add_library name)
   add_custom_command(TARGET ${name} PRE_LINK COMMAND_EXPAND_LISTS VERBATIM
     COMMAND ${Python3_EXECUTABLE} -I ${exporter} ${exports} ${PROJECT_VERSION} ${CMAKE_NM} $<TARGET_OBJECTS:${name}>)
   set_target_properties(${name} PROPERTIES
-    VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib64
     INSTALL_RPATH "$ORIGIN"

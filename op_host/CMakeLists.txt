@@ -8,6 +8,7 @@ file(GLOB wrappers ${OPAPI_GENERATED_DIR}/wrappers/*.cpp)
 opapi_sources(opapi_sources ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/op_kernel ${PROJECT_SOURCE_DIR}/src/custom)
 opapi_add_library(opapi ${opapi_sources} ${wrappers} ${PROJECT_SOURCE_DIR}/src/simd/dispatch.cpp)
 target_link_libraries(opapi PUBLIC nnopbase)
+add_dependencies(opapi hccl)  # torch_npu needs both in order to load.
 # Only the factorisations see Eigen.
 opapi_need_eigen()
 get_target_property(eigen_headers Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)

@@ -2,7 +2,7 @@ opapi_need_boost_context()
 opapi_need_spdlog()
 opapi_need_json()
 
-opapi_sources(ascendcl_sources base runtime observe aicore aicpu simd)
+opapi_sources(ascendcl_sources base runtime observe aicore aicpu simd absent)
 opapi_add_library(ascendcl ${ascendcl_sources})
 target_link_libraries(ascendcl PRIVATE Boost::context spdlog::spdlog nlohmann_json::nlohmann_json Threads::Threads
   ${CMAKE_DL_LIBS})
@@ -10,8 +10,14 @@ target_link_libraries(ascendcl PRIVATE Boost::context spdlog::spdlog nlohmann_js
 # The chip profiles become a string literal, so that the library needs no file at run time.
 file(READ runtime/device/chips.json chips)
 file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/embedded/chips.json.inc CONTENT "R\"json(@chips@)json\"\n" @ONLY)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS runtime/device/chips.json)
-set_source_files_properties(runtime/device/chip.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+
+file(STRINGS absent/symbols.txt absent)
+list(TRANSFORM absent REPLACE ".+" "OPAPI_ABSENT(\\0)")
+list(JOIN absent "\n" absent)
+file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/embedded/absent_symbols.inc CONTENT "@absent@\n" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS runtime/device/chips.json absent/symbols.txt)
+set_source_files_properties(runtime/device/chip.cpp absent/absent.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 
 opapi_simd_sources(ascendcl)
 
@@ -25,3 +31,7 @@ set_target_properties(npu-smi PROPERTIES
 opapi_sources(nnopbase_sources executor)
 opapi_add_library(nnopbase ${nnopbase_sources})
 target_link_libraries(nnopbase PUBLIC ascendcl)
+
+opapi_sources(hccl_sources hccl)
+opapi_add_library(hccl ${hccl_sources})
+target_link_libraries(hccl PUBLIC ascendcl)

@@ -10,7 +10,9 @@
 #include "rt/memory.h"
 #include "rt/notify.h"
 #include "rt/process.h"
+#include "rt/settings.h"
 #include "rt/stream.h"
+#include "rt/version.h"
 #include "rt/virtual_memory.h"
 
 #endif

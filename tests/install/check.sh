@@ -5,6 +5,7 @@ set -euo pipefail
 step=$1
 build=$2
 sources=$(dirname "$0")
+absent=$sources/../../src/absent/symbols.txt
 work=$build/tests/install/work
 prefix="$work/moved prefix"
 unset LD_LIBRARY_PATH OPAPI_SOC
@@ -89,13 +90,13 @@ exports_of() {
 }
 
 test_exports() {
-  exports_of lib{ascendcl,nnopbase,opapi}.so >symbols
-  expect "" "$(grep -vE '^acl.*@OPAPI_0$|^_Z(T[ISV])?NK?(5opapi|7AscendC|4l0op|16platform_ascendc)' symbols)"
+  exports_of lib{ascendcl,nnopbase,opapi,hccl}.so | grep -vwFf "$absent" >symbols
+  expect "" "$(grep -vE '^(acl|Hccl).*@OPAPI_0$|^_Z(T[ISV])?NK?(5opapi|7AscendC|4l0op|16platform_ascendc)' symbols)"
   expect "" "$(grep -E 'hwy|spdlog|3fmt|nlohmann|5boost|Eigen|N_AVX|N_SCALAR|N_NEON' symbols)"
   expect "" "$(grep -E '^_ZNK?5opapi(7checker|7kernels|3ops)' symbols | grep -v @OPAPI_PRIVATE)"
   # Each of the runtime's functions is both declared and exported.
   expect "$(declared_in "$prefix"/include/acl/{,rt/}*.h)" \
-    "$(exports_of libascendcl.so | sed -n 's/^\(acl.*\)@@.*/\1/p' | sort)"
+    "$(exports_of libascendcl.so | sed -n 's/^\(acl.*\)@@.*/\1/p' | grep -vxFf "$absent" | sort)"
 }
 
 # A program that was linked with libraries that have no version, such as CANN's, asks for their plain names.
