@@ -51,6 +51,7 @@ class Queue {
   // Returns and clears it, unless `only` is another.
   std::exception_ptr take_fault(const std::exception_ptr& only = nullptr);
   void stop_on_failure(bool stop) { stop_on_failure_ = stop; }
+  bool stops_on_failure() const { return stop_on_failure_; }
 
   // Waits for the queued tasks up to `ticket`, for as long as they get on by themselves: not for one that waits for
   // something, nor for one that has run for so long that it may be polling. True if they are done.

@@ -38,12 +38,6 @@ void forget_threads() {
 
 Stream& live_stream(aclrtStream handle) { return streams.get(handle, ACL_ERROR_RT_STREAM_CONTEXT, "stream"); }
 
-// Waiting and asking reach the streams of every context.
-Stream& stream_to_watch(aclrtStream handle) {
-  const Context& context = current_context();
-  return live_stream(handle != nullptr ? handle : context.default_stream);
-}
-
 template <class Visit>
 void for_streams_of(aclrtContext context, const Visit& visit) {
   streams.for_each([&](aclrtStream, Stream& stream) {
@@ -151,6 +145,7 @@ aclrtStream create_stream(aclrtContext context, bool is_default) {
   }
   stream.handle = handle;
   stream.queue.reset({streams_created++ & INT32_MAX, context, is_default});
+  stream.settings.reset(0, 0);
   stream.replace_capture(stream.capture(), nullptr);
   stream.context = context;
   return handle;
@@ -174,6 +169,11 @@ Stream& stream_for_work(aclrtStream handle) {
         "stream must belong to the thread's current context, on device ", context.device,
         ", but was created in another");
   return stream;
+}
+
+Stream& stream_to_watch(aclrtStream handle) {
+  const Context& context = current_context();
+  return live_stream(handle != nullptr ? handle : context.default_stream);
 }
 
 void submit(aclrtStream stream, const Task& task) { stream_for_work(stream).submit(task); }
@@ -230,11 +230,11 @@ aclError aclrtCreateStream(aclrtStream* stream) {
 
 aclError aclrtCreateStreamWithConfig(aclrtStream* stream, uint32_t priority, uint32_t flag) {
   return acl_call(__func__, [&] {
-    check_range(priority, 0, 7, "priority");
     check((flag & ~(ACL_STREAM_FAST_LAUNCH | ACL_STREAM_FAST_SYNC | ACL_STREAM_HUGE)) == 0,
           ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
           "flag may combine ACL_STREAM_FAST_LAUNCH, ACL_STREAM_FAST_SYNC and ACL_STREAM_HUGE, got ", flag);
     create_user_stream(stream);
+    live_stream(*stream).settings.reset(priority, flag);
   });
 }
 
@@ -275,11 +275,4 @@ aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus* status) {
 
 aclError aclrtStreamGetId(aclrtStream stream, int32_t* streamId) {
   return acl_call(__func__, [&] { deref(streamId, "streamId") = stream_to_watch(stream).queue.identity().id; });
-}
-
-aclError aclrtSetStreamFailureMode(aclrtStream stream, uint64_t mode) {
-  return acl_call(__func__, [&] {
-    check_range(static_cast<int64_t>(mode), ACL_CONTINUE_ON_FAILURE, ACL_STOP_ON_FAILURE, "mode");
-    stream_for_work(stream).queue.stop_on_failure(mode == ACL_STOP_ON_FAILURE);
-  });
 }

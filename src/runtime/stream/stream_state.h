@@ -11,6 +11,18 @@ namespace opapi::runtime {
 
 class Capture;
 
+// What a stream keeps only to give it back. The host's threads have no priorities.
+struct StreamSettings {
+  void reset(uint32_t new_priority, uint32_t new_flags);
+  void set_priority(uint32_t asked);
+
+  std::atomic<uint32_t> flags{0};
+  std::atomic<uint32_t> priority{0};
+  std::atomic<uint32_t> tag{0};
+  std::atomic<bool> checks_overflow{false};
+  std::atomic<bool> caches_op_info{false};
+};
+
 class Stream {
  public:
   // Null unless the stream is being captured.
@@ -26,6 +38,7 @@ class Stream {
   std::atomic<aclrtContext> context{nullptr};
   aclrtStream handle = nullptr;
   Queue queue;
+  StreamSettings settings;
 
  private:
   std::shared_ptr<Capture> locked_capture();
@@ -43,6 +56,9 @@ Stream* find_stream(aclrtStream handle);
 
 // A stream that the thread may put work on: one of its current context. Null means that context's default stream.
 Stream& stream_for_work(aclrtStream handle);
+
+// Waiting and asking reach the streams of every context.
+Stream& stream_to_watch(aclrtStream handle);
 
 // Waits for the stream, then throws its fault, once.
 void synchronize(Stream& stream, Deadline deadline);

@@ -78,6 +78,24 @@ TEST_F(Streams, StopOnFailureSkipsLaterTasks) {
   EXPECT_EQ(aclrtSynchronizeStream(stream), 507035);
 }
 
+TEST_F(Streams, KeepTheirAttributes) {
+  for (const auto& [attribute, asked, kept] : {std::tuple{ACL_STREAM_ATTR_FLOAT_OVERFLOW_CHECK, 1U, 1U},
+                                               {ACL_STREAM_ATTR_USER_CUSTOM_TAG, 77, 77},
+                                               {ACL_STREAM_ATTR_CACHE_OP_INFO, 1, 1},
+                                               {ACL_STREAM_ATTR_PRIORITY, 8, 7}}) {
+    aclrtStreamAttrValue value{.reserve = {9}};
+    EXPECT_EQ(aclrtGetStreamAttribute(stream, attribute, &value), 0);
+    EXPECT_EQ(value.reserve[0], 0);
+    value.reserve[0] = asked;
+    EXPECT_EQ(aclrtSetStreamAttribute(stream, attribute, &value), 0);
+    EXPECT_EQ(aclrtGetStreamAttribute(stream, attribute, &value), 0);
+    EXPECT_EQ(value.reserve[0], kept);
+  }
+  aclrtStreamAttrValue two{.cacheOpInfoSwitch = 2};
+  EXPECT_TRUE(refused(aclrtSetStreamAttribute(stream, ACL_STREAM_ATTR_CACHE_OP_INFO, &two), 107000, "0 or 1"));
+  EXPECT_TRUE(refused(aclrtSetStreamAttribute(stream, aclrtStreamAttr{6}, &two), 107000, "stmAttrType"));
+}
+
 TEST_F(Streams, BadHandlesAreRefused) {
   aclrtStream other = nullptr;
   ASSERT_EQ(aclrtCtxGetCurrentDefaultStream(&other), 0);
