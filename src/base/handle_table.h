@@ -38,6 +38,11 @@ enum class HandleKind : uint8_t {
   kStamp,
   kStep,
   kMarkDomain,
+  kCountingNotify,
+  kTaskGroup,
+  kCondition,
+  kLabel,
+  kLabelList,
 };
 
 // Slots and their objects are recycled, not destroyed, so an object's buffers keep their capacity and a steady

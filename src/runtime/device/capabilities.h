@@ -36,6 +36,23 @@ struct Capabilities {
     bool reduces_uint32;
   } memory;
 
+  struct Streams {
+    int64_t most_streams;  // On each device, as are the next two.
+    int64_t most_events;
+    int64_t most_notifies;
+    bool has_counting_notifies;
+    bool shares_events;         // With other processes.
+    bool has_graph_extensions;  // Conditions, and records and waits with the external flag.
+    bool aborts_tasks;
+  } streams;
+
+  // All zero on a chip without threads in its vector cores.
+  struct Threads {
+    int64_t per_warp;
+    int64_t per_core;
+    int64_t most_blocks;
+  } threads;
+
   struct Promotion {
     bool ranks_scalars_by_kind;  // A scalar brings its kind, not its width, and is not rounded to a half.
     bool compares_scalars_in_half;

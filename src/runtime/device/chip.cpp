@@ -19,6 +19,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Cube, multiplies_fp32, hf32_man
                                    fills_whole_fractals, bias_table_unit_bytes, fixpipe_buffer_unit_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Memory, pads_allocations, has_hbm, registers_host_memory,
                                    has_extended_copies, has_pools, has_full_reductions, reduces_uint32)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Streams, most_streams, most_events, most_notifies,
+                                   has_counting_notifies, shares_events, has_graph_extensions, aborts_tasks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Threads, per_warp, per_core, most_blocks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Promotion, ranks_scalars_by_kind, compares_scalars_in_half,
                                    clamps_in_promoted_dtype)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Attention, prompt_head_size_unit, rotary_max_depth, rotary_last_mode,
@@ -45,8 +48,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Rowwise, min_row_bytes, batch_n
                                    batch_norm_saves_variance, group_norm_takes_float_statistics,
                                    rms_norm_takes_float_gamma)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Sort, takes_single_bfloat16)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities, core, cube, memory, promotion, attention, conv, foreach, formats,
-                                   index, loss, math, matmul, pooling, random, resample, rowwise, sort)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities, core, cube, memory, streams, threads, promotion, attention, conv,
+                                   foreach, formats, index, loss, math, matmul, pooling, random, resample, rowwise,
+                                   sort)
 
 namespace {
 
