@@ -34,6 +34,11 @@ HANDLE_KINDS = {
     "char*": "string",
 }
 
+PLAIN_FORMATS = ("nd", "nc", "ncl", "nchw", "nhwc", "hwcn", "ncdhw", "ndhwc")
+PRIVATE_FORMATS = ("nc1hwc0", "ndc1hwc0", "fractal_z", "fractal_nz")
+
+FLAGS = ("out", "inout", "optional", "omissible", "fractal", "anyformat", "plain", "overlapping")
+
 TENSOR_KINDS = ("tensor", "tensor_list")
 DEFAULT_MAX_RANK = 8
 
@@ -51,6 +56,24 @@ class CatalogueError(Exception):
 
 
 @dataclass(frozen=True)
+class FormatRule:
+    """On these chips a tensor has one of `formats`, or else the format of the parameter `like`."""
+
+    chips: tuple[str, ...]
+    formats: tuple[str, ...] = ()
+    like: str = ""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What the statements above a row have set."""
+
+    sets: dict[str, DTypesByChip]
+    any_format: bool = False
+    max_rank: int = DEFAULT_MAX_RANK
+
+
+@dataclass(frozen=True)
 class Parameter:
     name: str
     c_type: str
@@ -63,6 +86,9 @@ class Parameter:
     field: str  # Its name in a struct of named arguments.
     default: str | None  # C++ for that field, in the versions that lack the parameter.
     empty_is_null: bool
+    any_format: bool = False  # Takes the private formats too, and pays them no heed.
+    format_rules: tuple[FormatRule, ...] = ()
+    overlapping: bool = False  # Its elements may share memory although they are written.
 
 
 @dataclass(frozen=True)
@@ -158,7 +184,24 @@ def field_name(parameter: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", re.sub(r"(Optional)?(Ref)?$", "", parameter)).lower()
 
 
-def parse_parameter(text: str, sets: dict[str, DTypesByChip]) -> Parameter:
+def parse_format_rule(word: str) -> FormatRule:
+    rule, _, chips = word.partition("@")
+    key, _, value = rule.partition("=")
+    if key == "format":
+        return FormatRule(parse_chips(chips), like=value)
+    if not set(value.split("|")) <= {*PLAIN_FORMATS, *PRIVATE_FORMATS}:
+        raise CatalogueError(f"formats must be among {PLAIN_FORMATS + PRIVATE_FORMATS}, got '{value}'")
+    return FormatRule(parse_chips(chips), tuple(value.split("|")))
+
+
+def parse_scope(words: list[str], sets: dict[str, DTypesByChip]) -> Scope:
+    max_rank = take_rank(words, "rank<=")
+    if words not in (["anyformat"], ["plain"]):
+        raise CatalogueError(f"'tensors' needs 'anyformat' or 'plain', and perhaps 'rank<=', got '{' '.join(words)}'")
+    return Scope(sets, words == ["anyformat"], DEFAULT_MAX_RANK if max_rank is None else max_rank)
+
+
+def parse_parameter(text: str, scope: Scope) -> Parameter:
     declaration, _, annotations = text.partition(":")
     c_type, _, name = declaration.strip().rpartition(" ")
     if not c_type:
@@ -166,23 +209,30 @@ def parse_parameter(text: str, sets: dict[str, DTypesByChip]) -> Parameter:
     words = annotations.split()
     max_rank = take_rank(words, "rank<=")
     field, default = take_setting(words, "as="), take_setting(words, "default=")
-    dtypes = [word for word in words if word not in ("out", "inout", "optional", "omissible", "fractal")]
+    rules = [word for word in words if word.startswith(("format=", "formats="))]
+    dtypes = [word for word in words if word not in (*FLAGS, *rules)]
+    kind = HANDLE_KINDS.get(c_type.removeprefix("const "), "value")
+    if kind not in TENSOR_KINDS:
+        scope = Scope(scope.sets)
     return Parameter(
         name=name,
         c_type=c_type,
-        kind=HANDLE_KINDS.get(c_type.removeprefix("const "), "value"),
+        kind=kind,
         role=next((word for word in words if word in ("out", "inout")), "in"),
         optional="optional" in words or "omissible" in words,
         fractal="fractal" in words,
-        max_rank=DEFAULT_MAX_RANK if max_rank is None else max_rank,
-        dtypes=parse_dtypes(dtypes, sets) if dtypes else None,
+        max_rank=scope.max_rank if max_rank is None else max_rank,
+        dtypes=parse_dtypes(dtypes, scope.sets) if dtypes else None,
         field=field or field_name(name),
         default=default,
         empty_is_null="omissible" in words,
+        any_format="anyformat" in words or (scope.any_format and not {"plain", "fractal"} & set(words)),
+        format_rules=tuple(map(parse_format_rule, rules)),
+        overlapping="overlapping" in words,
     )
 
 
-def apply_changes(base: Operator, changes: list[str], sets: dict[str, DTypesByChip]) -> list[Parameter]:
+def apply_changes(base: Operator, changes: list[str], scope: Scope) -> list[Parameter]:
     parameters = list(base.parameters)
 
     def position(name: str) -> int:
@@ -196,14 +246,14 @@ def apply_changes(base: Operator, changes: list[str], sets: dict[str, DTypesByCh
             del parameters[position(change[1:].strip())]
         elif change.startswith("+"):
             added, _, successor = change[1:].partition(" before ")
-            parameters.insert(position(successor) if successor else len(parameters), parse_parameter(added, sets))
+            parameters.insert(position(successor) if successor else len(parameters), parse_parameter(added, scope))
         else:
-            changed = parse_parameter(change, sets)
+            changed = parse_parameter(change, scope)
             parameters[position(changed.name)] = changed
     return parameters
 
 
-def parse_row(row: re.Match[str], blank: Operator, above: list[Operator], sets: dict[str, DTypesByChip]) -> Operator:
+def parse_row(row: re.Match[str], blank: Operator, above: list[Operator], scope: Scope) -> Operator:
     """`blank` has what the row's place in its file decides."""
     items = [item.strip() for item in row["parameters"].split(",")]
     if items[0].startswith("like "):
@@ -211,10 +261,10 @@ def parse_row(row: re.Match[str], blank: Operator, above: list[Operator], sets: 
         base = next((op for op in above if op.name == name), None)
         if base is None:
             raise CatalogueError(f"'like' needs a row above it in the same file, got '{name}'")
-        parameters = apply_changes(base, items[1:], sets)
+        parameters = apply_changes(base, items[1:], scope)
         blank = replace(blank, chips=base.chips, body="" if row["forward"] else base.body)
     else:
-        parameters = [parse_parameter(item, sets) for item in items]
+        parameters = [parse_parameter(item, scope) for item in items]
     op = replace(
         blank,
         name=row["name"],
@@ -229,6 +279,8 @@ def parse_row(row: re.Match[str], blank: Operator, above: list[Operator], sets: 
             raise CatalogueError(f"{op.name} has two parameters for '{p.name}'")
         if not op.body and (p.empty_is_null or p.default or p.field != field_name(p.name)):
             raise CatalogueError(f"'{p.name}' has 'omissible', 'default=' or 'as=', which need a row with '->'")
+        if unknown := {rule.like for rule in p.format_rules} - {"", *(other.name for other in parameters)}:
+            raise CatalogueError(f"'{p.name}' needs the format of '{min(unknown)}', which {op.name} lacks")
     return op
 
 
@@ -307,12 +359,15 @@ def parse_file(path: Path, sets: dict[str, DTypesByChip]) -> list[Operator]:
     operators: list[Operator] = []
     table = []
     header = include = ""
+    scope = Scope(sets)
     for number, statement in statements(path):
         with errors_at(path, number):
             if match := re.fullmatch(r"dtypes (\w+) = (.*)", statement):
                 sets[match[1]] = parse_dtypes(match[2].split(), sets)
             elif match := re.fullmatch(r"header (\w+\.h)", statement):
                 header = match[1]
+            elif match := re.fullmatch(r"tensors (.*)", statement):
+                scope = parse_scope(match[1].split(), sets)
             elif match := re.fullmatch(r"include (\S+\.h)", statement):
                 include = match[1]
             elif match := re.fullmatch(r"function (.*\baclnn(\w+)\(.*\))", statement):
@@ -321,10 +376,11 @@ def parse_file(path: Path, sets: dict[str, DTypesByChip]) -> list[Operator]:
                 table.append(parse_takes(match, number, operators, sets))
             elif match := ROW.fullmatch(statement):
                 blank = Operator("", header, path, (), CHIPS, None, True, include=include, line=number)
-                operators.append(parse_row(match, blank, operators, sets))
+                operators.append(parse_row(match, blank, operators, scope))
             else:
                 raise CatalogueError(
-                    f"expected 'dtypes', 'header', 'include', 'function', 'takes' or an operator, got '{statement}'"
+                    "expected 'dtypes', 'tensors', 'header', 'include', 'function', 'takes' or an operator, "
+                    f"got '{statement}'"
                 )
     add_combinations(operators, table, path)
     return operators

@@ -58,8 +58,21 @@ def declarations(operators: list[Operator]) -> str:
 def parameter_row(parameter: Parameter) -> str:
     dtypes = parameter.dtypes or dict.fromkeys(CHIPS, ())
     sets = ", ".join(arguments.dtype_set(dtypes[chip]) for chip in CHIPS)
-    fractal = str(parameter.fractal).lower()
-    return f'{{"{parameter.name}", Role::{ROLES[parameter.role]}, {parameter.max_rank}, {fractal}, {{{sets}}}}}'
+    fields = [f'"{parameter.name}"', f"Role::{ROLES[parameter.role]}", str(parameter.max_rank)]
+    fields += [str(parameter.fractal or parameter.any_format).lower(), f"{{{sets}}}"]
+    return arguments.braces(fields + ["true"] * parameter.overlapping)
+
+
+def format_checks(op: Operator) -> list[str]:
+    members = {p.name: f'Combined("", {f"named.{p.field}" if op.body else p.name}).members' for p in op.parameters}
+    lines = []
+    for p in op.parameters:
+        for rule in p.format_rules:
+            formats = arguments.braces(f"ACL_FORMAT_{name.upper()}" for name in rule.formats)
+            function, wanted = ("require_same_format", members[rule.like]) if rule.like else ("require_format", formats)
+            chips = " || ".join(f"chip().arch == Arch::k{chip.upper()}" for chip in rule.chips)
+            lines.append(f"if ({chips}) " * (rule.chips != CHIPS) + f"{function}({members[p.name]}, {wanted});")
+    return lines
 
 
 def read(p: Parameter, into: str) -> list[str]:
@@ -72,6 +85,7 @@ def read(p: Parameter, into: str) -> list[str]:
 def positional_call(op: Operator) -> list[str]:
     handles = (p for p in op.parameters if p.kind != "value")
     lines = [line for p in handles for line in read(p, f"[[maybe_unused]] const auto {p.name}")]
+    lines += format_checks(op)
     target = op.forward or f"{op.name}({', '.join(p.name for p in op.parameters)})"
     if op.include:
         lines.append("using namespace ops;")
@@ -84,7 +98,7 @@ def named_call(op: Operator) -> list[str]:
         lines += [f"named.{p.field} = {p.name};"] if p.kind == "value" else read(p, f"named.{p.field}")
         if p.empty_is_null:
             lines.append(f"if (named.{p.field} && named.{p.field}->empty()) named.{p.field}.reset();")
-    return [*lines, *arguments.combination_check(op), f"ops::{op.body}(plan, named);"]
+    return [*lines, *format_checks(op), *arguments.combination_check(op), f"ops::{op.body}(plan, named);"]
 
 
 def wrapper(op: Operator) -> str:
@@ -120,6 +134,8 @@ def declarations_path(source: Path) -> str:
 def wrappers(operators: list[Operator], homes: dict[str, Path]) -> str:
     includes = {f"aclnnop/{op.header}" for op in operators}
     includes |= {"executor/combinations.h" for op in operators if op.combinations}
+    if any(p.format_rules for op in operators for p in op.parameters):
+        includes |= {"executor/combinations.h", "executor/formats.h"}
     for op in operators:
         callee = (op.forward or op.name).partition("(")[0]
         includes.add(op.include if op.include and callee not in homes else declarations_path(homes[callee]))

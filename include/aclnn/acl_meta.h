@@ -87,12 +87,15 @@ aclnnStatus aclSetDynamicTensorAddr(aclOpExecutor* executor, size_t irIndex, siz
                                     aclTensorList* tensors, void* addr);
 
 /* CANN has these six under a second spelling too. */
-#define AclSetInputTensorAddr aclSetInputTensorAddr
-#define AclSetOutputTensorAddr aclSetOutputTensorAddr
-#define AclSetTensorAddr aclSetTensorAddr
-#define AclSetDynamicInputTensorAddr aclSetDynamicInputTensorAddr
-#define AclSetDynamicOutputTensorAddr aclSetDynamicOutputTensorAddr
-#define AclSetDynamicTensorAddr aclSetDynamicTensorAddr
+aclnnStatus AclSetInputTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor, void* addr);
+aclnnStatus AclSetOutputTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor, void* addr);
+aclnnStatus AclSetTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor, void* addr);
+aclnnStatus AclSetDynamicInputTensorAddr(aclOpExecutor* executor, size_t irIndex, size_t relativeIndex,
+                                         aclTensorList* tensors, void* addr);
+aclnnStatus AclSetDynamicOutputTensorAddr(aclOpExecutor* executor, size_t irIndex, size_t relativeIndex,
+                                          aclTensorList* tensors, void* addr);
+aclnnStatus AclSetDynamicTensorAddr(aclOpExecutor* executor, size_t irIndex, size_t relativeIndex,
+                                    aclTensorList* tensors, void* addr);
 
 #ifdef __cplusplus
 }

@@ -1,6 +1,7 @@
 #include "executor/call.h"
 
 #include "executor/footprint.h"
+#include "executor/formats.h"
 #include "executor/handles.h"
 #include "executor/plan_cache.h"
 #include "executor/rules.h"
@@ -24,8 +25,10 @@ Tensor read_tensor(Plan& plan, const aclTensor* handle, const Parameter& paramet
   Tensor tensor = descriptor.view;
   tensor.name = name;
   require_dtype(tensor.dtype, parameter, name);
-  require(parameter.fractal || !is_private(tensor.format), name, " must have a plain format such as ND, got format ",
-          static_cast<int>(tensor.format));
+  if (!parameter.fractal && is_private(tensor.format)) {
+    fail(ACLNN_ERR_PARAM_INVALID, name, " must have a plain format such as ND, got format ",
+         format_name(tensor.format));
+  }
   require(tensor.rank() <= parameter.max_rank, name, " must have rank ", parameter.max_rank, " at most, got rank ",
           tensor.rank(), ", shape ", tensor.shape);
   const int64_t bytes = checked_extent(tensor);
@@ -35,7 +38,7 @@ Tensor read_tensor(Plan& plan, const aclTensor* handle, const Parameter& paramet
     if (tensor.shape[axis] <= 1) tensor.strides[axis] = dense_stride;
     dense_stride *= std::max<int64_t>(tensor.shape[axis], 1);
   }
-  require(parameter.role == Role::kIn || !overlaps_itself(tensor), name,
+  require(parameter.role == Role::kIn || parameter.overlapping || !overlaps_itself(tensor), name,
           " is written, so its elements must not share memory, got shape ", tensor.shape, " with strides ",
           descriptor.view.strides);
   const auto alignment = std::clamp<int64_t>(size_of(tensor.dtype) / (is_complex(tensor.dtype) ? 2 : 1), 1, 8);

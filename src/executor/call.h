@@ -21,6 +21,7 @@ struct Parameter {
   int max_rank;
   bool fractal;
   DTypeSet dtypes[kArchCount];  // If all are empty, any type that fills whole bytes.
+  bool overlapping = false;     // Its elements may share memory although they are written.
 };
 
 // An argument as the caller passed it.

@@ -105,3 +105,30 @@ aclnnStatus aclSetDynamicTensorAddr(aclOpExecutor* executor, size_t irIndex, siz
                                     aclTensorList* tensors, void* addr) {
   return set_member(__func__, executor, Role::kInOut, irIndex, relativeIndex, tensors, addr);
 }
+
+aclnnStatus AclSetInputTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor, void* addr) {
+  return set_tensor(__func__, executor, Role::kIn, index, tensor, addr);
+}
+
+aclnnStatus AclSetOutputTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor, void* addr) {
+  return set_tensor(__func__, executor, Role::kOut, index, tensor, addr);
+}
+
+aclnnStatus AclSetTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor, void* addr) {
+  return set_tensor(__func__, executor, Role::kInOut, index, tensor, addr);
+}
+
+aclnnStatus AclSetDynamicInputTensorAddr(aclOpExecutor* executor, size_t irIndex, size_t relativeIndex,
+                                         aclTensorList* tensors, void* addr) {
+  return set_member(__func__, executor, Role::kIn, irIndex, relativeIndex, tensors, addr);
+}
+
+aclnnStatus AclSetDynamicOutputTensorAddr(aclOpExecutor* executor, size_t irIndex, size_t relativeIndex,
+                                          aclTensorList* tensors, void* addr) {
+  return set_member(__func__, executor, Role::kOut, irIndex, relativeIndex, tensors, addr);
+}
+
+aclnnStatus AclSetDynamicTensorAddr(aclOpExecutor* executor, size_t irIndex, size_t relativeIndex,
+                                    aclTensorList* tensors, void* addr) {
+  return set_member(__func__, executor, Role::kInOut, irIndex, relativeIndex, tensors, addr);
+}

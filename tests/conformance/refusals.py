@@ -2,10 +2,11 @@
 
 import random
 from collections.abc import Iterator
+from dataclasses import replace
 
 import torch
 
-from codegen.catalogue import CHIPS, TENSOR_KINDS
+from codegen.catalogue import CHIPS, PLAIN_FORMATS, TENSOR_KINDS
 from tests.binding import dtypes
 from tests.binding.library import AclError, Device
 from tests.conformance import combinations
@@ -25,6 +26,14 @@ def _unlisted_dtypes(parameter, chip: str, chance: random.Random) -> list[str]:
     return sorted(elsewhere - set(parameter.dtypes[chip])) + chance.sample(nowhere, min(len(nowhere), 3))
 
 
+def _wrong_formats(parameter, chip: str, valid: dict, names: dict) -> Iterator[str]:
+    if not parameter.fractal and not parameter.any_format:
+        yield "NC1HWC0"
+    for rule in (rule for rule in parameter.format_rules if chip in rule.chips and rule.like != parameter.name):
+        right = rule.formats or [operand.format.lower() for operand in members(valid.get(names[rule.like]))]
+        yield from [name.upper() for name in PLAIN_FORMATS if right and name not in right][-1:]
+
+
 def _from_catalogue(row: Row, chip: str, valid: dict, chance: random.Random) -> Iterator[Refusal]:
     """Each spoils one argument of a valid call."""
     names = {row.own_name(parameter.name): parameter.name for parameter in (*row.outputs, *row.inputs)}
@@ -36,6 +45,8 @@ def _from_catalogue(row: Row, chip: str, valid: dict, chance: random.Random) -> 
         if parameter.kind in TENSOR_KINDS and members(value):
             if parameter.max_rank < _MAX_DESCRIPTOR_RANK:
                 spoilt.append(each(lambda operand, p=parameter: operand.zeros(shape=(1,) * (p.max_rank + 1)), value))
+            for format in _wrong_formats(parameter, chip, valid, names):
+                spoilt.append(each(lambda operand, format=format: replace(operand, format=format), value))
             for dtype in _unlisted_dtypes(parameter, chip, chance) if parameter.dtypes else ():
                 spoilt.append(each(lambda operand, dtype=dtype: operand.zeros(dtype=dtype), value))
         elif parameter.kind == "dtype" and parameter.dtypes:

@@ -4,6 +4,7 @@ import copy
 import functools
 import random
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -171,6 +172,21 @@ def run_case(device: Device, case: Case, chance: random.Random) -> None:
                 raise AssertionError(f"{placement}\n{error}") from None
 
 
+def _run_in_private_format(device: Device, case: Case) -> None:
+    """A private format changes nothing for the tensors that take any."""
+    row = case.row
+    free = {p.name for p in row.operator.parameters if p.any_format and not any(it.formats for it in p.format_rules)}
+    tagged = {
+        name: each(lambda operand: replace(operand, format="FRACTAL_NZ"), value)
+        for name, value in case.arguments.items()
+        if row.own_name(name) in free
+    }
+    if tagged:
+        with Placement(device, row, case.arguments | tagged) as placement, placement.call() as call:
+            call.run()
+            check_outputs(case, placement)
+
+
 def cases(coverage: Coverage, dtype: str, seed: str, large: bool) -> Iterator[Case]:
     """The row's samples for one lead dtype."""
     row, chip = coverage.row, coverage.chip
@@ -198,8 +214,10 @@ def run_row(device: Device, row: Row, seed: int) -> None:
             # The large sample takes most of the time, so apart from f32 each dtype has it on one chip.
             chips = [chip for chip in CHIPS if dtype in row.lead_dtypes(chip)]
             large = round_number == 0 and (dtype == "f32" or chips[(index + seed) % len(chips)] == device.chip)
-            for case in cases(coverage, dtype, f"{seed} {round_number}", large):
+            for number, case in enumerate(cases(coverage, dtype, f"{seed} {round_number}", large)):
                 run_case(device, case, chance)
+                if round_number == number == 0:
+                    _run_in_private_format(device, case)
         before, missing = missing, coverage.missing()
         if not missing or missing == before:
             break

@@ -50,6 +50,24 @@ class Differences(unittest.TestCase):
         )
 
 
+class Formats(unittest.TestCase):
+    def test_a_statement_sets_the_tensors_below_it_and_a_parameter_may_differ(self):
+        first, second = parse(
+            "tensors anyformat rank<=16\nF(aclTensor* a, aclTensor* b: plain rank<=2, aclScalar* c)\n"
+            "tensors plain\nG(aclTensor* a, aclTensor* b: anyformat)"
+        )
+        self.assertEqual(
+            [(p.any_format, p.max_rank) for p in (*first.parameters, *second.parameters)],
+            [(True, 16), (False, 2), (False, 8), (False, 8), (True, 8)],
+        )
+
+    def test_a_rule_must_name_formats_or_a_parameter(self):
+        for rule, words in {"formats=nd|xy": "got 'nd|xy'", "format=b": "'b', which F lacks"}.items():
+            with self.subTest(rule), self.assertRaises(catalogue.CatalogueError) as raised:
+                parse(f"F(aclTensor* a: {rule})")
+            self.assertIn(words, str(raised.exception))
+
+
 class NamedArguments(unittest.TestCase):
     def test_versions_share_one_struct_and_one_function(self):
         header, wrappers = generated(

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "executor/executor.h"
+#include "executor/formats.h"
 #include "op_host/common/elementwise/copy.h"
 #include "op_kernel/common/elementwise/elementwise.h"
 
@@ -73,6 +74,7 @@ bool keep_apart(Plan& plan, Tensor& input, const Tensor& written) {
 
 Walk TiledFormula::arrange(Formula& formula, int64_t bytes_beside) {
   auto& operands = formula.operands_;
+  view_shared_layout(formula.plan_, operands);
   const Tensor& out = operands.back();
   const int input_count = operands.size() - formula.results_.size();
   Walk walk;
