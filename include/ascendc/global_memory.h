@@ -12,7 +12,20 @@ void set_atomic_type(DType dtype);
 void fill_global(void* dst, uint64_t count, const void* element, DType dtype);
 
 // Called for each read that may be part of a busy wait, so that the core it waits for gets its turn.
-void poll();
+void poll(const void* address);
+
+// Scalar code reaches device memory past its cache. Use::kUnknown reads and writes in one step.
+[[gnu::cold]] void note_uncached(const char* instruction, const void* global, uint64_t bytes, Use use);
+
+// The line at `global` leaves the scalar cache, or with `is_entire` every line.
+[[gnu::cold]] void note_cache_cleaned(const void* global, bool is_entire);
+
+template <class T>
+T* uncached(const char* instruction, T* address, Use use = Use::kUnknown) {
+  if (use != Use::kWrite) poll(const_cast<std::remove_cv_t<T>*>(address));
+  if (is_watched()) note_uncached(instruction, const_cast<std::remove_cv_t<T>*>(address), sizeof(T), use);
+  return address;
+}
 
 // Replaces *address by change(*address) in one step, and returns what it was.
 template <class T, class Change>
@@ -62,47 +75,51 @@ inline void SetAtomicNone() { DisableDmaAtomic(); }
 // Each returns the old value.
 template <class T>
 T AtomicAdd(T* address, PrimT<T> value) {
-  opapi::aicore::poll();
-  return opapi::aicore::add_atomically(address, value);
+  return opapi::aicore::add_atomically(opapi::aicore::uncached("AtomicAdd", address), value);
 }
 template <class T>
 T AtomicMax(T* address, PrimT<T> value) {
-  return opapi::aicore::update_atomically(address, [=](T old) { return old < value ? value : old; });
+  return opapi::aicore::update_atomically(opapi::aicore::uncached("AtomicMax", address),
+                                          [=](T old) { return old < value ? value : old; });
 }
 template <class T>
 T AtomicMin(T* address, PrimT<T> value) {
-  return opapi::aicore::update_atomically(address, [=](T old) { return value < old ? value : old; });
+  return opapi::aicore::update_atomically(opapi::aicore::uncached("AtomicMin", address),
+                                          [=](T old) { return value < old ? value : old; });
 }
 template <class T>
 T AtomicExch(T* address, PrimT<T> value) {
-  opapi::aicore::poll();
-  return opapi::aicore::update_atomically(address, [=](T) { return value; });
+  return opapi::aicore::update_atomically(opapi::aicore::uncached("AtomicExch", address), [=](T) { return value; });
 }
 template <class T>
 T AtomicCas(T* address, PrimT<T> expected, PrimT<T> value) {
-  opapi::aicore::poll();
-  return opapi::aicore::update_atomically(address, [=](T old) { return old == expected ? value : old; });
+  return opapi::aicore::update_atomically(opapi::aicore::uncached("AtomicCas", address),
+                                          [=](T old) { return old == expected ? value : old; });
 }
 
 template <class T>
 void WriteGmByPassDCache(T* address, PrimT<T> value) {
-  __atomic_store(address, &value, __ATOMIC_RELEASE);
+  __atomic_store(opapi::aicore::uncached("WriteGmByPassDCache", address, opapi::aicore::Use::kWrite), &value,
+                 __ATOMIC_RELEASE);
 }
 template <class T>
 T ReadGmByPassDCache(T* address) {
-  opapi::aicore::poll();
   T value;
-  __atomic_load(address, &value, __ATOMIC_ACQUIRE);
+  __atomic_load(opapi::aicore::uncached("ReadGmByPassDCache", address, opapi::aicore::Use::kRead), &value,
+                __ATOMIC_ACQUIRE);
   return value;
 }
 
 enum class CacheLine : uint64_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
 enum class DcciDst : uint64_t { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
 
-// The host's caches are coherent, so these only matter to a kernel that waits for another core.
+// The host's caches are coherent, so these only matter to the checker, and to a kernel that waits for another core.
 template <class T, CacheLine kLines, DcciDst kTarget = DcciDst::CACHELINE_OUT>
-void DataCacheCleanAndInvalid(const GlobalTensor<T>& /*tensor*/) {
-  opapi::aicore::poll();
+void DataCacheCleanAndInvalid(const GlobalTensor<T>& tensor) {
+  opapi::aicore::poll(tensor.GetPhyAddr());
+  if (kTarget != DcciDst::CACHELINE_UB && opapi::aicore::is_watched()) {
+    opapi::aicore::note_cache_cleaned(tensor.GetPhyAddr(), kLines == CacheLine::ENTIRE_DATA_CACHE);
+  }
 }
 template <class T, CacheLine kLines, DcciDst kTarget>
 void DataCacheCleanAndInvalid(const LocalTensor<T>& /*tensor*/) {}

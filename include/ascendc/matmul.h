@@ -57,6 +57,11 @@ OPAPI_MATMUL_POLICY(TrianLowerMatmulPolicy, kLower);
 
 namespace opapi::cube {
 
+// What a vector core's object writes between the first two is done by the cube core, at any time until the third.
+[[gnu::cold]] void note_async_call_begins();
+[[gnu::cold]] void note_async_call_ends();
+[[gnu::cold]] void note_async_calls_awaited();
+
 template <class Type>
 inline constexpr OperandType kOperandType{aicore::kDType<typename Type::T>, Type::format, Type::layout};
 
@@ -141,7 +146,7 @@ class MatmulObject {
   void SetSubBlockIdx(uint8_t index) { sub_block_ = index; }
   uint8_t GetSubBlockIdx() const { return static_cast<uint8_t>(sub_block_ < 0 ? get_subblockid() : sub_block_); }
 
-  // Every call has finished when it returns, so the waits have nothing to wait for.
+  // Every call has finished when it returns, so only the checker cares about the waits.
   template <bool kSync = true>
   bool Iterate(bool accumulate = false) {
     return engine_.iterate(accumulate, kFromVectorCores && !kSync);
@@ -176,20 +181,24 @@ class MatmulObject {
   template <bool kSync = true>
   void IterateAll(const Global<DstT>& c, uint8_t atomic = 0, bool sequential = false, bool /*will_wait*/ = false,
                   bool is_fake = false) {
-    engine_.iterate_all({c, atomic, sequential}, is_fake);
+    run<kSync>([&] { engine_.iterate_all({c, atomic, sequential}, is_fake); });
   }
   template <bool kSync = true>
   void IterateAll(const Local<DstT>& c, uint8_t atomic = 0) {
     engine_.iterate_all({c, atomic}, false);
   }
-  void WaitIterateAll() {}
+  void WaitIterateAll() {
+    if (aicore::is_watched()) note_async_calls_awaited();
+  }
 
   // `Tensor` is GlobalTensor or LocalTensor. Vector cores give the counts here, and cube cores to SetBatchNum.
   template <bool kSync = true, bool kWillWait = false, template <class> class Tensor, bool kMixed = kFromVectorCores,
             std::enable_if_t<kMixed, int> = 0>
   void IterateBatch(const Tensor<DstT>& c, uint32_t count_a, uint32_t count_b, bool sequential, uint32_t stride_a = 0,
                     uint32_t stride_b = 0, uint32_t /*stride_c*/ = 0, bool accumulate = false, uint8_t atomic = 0) {
-    engine_.iterate_batch({c, atomic, sequential}, {count_a, count_b, stride_a, stride_b}, accumulate);
+    run<kSync || !std::is_same_v<Tensor<DstT>, Global<DstT>>>([&] {
+      engine_.iterate_batch({c, atomic, sequential}, {count_a, count_b, stride_a, stride_b}, accumulate);
+    });
   }
   template <template <class> class Tensor, bool kMixed = kFromVectorCores, std::enable_if_t<!kMixed, int> = 0>
   void IterateBatch(const Tensor<DstT>& c, bool accumulate, uint8_t atomic, bool sequential, uint32_t stride_a = 0,
@@ -220,7 +229,7 @@ class MatmulObject {
   auto GetBatchC(const Arguments&... arguments) {
     return GetBatchTensorC<kSync>(arguments...);
   }
-  void WaitIterateBatch() {}
+  void WaitIterateBatch() { WaitIterateAll(); }
 
  private:
   static constexpr Caller kCaller = !kFromVectorCores             ? Caller::kCube
@@ -238,6 +247,14 @@ class MatmulObject {
                                     Callbacks::DataCopyOutPtr,
                                     Callbacks::CopyA1Ptr,
                                     Callbacks::CopyB1Ptr};
+
+  template <bool kSync, class Call>
+  static void run(Call call) {
+    const bool is_noted = !kSync && kCaller == Caller::kEachVector && aicore::is_watched();
+    if (is_noted) note_async_call_begins();
+    call();
+    if (is_noted) note_async_call_ends();
+  }
 
   static Global<DstT> result_at(void* address) {
     Global<DstT> result;

@@ -17,6 +17,7 @@ enum class QueueStep : uint8_t { kAlloc, kEnQue, kDeQue, kFree };
                               AscendC::TPosition to);
 [[gnu::cold]] void note_buffer(AscendC::TPosition position, uint32_t offset, uint32_t bytes, const void* queue_record);
 [[gnu::cold]] void note_buffers_released();
+[[gnu::cold]] void note_events_freed(const AscendC::TBufType* buffers, uint32_t count);
 
 inline void release_buffers() {
   if (is_watched()) note_buffers_released();
@@ -179,7 +180,9 @@ class TQueBind {
   }
 
   // Waits for the pipes that used the freed buffers.
-  void FreeAllEvent() { pipe_barrier(PIPE_ALL); }
+  void FreeAllEvent() {
+    if (opapi::aicore::is_watched()) opapi::aicore::note_events_freed(buffers_, count_);
+  }
 
   TBuffAddr GetBufferAddr(TBufHandle handle) const {
     const TBufType& buffer = record("GetBufferAddr", handle);
@@ -402,7 +405,7 @@ class TPipe : public opapi::aicore::BufferSource<TPipe, 64> {
     return LocalTensor<T>(kAt, static_cast<uint32_t>(opapi::aicore::bytes_of<T>(index)), count);
   }
   uint8_t* GetBaseAddr(int8_t position) const {
-    if (opapi::aicore::is_watched()) opapi::aicore::note_local_pointer();
+    if (opapi::aicore::is_watched()) opapi::aicore::note_local_pointer({});
     return opapi::aicore::core().buffer(GetPhyType(static_cast<TPosition>(position))).data;
   }
 

@@ -9,7 +9,7 @@ namespace opapi::aicore {
 
 [[gnu::cold]] void note_set_flag(pipe_t from, pipe_t to, int32_t event);
 [[gnu::cold]] void note_wait_flag(pipe_t from, pipe_t to, int32_t event);
-[[gnu::cold]] void note_barrier();
+[[gnu::cold]] void note_barrier(pipe_t pipe);
 
 }  // namespace opapi::aicore
 
@@ -21,7 +21,7 @@ inline void wait_flag(pipe_t from, pipe_t to, int32_t event) {
   if (opapi::aicore::is_watched()) opapi::aicore::note_wait_flag(from, to, event);
 }
 inline void pipe_barrier(pipe_t pipe) {
-  if (pipe == PIPE_ALL && opapi::aicore::is_watched()) opapi::aicore::note_barrier();
+  if (opapi::aicore::is_watched()) opapi::aicore::note_barrier(pipe);
 }
 
 namespace AscendC {
@@ -68,7 +68,8 @@ void sync_all(bool both_kinds);
 // The same among the first `cores` cores of the caller's kind; zero means all of them.
 void sync_first(int32_t cores);
 
-void set_cross_core_flag(int mode, int flag);
+// The flag is set once `pipe` has run dry.
+void set_cross_core_flag(int mode, int flag, pipe_t pipe = PIPE_ALL);
 void wait_cross_core_flag(int flag);
 
 // A one-place mailbox per block and event: posting waits until it is empty, taking until it is full.
@@ -133,7 +134,7 @@ void IBWait(const GlobalTensor<int32_t>& /*global*/, const LocalTensor<int32_t>&
 
 template <uint8_t kMode, pipe_t kPipe>
 void CrossCoreSetFlag(uint16_t flag) {
-  opapi::aicore::set_cross_core_flag(kMode, flag);
+  opapi::aicore::set_cross_core_flag(kMode, flag, kPipe);
 }
 
 template <uint8_t kMode = 0, pipe_t kPipe = PIPE_S>

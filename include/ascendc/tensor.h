@@ -150,7 +150,7 @@ enum class Use : uint8_t { kRead, kWrite, kUnknown };
 
 [[gnu::cold]] void note_element(const char* instruction, Local tensor, uint64_t skip, uint64_t bytes, Use use);
 [[gnu::cold]] void note_element(const char* instruction, const void* global, uint64_t bytes, Use use);
-[[gnu::cold]] void note_local_pointer();
+[[gnu::cold]] void note_local_pointer(Local tensor);
 
 [[noreturn, gnu::cold]] void fault_outside(const char* instruction, Local tensor, uint64_t skip, uint64_t bytes);
 
@@ -234,7 +234,7 @@ class LocalTensor {
   }
 
   opapi::aicore::LocalAddress<PrimType> GetPhyAddr(uint32_t index = 0) const {
-    if (opapi::aicore::is_watched()) opapi::aicore::note_local_pointer();
+    if (opapi::aicore::is_watched()) opapi::aicore::note_local_pointer(*this);
     return reinterpret_cast<opapi::aicore::LocalAddress<PrimType>>(opapi::aicore::locate("GetPhyAddr", *this, 0, 0) +
                                                                    bytes_of(index));
   }

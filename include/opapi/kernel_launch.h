@@ -22,9 +22,10 @@ struct CompiledKernel {
   const char* name;
   void (*on_cube)();
   void (*on_vector)();
-  uint64_t npu_arch;         // Zero for a kernel that was built for no chip in particular.
-  uint64_t shape_count;      // At least one.
-  const BlockShape* shapes;  // By tiling key; the last serves every other key, unless it has no cores.
+  uint64_t npu_arch;             // Zero for a kernel that was built for no chip in particular.
+  uint64_t shape_count;          // At least one.
+  const BlockShape* shapes;      // By tiling key; the last serves every other key, unless it has no cores.
+  uint64_t lacks_auto_sync = 0;  // Built with --cce-auto-sync=off.
 };
 
 // The arguments of one launch, by value.

@@ -37,6 +37,7 @@ class CoreState : public Core {
     pipe = nullptr;
     system_workspace = grid.system_workspace;
     kind = grid.cores;
+    has_auto_sync = grid.has_auto_sync;
     registers_.reset();
   }
 
@@ -53,6 +54,7 @@ class CoreState : public Core {
     if (registers_ && registers_->cube.mmads > 0) log_cube_work(registers_->cube);
   }
 
+  bool has_auto_sync = true;
   Gang* gang = nullptr;  // Null in a launch that does not synchronise.
   observe::CoreWatch* watch = nullptr;
 

@@ -4,8 +4,8 @@
 #include <cinttypes>
 
 #include "aicore/core/fiber.h"
-#include "aicore/core/notes.h"
 #include "aicore/core/relief.h"
+#include "aicore/core/sync_notes.h"
 #include "base/process_lock.h"
 #include "runtime/thread_pool.h"
 
@@ -218,7 +218,7 @@ void share_thread() {
   if (state.gang != nullptr && ++state.registers().polls % kPollsPerYield == 0) state.gang->yield();
 }
 
-void poll() {
+void poll(const void* /*address*/) {
   share_thread();
   if (is_watched()) note_poll();
 }

@@ -14,6 +14,7 @@ struct Grid {
   uint64_t tiling_key = 0;
   bool synchronises = false;  // Blocks wait for each other (SyncAll, cross-core flags), so each needs a fiber.
   uint8_t* system_workspace = nullptr;
+  bool has_auto_sync = true;  // The compiler orders vector instructions, and scalar code against the pipes.
 };
 
 // Calls `kernel` once per block, each time with a core of its own as the thread's current core, and returns when all

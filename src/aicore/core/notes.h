@@ -2,6 +2,7 @@
 // is_watched(). Those that inline code calls are declared beside that code.
 #pragma once
 
+#include <initializer_list>
 #include <span>
 #include <string>
 
@@ -20,11 +21,6 @@ std::string current_line();
 // Reports a field of an instruction that the chip cannot hold.
 void note_field(const char* instruction, const char* field, int64_t value, int64_t most);
 
-// The core has waited for others: with SyncAll, with another call, or perhaps by reading memory in a loop.
-void note_sync_all();
-void note_wait_for_cores();
-void note_poll();
-
 // Scalar code reads what the vector unit has found.
 void note_vector_result();
 
@@ -40,6 +36,10 @@ void note_elementwise(const char* name, const Span& span, std::span<const Operan
 void note_lanes(const Lanes& lanes, const Operand& operand, const Strided& view, Use use);
 void note_table_entry(const char* name, Use use, int64_t lane, const Stretch& entry, const Stretch& element);
 
+// Stands for the note on a selection's destination: each lane is as unwritten as its bit and the source that it takes.
+void note_selected(const Lanes& lanes, const Operand& dst, const uint8_t* bits, int64_t bits_pitch, const Operand& a,
+                   const Operand& b);
+
 // A value has moved: `dst` is as unwritten as `src`. This says nothing about the accesses.
 void note_moved(const char* name, const Stretch& dst, const Stretch& src);
 
@@ -48,6 +48,10 @@ void note_rows(const char* name, Use use, Local tensor, const Stretch& rows);
 void note_row_written(const char* name, Local tensor, const uint8_t* first, int64_t bytes, int64_t pitch);
 void note_next_row();
 void note_row_read(const char* name, const Stretch& row);
+
+// On the chip, a call leaves rubbish in the first `bytes` of its temporary space, so storing them later is a finding.
+// Say so once the call is done. The `results` that it has put inside that space stay good.
+void note_clobbered(const char* call, Local scratch, int64_t bytes, std::initializer_list<Local> results = {});
 
 // One result of a reduction, which sums up lanes [begin, end) of repeats [first, last].
 struct ReducedLanes {

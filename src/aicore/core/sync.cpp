@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "aicore/core/gang.h"
-#include "aicore/core/notes.h"
+#include "aicore/core/sync_notes.h"
 #include "ascendc/ordering.h"
 
 namespace opapi::aicore {
@@ -114,7 +114,7 @@ void sync_first(int32_t cores) {
   meet(gang, kFirstCoresBarrier, {0, id_of_peer(gang, cores - 1) + 1, core().kind});
 }
 
-void set_cross_core_flag(int mode, int flag) {
+void set_cross_core_flag(int mode, int flag, pipe_t /*pipe*/) {
   constexpr const char* kCall = "CrossCoreSetFlag";
   Gang& gang = gang_for(kCall);
   const bool is_cube = core().kind == CoreKind::kCube;

@@ -30,7 +30,7 @@ thread_local bool is_debugging = false;
 std::atomic<uint64_t> debug_tiling_key{0};
 std::atomic<KernelMode> debug_mode{KernelMode::AIV_MODE};
 
-void run_blocks(const PendingLaunch::Now& now, const BlockShape& shape, FunctionRef<void()> on_cube,
+void run_blocks(const PendingLaunch::Now& now, const BlockShape& shape, bool has_auto_sync, FunctionRef<void()> on_cube,
                 FunctionRef<void()> on_vector) {
   check(now.blocks >= 1 && now.blocks <= kMostBlocks, ACL_ERROR_RT_PARAM_INVALID, "the number of blocks must be 1 to ",
         kMostBlocks, ", got ", now.blocks);
@@ -38,17 +38,18 @@ void run_blocks(const PendingLaunch::Now& now, const BlockShape& shape, Function
                   .blocks = now.blocks,
                   .tiling_key = now.tiling_key,
                   .synchronises = true,
-                  .system_workspace = now.system_workspace};
+                  .system_workspace = now.system_workspace,
+                  .has_auto_sync = has_auto_sync};
   if (shape.cubes == 0 || shape.vectors == 0) return launch(grid, shape.cubes == 0 ? on_vector : on_cube);
   launch_mixed(grid, static_cast<int>(shape.vectors), on_cube, on_vector);
 }
 
 void run_checked(const char* name, HostMemory host_memory, const PendingLaunch::Now& now, const BlockShape& shape,
-                 FunctionRef<void()> on_cube, FunctionRef<void()> on_vector) {
-  if (!observe::checking()) return run_blocks(now, shape, on_cube, on_vector);
+                 bool has_auto_sync, FunctionRef<void()> on_cube, FunctionRef<void()> on_vector) {
+  if (!observe::checking()) return run_blocks(now, shape, has_auto_sync, on_cube, on_vector);
   observe::observers().watch_cores(name, host_memory, [&](observe::Observer::RunOnCore watch) {
     run_blocks(
-        now, shape, [&] { watch(on_cube); }, [&] { watch(on_vector); });
+        now, shape, has_auto_sync, [&] { watch(on_cube); }, [&] { watch(on_vector); });
   });
 }
 
@@ -63,7 +64,7 @@ void run_kernel(const CompiledKernel& kernel, const KernelArguments& arguments, 
   check(shape->cubes + shape->vectors > 0, ACL_ERROR_RT_PARAM_INVALID,
         "the tiling key must be one that a TILING_KEY_IS of the kernel names, got ", now.tiling_key);
   run_checked(
-      kernel.name, host_memory, now, *shape, [&] { arguments.pass_to(kernel.on_cube); },
+      kernel.name, host_memory, now, *shape, kernel.lacks_auto_sync == 0, [&] { arguments.pass_to(kernel.on_cube); },
       [&] { arguments.pass_to(kernel.on_vector); });
 }
 
@@ -149,7 +150,7 @@ int32_t run_for_debugging(int64_t blocks, bool built_by_opapi_cc, void (*call)(c
       kernel();
     } else {
       runtime::environment();  // Without aclInit, nothing has read OPAPI_CHECK yet.
-      run_checked("of ICPU_RUN_KF", HostMemory::kWritable, now, shape_of(debug_mode), kernel, kernel);
+      run_checked("of ICPU_RUN_KF", HostMemory::kWritable, now, shape_of(debug_mode), true, kernel, kernel);
     }
     observe::throw_findings();
   });

@@ -87,7 +87,8 @@ void select_with(const Lanes& lanes, const Operand& dst, const uint8_t* bits, in
                  const Operand& b) {
   RepeatReader if_set(lanes, a);
   RepeatReader if_clear(lanes, b);
-  const Strided to(lanes, dst, Use::kWrite);
+  const Strided to(lanes, dst);
+  if (is_watched()) note_selected(lanes, dst, bits, bits_pitch, a, b);
   for (int64_t repeat = 0; repeat < lanes.repeats(); ++repeat) {
     const ActiveLanes& active = lanes.active(repeat);
     RepeatBuffer chosen;

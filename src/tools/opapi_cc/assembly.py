@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from .errors import CompileError
 from .kernels import MIX_RULE, SHAPES, Shape, Side
+from .options import Options
 
 PLACEHOLDER = "opapi_this_kernel"
 FUNCTION = re.compile(r"\n\t\.type\t([^\s,]+), [@%]function\n(?s:.*?)\n\t\.size\t\1, ")
@@ -131,14 +132,15 @@ def plain_name(symbol: str) -> str:
     return "::".join(part for part in parts if not part.startswith("_GLOBAL__N")) or symbol
 
 
-def describe(kernel: LinkedKernel, label: str, npu_arch: int) -> str:
+def describe(kernel: LinkedKernel, label: str, options: Options) -> str:
     """A CompiledKernel of include/opapi/kernel_launch.h."""
     entries = [symbol_on(side, kernel.symbol) if kernel.runs_on(side) else "0" for side in (Side.CUBE, Side.VECTOR)]
     shapes = [*kernel.shapes_by_key.items(), (0, kernel.shape)]
     lines = [
         '\t.section .data.rel.ro,"aw"',
         "\t.balign 8",
-        f"{label}: .quad .L{label}.name, {', '.join(entries)}, {npu_arch}, {len(shapes)}, .L{label}.shapes",
+        f"{label}: .quad .L{label}.name, {', '.join(entries)}, {options.npu_arch or 0}, {len(shapes)}",
+        f"\t.quad .L{label}.shapes, {int(not options.has_auto_sync)}",
         f".L{label}.shapes:",
         *(f"\t.quad {key}, {shape.cubes}, {shape.vectors}" for key, shape in shapes),
         f'.L{label}.name: .string "{plain_name(kernel.symbol)}"',
@@ -146,7 +148,7 @@ def describe(kernel: LinkedKernel, label: str, npu_arch: int) -> str:
     return "\n".join(lines) + "\n"
 
 
-def link_stubs(host: str, devices: dict[Side, DeviceCode], npu_arch: int) -> tuple[str, list[LinkedKernel]]:
+def link_stubs(host: str, devices: dict[Side, DeviceCode], options: Options) -> tuple[str, list[LinkedKernel]]:
     """The host's assembly with a description for each stub, and the kernels that it needs."""
     kernels: list[LinkedKernel] = []
 
@@ -157,5 +159,5 @@ def link_stubs(host: str, devices: dict[Side, DeviceCode], npu_arch: int) -> tup
         return function[0].replace(PLACEHOLDER, f"opapi_kernel.{len(kernels) - 1}")
 
     linked = FUNCTION.sub(link, host).replace(f"\t.hidden\t{PLACEHOLDER}\n", "")
-    descriptions = (describe(kernel, f"opapi_kernel.{index}", npu_arch) for index, kernel in enumerate(kernels))
+    descriptions = (describe(kernel, f"opapi_kernel.{index}", options) for index, kernel in enumerate(kernels))
     return linked + "".join(descriptions), kernels

@@ -75,6 +75,7 @@ class Options:
     bundle: str | None = None  # -lib for an archive, or -r for one object, in place of a program.
     output: str | None = None
     npu_arch: int | None = None
+    has_auto_sync: bool = True
     verbose: bool = False
     shares_device_code: bool = False  # -dc
     question: str | None = None  # A flag such as --help, which is answered in place of any other work.
@@ -139,6 +140,8 @@ def sort_flag(options: Options, words: list[str], side: str | None) -> None:
         options.output = joined[len("-o") :]
     elif flag == "--npu-arch" or flag.startswith(("--npu-arch=", "--cce-aicore-arch=")):
         options.npu_arch = parse_architecture(words[-1].rpartition("=")[2])
+    elif flag.partition("=")[0] == "--cce-auto-sync":
+        options.has_auto_sync = flag != "--cce-auto-sync=off"
     elif flag.startswith("-MF"):
         options.dependency_file = joined[len("-MF") :]
     elif flag.startswith("-M"):

@@ -192,7 +192,7 @@ class Translation:
             assemblies = dict(zip(texts, pool.map(self.compile, texts, texts.values())))
         host_assembly = assemblies.pop(Side.HOST)
         devices = {side: DeviceCode(assembly) for side, assembly in assemblies.items()}
-        host_assembly, kernels = link_stubs(host_assembly, devices, self.options.npu_arch or 0)
+        host_assembly, kernels = link_stubs(host_assembly, devices, self.options)
         objects, entries = [], []
         for side, device in devices.items():
             needed = [kernel.symbol for kernel in kernels if kernel.runs_on(side)]

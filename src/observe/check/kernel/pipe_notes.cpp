@@ -48,9 +48,9 @@ void for_each_footprint(const Lanes& lanes, const Strided& view, DType dtype, Vi
   visit_repeats(last, 1);
 }
 
-// Kernels clear lanes by masking their bits, or by multiplying them with zero.
+// Kernels clear lanes by masking or setting their bits, or by multiplying them with zero.
 bool may_clear_lanes(std::string_view name, std::span<const Operand> operands) {
-  return name.starts_with("And") || (name == "Muls" && operands.back().scalar_bits == 0);
+  return name.starts_with("And") || name.starts_with("Or") || (name == "Muls" && operands.back().scalar_bits == 0);
 }
 
 void check_bursts(const Action& action, Local tensor, const Bursts& bursts) {
@@ -110,7 +110,7 @@ void note_elementwise(const char* name, const Span& span, std::span<const Operan
   }
 
   const DType result = operands[0].tensor.dtype;
-  if (std::ranges::count(is_bad, true) == 0 || size_of(result) == 0 || may_clear_lanes(name, operands)) {
+  if (std::ranges::count(is_bad, true) == 0 || result == DType::kI4 || may_clear_lanes(name, operands)) {
     return for_each_footprint(lanes, views[0], result, [&](const Footprint& written) { core.unwritten.set(written); });
   }
   for (int64_t repeat = 0; repeat < lanes.repeats(); ++repeat) {
@@ -120,7 +120,36 @@ void note_elementwise(const char* name, const Span& span, std::span<const Operan
       core.unwritten.read_lanes(action, views[index], size_of(operands[index].tensor.dtype), repeat,
                                 lanes.active(repeat), marks);
     }
-    core.unwritten.write_lanes(views[0], size_of(result), repeat, lanes.active(repeat), marks);
+    if (result == DType::kU1) {
+      core.unwritten.write_bits(views[0].at(repeat), lanes.active(repeat), marks);
+    } else {
+      core.unwritten.write_lanes(views[0], size_of(result), repeat, lanes.active(repeat), marks);
+    }
+  }
+}
+
+void note_selected(const Lanes& lanes, const Operand& dst, const uint8_t* bits, int64_t bits_pitch, const Operand& a,
+                   const Operand& b) {
+  if (lanes.repeats() == 0) return;
+  CoreWatch& core = watch();
+  const Action action = core.begin(lanes.name(), PIPE_V);
+  const int64_t width = size_of(dst.tensor.dtype);
+  const Strided to(lanes, dst);
+  const Strided if_set = a.is_scalar ? Strided() : Strided(lanes, a);
+  const Strided if_clear = b.is_scalar ? Strided() : Strided(lanes, b);
+  check_aligned(action, dst.tensor);
+  for_each_footprint(lanes, to, dst.tensor.dtype,
+                     [&](const Footprint& written) { core.touch(action, Use::kWrite, dst.tensor, written); });
+  for (int64_t repeat = 0; repeat < lanes.repeats() && width > 0; ++repeat) {
+    const ActiveLanes& active = lanes.active(repeat);
+    const uint8_t* const choices = bits + repeat * bits_pitch;
+    Mark marks[2][kRepeatBytes] = {};
+    if (!b.is_scalar) core.unwritten.read_lanes(action, if_clear, width, repeat, active, marks[0]);
+    if (!a.is_scalar) core.unwritten.read_lanes(action, if_set, width, repeat, active, marks[1]);
+    for (int64_t lane = 0; lane < active.extent; ++lane)
+      marks[0][lane] = marks[choices[lane / 8] >> lane % 8 & 1][lane];
+    core.unwritten.read_bits(action, choices, active, marks[0]);
+    core.unwritten.write_lanes(to, width, repeat, active, marks[0]);
   }
 }
 
@@ -151,6 +180,16 @@ void note_next_row() { watch().row_mark = 0; }
 void note_row_read(const char* name, const Stretch& row) {
   CoreWatch& core = watch();
   core.row_mark = std::max(core.row_mark, core.unwritten.read_whole(core.begin(name, PIPE_V), row));
+}
+
+void note_clobbered(const char* call, Local scratch, int64_t bytes, std::initializer_list<Local> results) {
+  CoreWatch& core = watch();
+  const Action action = core.begin(call, PIPE_V);
+  const Footprint space(address_of(scratch), std::clamp<int64_t>(bytes, 0, scratch.bytes));
+  std::vector<Bytes> kept;
+  for (const Local result : results) kept.push_back(Footprint(address_of(result), result.bytes).span);
+  core.touch(action, Use::kWrite, scratch, space);
+  core.unwritten.clobber(action, space.span, kept);
 }
 
 void note_moved(const char* name, const Stretch& dst, const Stretch& src) {

@@ -1,5 +1,7 @@
 // What a kernel's scalar code does: single elements, flags, queues and waits.
 #include "aicore/core/notes.h"
+#include "aicore/core/sync_notes.h"
+#include "ascendc/matmul.h"
 #include "observe/check/kernel/core_watch.h"
 
 namespace opapi::aicore {
@@ -38,7 +40,7 @@ void note_element(const char* instruction, const void* global, uint64_t bytes, U
   watch().global(action, use, {global, static_cast<int64_t>(bytes)});
 }
 
-void note_local_pointer() {
+void note_local_pointer(Local /*tensor*/) {
   watch().unwritten.give_up();
   watch().pipes.drain();
 }
@@ -53,7 +55,13 @@ void note_wait_flag(pipe_t from, pipe_t to, int32_t event) {
   if (from != to) watch().pipes.wait_flag(watch().begin("WaitFlag", to), from, to, event);
 }
 
-void note_barrier() { watch().pipes.drain(); }
+void note_barrier(pipe_t pipe) {
+  if (pipe == PIPE_ALL) watch().pipes.drain();
+}
+void note_events_freed(const AscendC::TBufType* /*buffers*/, uint32_t /*count*/) { watch().pipes.drain(); }
+void note_uncached(const char* /*instruction*/, const void* /*global*/, uint64_t /*bytes*/, Use /*use*/) {}
+void note_cache_cleaned(const void* /*global*/, bool /*is_entire*/) {}
+
 void note_vector_result() { watch().pipes.order(PIPE_V, PIPE_S); }
 void note_unit_flag(pipe_t from, pipe_t to) { watch().pipes.order(from, to); }
 
@@ -82,3 +90,11 @@ void note_buffers_released() {
 }
 
 }  // namespace opapi::aicore
+
+namespace opapi::cube {
+
+void note_async_call_begins() {}
+void note_async_call_ends() {}
+void note_async_calls_awaited() {}
+
+}  // namespace opapi::cube

@@ -23,7 +23,7 @@ void Unwritten::reset(const aicore::Core& core) {
               reinterpret_cast<uintptr_t>(last.data + last.bytes)};
   marks_.clear();
   marks_.reserve(buffers_.size());
-  readers_.clear();
+  origins_.clear();
 }
 
 std::span<Mark> Unwritten::marks_of(Bytes bytes) {
@@ -36,9 +36,10 @@ std::span<Mark> Unwritten::marks_of(const uint8_t* address, int64_t bytes) {
   return marks_of({reinterpret_cast<uintptr_t>(address), reinterpret_cast<uintptr_t>(address + bytes)});
 }
 
-Mark Unwritten::mark_of(const Action& reader) {
-  const auto index = std::ranges::find(readers_, reader.site, &Action::site) - readers_.begin();
-  if (index == std::ssize(readers_) && index + 1 < kNeverRead) readers_.push_back(reader);
+Mark Unwritten::mark_of(const Action& reader, bool clobbers) {
+  const auto is_same = [&](const Origin& origin) { return origin.action.site == reader.site; };
+  const auto index = std::ranges::find_if(origins_, is_same) - origins_.begin();
+  if (index == std::ssize(origins_) && index + 1 < kNeverRead) origins_.push_back({reader, clobbers});
   return static_cast<Mark>(index + 1);
 }
 
@@ -59,6 +60,16 @@ void Unwritten::set(const Footprint& footprint, Mark mark) {
   const std::span<Mark> marks = marks_of(footprint.span);
   if (marks.empty()) return;
   footprint.for_each_run([&](Bytes run) { std::memset(&marks[run.begin - footprint.span.begin], mark, run.size()); });
+}
+
+void Unwritten::clobber(const Action& action, Bytes bytes, std::span<const Bytes> kept) {
+  const std::span<Mark> marks = marks_of(bytes);
+  if (marks.empty()) return;
+  if (kept.empty()) return void(std::ranges::fill(marks, mark_of(action, true)));
+  const Bytes inside = bytes & kept.front();
+  if (inside.size() == 0) return clobber(action, bytes, kept.subspan(1));
+  clobber(action, {bytes.begin, inside.begin}, kept.subspan(1));
+  clobber(action, {inside.end, bytes.end}, kept.subspan(1));
 }
 
 void Unwritten::copy(const Action& action, const uint8_t* dst, const uint8_t* src, int64_t bytes) {
@@ -101,6 +112,20 @@ void Unwritten::write_lanes(const aicore::Strided& view, int64_t width, int64_t 
   }
 }
 
+void Unwritten::write_bits(const uint8_t* bits, const aicore::ActiveLanes& active, std::span<const Mark> marks) {
+  const std::span<Mark> bytes = marks_of(bits, (active.extent + 7) / 8);
+  for (size_t byte = 0; byte < bytes.size(); ++byte) bytes[byte] = std::ranges::min(marks.subspan(byte * 8, 8));
+}
+
+void Unwritten::read_bits(const Action& action, const uint8_t* bits, const aicore::ActiveLanes& active,
+                          std::span<Mark> marks) {
+  const std::span<const Mark> bytes = marks_of(bits, (active.extent + 7) / 8);
+  for (size_t byte = 0; byte < bytes.size(); ++byte) {
+    if (bytes[byte] == 0) continue;
+    std::ranges::fill(marks.subspan(byte * 8, 8), bytes[byte] == kNeverRead ? mark_of(action) : bytes[byte]);
+  }
+}
+
 void Unwritten::check_result(const Action& action, Bytes bytes, int64_t unit) {
   const std::span<const Mark> marks = marks_of(bytes);
   if (are_zero(marks)) return;
@@ -116,10 +141,11 @@ void Unwritten::check_whole(const Action& action, const Footprint& footprint) {
 }
 
 void Unwritten::report(const Action& action, Bytes bytes, Mark mark) const {
-  const Action& reader = mark == kNeverRead ? action : readers_[mark - 1];
+  const Action& reader = mark == kNeverRead ? action : origins_[mark - 1].action;
   found("unwritten local memory reaches a result", action, reader, [&] {
     const std::string read = concat(action, " reads ", local_text(bytes));
     if (mark == kNeverRead) return concat(read, ", which nothing wrote");
+    if (origins_[mark - 1].clobbers) return concat(read, ", which come from the temporary space of ", reader);
     return concat(read, ", which come from unwritten memory that ", reader, " read");
   });
 }
