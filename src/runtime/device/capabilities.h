@@ -15,6 +15,9 @@ struct Capabilities {
     bool has_wide_copy_fields;      // For the counts and strides of DataCopy.
     bool scales_int32_to_half;      // Cast multiplies by the value of SetDeqScale.
     bool sums_counts_in_order;      // ReduceSum of a count keeps a running total, not a tree.
+    bool has_vector_registers;      // Instructions are loops over them, and the maths library needs no scratch.
+    bool estimates_reciprocals;     // Reciprocal and Rsqrt look up 8 bits in a table.
+    int64_t borrowed_ub_bytes;      // At the end of UB, which Select and a few others overwrite.
   } core;
 
   struct Cube {

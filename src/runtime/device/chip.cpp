@@ -14,7 +14,7 @@ namespace opapi {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Core, has_separate_cube_cores, has_fixpipe, vector_only_cores,
                                    reserved_buffer_bytes, has_wide_copy_fields, scales_int32_to_half,
-                                   sums_counts_in_order)
+                                   sums_counts_in_order, has_vector_registers, estimates_reciprocals, borrowed_ub_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Cube, multiplies_fp32, hf32_mantissa_bits, keeps_l0a_in_nz,
                                    fills_whole_fractals, bias_table_unit_bytes, fixpipe_buffer_unit_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Memory, pads_allocations, has_hbm, registers_host_memory,
