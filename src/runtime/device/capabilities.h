@@ -64,6 +64,10 @@ struct Capabilities {
 
   // What CANN's operators accept and do, by family.
 
+  struct Activation {
+    bool silu_gradient_promotes;  // It also broadcasts.
+  } activation;
+
   struct Attention {
     int64_t prompt_head_size_unit;
     int64_t rotary_max_depth;
@@ -74,6 +78,8 @@ struct Capabilities {
   struct Conv {
     bool has_wide_windows;
     bool limits_forward_kernel;
+    bool takes_other_formats;  // NDHWC, and FRACTAL_Z for a 2-D weight.
+    bool gradients_keep_dtypes;
   } conv;
 
   struct Foreach {
@@ -85,7 +91,8 @@ struct Capabilities {
   struct Formats {
     bool has_format_cast;
     bool casts_to_convolution_formats;
-    bool names_c0_in_nz_format;  // For narrow elements that are packed in 32 bits.
+    bool names_c0_in_nz_format;    // For narrow elements that are packed in 32 bits.
+    bool packs_batches_of_floats;  // TransMatmulWeight.
   } formats;
 
   struct Index {
@@ -96,10 +103,12 @@ struct Capabilities {
     bool bag_sizes_follow_offsets;  // bagSize has an element for the last offset too.
     bool bag_indexes_only_maxima;   // maxIndices is empty in the other modes.
     bool bag_ignores_unused_weights;
+    bool scatter_takes_mixed_ranks;  // 0 and 1.
   } index;
 
   struct Loss {
     int64_t ctc_alpha_unit;  // The last dim of logAlpha is a multiple of this.
+    bool ctc_limits_halves;
   } loss;
 
   struct Math {
@@ -119,12 +128,15 @@ struct Capabilities {
     bool weight_quant_takes_batches;
     bool weight_quant_takes_column_tables;
     bool weight_quant_limits_sizes;
+    bool takes_fp32_result_mode;  // cubeMathType -1.
   } matmul;
 
   struct Pooling {
     bool max_takes_dilation;
     bool max_takes_channels_last;
     bool limits_divisor;
+    bool limits_planes;                // Of the operators that index them, to 2^31 - 1 elements.
+    bool adaptive_takes_empty_planes;  // In 2-D. Or else the 3-D means take an empty batch.
   } pooling;
 
   struct Random {
@@ -145,6 +157,9 @@ struct Capabilities {
     bool batch_norm_saves_variance;  // Under the name saveInvstd.
     bool group_norm_takes_float_statistics;
     bool rms_norm_takes_float_gamma;
+    bool layer_norm_keeps_statistics_dims;
+    bool group_norm_limits_channels;
+    bool group_norm_silu_is_flexible;  // It takes empty batches, and statistics in fp32.
   } rowwise;
 
   struct Sort {

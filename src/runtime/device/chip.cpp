@@ -24,33 +24,37 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Streams, most_streams, most_eve
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Threads, per_warp, per_core, most_blocks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Promotion, ranks_scalars_by_kind, compares_scalars_in_half,
                                    clamps_in_promoted_dtype)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Activation, silu_gradient_promotes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Attention, prompt_head_size_unit, rotary_max_depth, rotary_last_mode,
                                    rotary_interleaves_any_broadcast)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Conv, has_wide_windows, limits_forward_kernel)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Conv, has_wide_windows, limits_forward_kernel, takes_other_formats,
+                                   gradients_keep_dtypes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Foreach, takes_wide_factors, limits_lists, norm_takes_any_order)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Formats, has_format_cast, casts_to_convolution_formats,
-                                   names_c0_in_nz_format)
+                                   names_c0_in_nz_format, packs_batches_of_floats)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Index, gather_takes_any_dim, nonzero_takes_long_dims,
                                    scatter_reduce_has_all_modes, bag_takes_index_matrix, bag_sizes_follow_offsets,
-                                   bag_indexes_only_maxima, bag_ignores_unused_weights)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Loss, ctc_alpha_unit)
+                                   bag_indexes_only_maxima, bag_ignores_unused_weights, scatter_takes_mixed_ranks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Loss, ctc_alpha_unit, ctc_limits_halves)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Math, has_cross_v2, cross_takes_integers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Matmul, limits_permuted_products, has_narrow_int4_fractals,
                                    quant_takes_long_rows, quant_takes_long_int8_rows, quant_takes_empty_operands,
                                    quant_takes_bias_row, quant_needs_transposed_nz, quant_needs_whole_blocks,
                                    weight_quant_takes_batches, weight_quant_takes_column_tables,
-                                   weight_quant_limits_sizes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Pooling, max_takes_dilation, max_takes_channels_last, limits_divisor)
+                                   weight_quant_limits_sizes, takes_fp32_result_mode)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Pooling, max_takes_dilation, max_takes_channels_last, limits_divisor,
+                                   limits_planes, adaptive_takes_empty_planes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Random, offset_unit, limits_uniform_span, limits_permutations)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Resample, takes_channels_last, limits_shrinking,
                                    bilinear_gradient_may_narrow)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Rowwise, min_row_bytes, batch_norm_takes_channels_last,
                                    batch_norm_saves_variance, group_norm_takes_float_statistics,
-                                   rms_norm_takes_float_gamma)
+                                   rms_norm_takes_float_gamma, layer_norm_keeps_statistics_dims,
+                                   group_norm_limits_channels, group_norm_silu_is_flexible)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Sort, takes_single_bfloat16)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities, core, cube, memory, streams, threads, promotion, attention, conv,
-                                   foreach, formats, index, loss, math, matmul, pooling, random, resample, rowwise,
-                                   sort)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities, core, cube, memory, streams, threads, promotion, activation, attention,
+                                   conv, foreach, formats, index, loss, math, matmul, pooling, random, resample,
+                                   rowwise, sort)
 
 namespace {
 
