@@ -11,6 +11,7 @@ Usage: ./build.sh COMMAND [ARGUMENTS]
   conformance [...]  compare values with PyTorch's; arguments go to pytest, such as -k Add
   conformance --watched [...]      compare bits with and without the checker watching the built-in kernels
   conformance --atk FOLDER [...]   the same on upstream's atk_*.json case lists
+  torch [...]        build the wheel, and test it with torch_npu on two chips; arguments go to pytest
   bench [...]        compare speed with PyTorch's; see bench --help
   table              rewrite docs/reference/operators.md
   lint               clang-format, clang-tidy, ruff and mypy
@@ -26,7 +27,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")"
 
 source cmake/packages.sh
 
-venv=${XDG_CACHE_HOME:-$HOME/.cache}/opapi/venv
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/opapi
+venv=$cache/venv
+export CCACHE_BASEDIR=${CCACHE_BASEDIR:-$PWD} # The wheel's build folder then reuses the objects of build/.
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 need_python_packages() {
@@ -43,10 +46,43 @@ need_pytorch() {
   torch_dir=$("$venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/torch
 }
 
+# torch_npu refuses PyPI's build of PyTorch, which is for CUDA.
+need_torch_npu() {
+  local conda
+  if [[ ! -d $cache/torch-npu/conda-meta ]]; then
+    conda=$(type -P micromamba mamba conda | head -n 1) || true
+    [[ $conda ]] || { echo "A CPU build of PyTorch comes from conda-forge: install micromamba first." >&2; exit 1; }
+    "$conda" create --yes --quiet --prefix "$cache/torch-npu" -c conda-forge python=3.11 pip pytorch-cpu=2.13.0
+  fi
+  "$cache/torch-npu/bin/pip" install --quiet --disable-pip-version-check -r tests/torch/requirements.txt
+}
+
+need_build_tools() {
+  need g++ cmake ninja ccache pkg-config python3 find certificates hwy Boost spdlog nlohmann_json Eigen3 GTest
+}
+
+# As users do it: pip install into a new environment, which is away from the sources.
+test_with_torch_npu() {
+  local options=(-C build-dir=build-wheel -C "cmake.define.OPAPI_WERROR=${OPAPI_WERROR:-OFF}") soc
+  need_build_tools
+  need_torch_npu
+  ! have ccache || options+=(-C cmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache)
+  fresh=$(mktemp -d)
+  trap 'rm -rf "$fresh"' EXIT
+  "$cache/torch-npu/bin/python" -m venv --system-site-packages --without-pip "$fresh"
+  export PATH=$fresh/bin:$PATH
+  CMAKE_BUILD_PARALLEL_LEVEL=$jobs python -m pip install --quiet --disable-pip-version-check "${options[@]}" .
+  (cd "$fresh" && bash "$OLDPWD/tests/install/wheel.sh" "$OLDPWD")
+  for soc in Ascend910B3 Ascend950; do
+    opapi run --soc $soc --devices 2 -- python -m pytest tests/torch --quiet --tb=short "$@"
+  done
+  opapi run --check -- python -m pytest tests/torch/test_models.py --quiet --tb=short
+}
+
 # configure FOLDER [CMake option...]
 configure() {
   local options=(--log-level=NOTICE -DBUILD_TESTING=ON)
-  need g++ cmake ninja ccache pkg-config python3 find certificates hwy Boost spdlog nlohmann_json Eigen3 GTest
+  need_build_tools
   have ninja || need make
   if [[ ! -f $1/CMakeCache.txt ]]; then
     ! have ninja || options+=(-G Ninja)
@@ -123,6 +159,9 @@ case $command in
     else
       "$venv/bin/python" -m pytest tests/conformance --quiet --tb=short --prefix=build/prefix "$@"
     fi
+    ;;
+  torch)
+    test_with_torch_npu "$@"
     ;;
   bench)
     need_pytorch

@@ -5,7 +5,8 @@ execute_process(COMMAND ${Python3_EXECUTABLE} -B -m codegen.generate ${OPAPI_GEN
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
 file(GLOB wrappers ${OPAPI_GENERATED_DIR}/wrappers/*.cpp)
 
-opapi_sources(opapi_sources ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/op_kernel ${PROJECT_SOURCE_DIR}/src/custom)
+opapi_sources(opapi_sources ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/op_kernel ${PROJECT_SOURCE_DIR}/src/custom
+  ${PROJECT_SOURCE_DIR}/src/aclop)
 opapi_add_library(opapi ${opapi_sources} ${wrappers} ${PROJECT_SOURCE_DIR}/src/simd/dispatch.cpp)
 target_link_libraries(opapi PUBLIC nnopbase)
 add_dependencies(opapi hccl)  # torch_npu needs both in order to load.

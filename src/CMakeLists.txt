@@ -32,6 +32,6 @@ opapi_sources(nnopbase_sources executor)
 opapi_add_library(nnopbase ${nnopbase_sources})
 target_link_libraries(nnopbase PUBLIC ascendcl)
 
-opapi_sources(hccl_sources hccl)
+opapi_sources(hccl_sources collective)
 opapi_add_library(hccl ${hccl_sources})
 target_link_libraries(hccl PUBLIC ascendcl)

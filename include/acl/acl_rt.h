@@ -4,6 +4,7 @@
 
 #include "rt/callback.h"
 #include "rt/copy.h"
+#include "rt/descriptor.h"
 #include "rt/device.h"
 #include "rt/event.h"
 #include "rt/graph.h"

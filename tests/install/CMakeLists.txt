@@ -8,7 +8,7 @@ if(OPAPI_SANITIZE)
   string(APPEND environment " -fsanitize=${OPAPI_SANITIZE}")
 endif()
 
-foreach(step IN ITEMS setup link_names pkg_config cmake_package set_env headers private_headers exports
+foreach(step IN ITEMS setup link_names pkg_config cmake_package set_env command doctor headers private_headers exports
     unversioned_client lookup)
   add_test(NAME install_${step} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/check.sh ${step} ${PROJECT_BINARY_DIR})
   set(role FIXTURES_REQUIRED)

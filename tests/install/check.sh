@@ -72,6 +72,29 @@ test_set_env() {
   expect 310P3 "$(OPAPI_SOC=Ascend310P3 npu-smi info | awk 'NR == 7 { print $3 }')"
 }
 
+test_command() {
+  local opapi=$prefix/bin/opapi home status
+  home=$(realpath "$prefix")
+  expect "$home Ascend950 3 1 $PWD/a b.json \$x" "$("$opapi" run --soc Ascend950 --devices 3 --check --trace 'a b.json' -- \
+    sh -c 'echo "$ASCEND_HOME_PATH $OPAPI_SOC $OPAPI_DEVICES $OPAPI_CHECK $OPAPI_TRACE $0"' '$x')"
+  expect "$home/lib64:it's" "$(eval "$(LD_LIBRARY_PATH="it's" "$opapi" env)" && echo "$LD_LIBRARY_PATH")"
+  expect piped "$(echo piped | "$opapi" run cat)"
+  for case in '7 sh -c exit\ 7' '143 sh -c kill\ $$' '127 no-such-program' '2 --soc Ascend1 true' '2 --devices 0 true' 2; do
+    read -a words <<<"$case"
+    "$opapi" run "${words[@]:1}" 2>>errors && status=0 || status=$?
+    expect "${words[0]}" $status
+  done
+  grep -q 'OPAPI_SOC.*Ascend1' errors
+}
+
+test_doctor() {
+  mkdir -p packages/torch
+  echo 'raise ImportError' >packages/torch/__init__.py
+  echo '__version__, cuda = "2.13.0+cu130", "13.0"' >packages/torch/version.py
+  PYTHONPATH=packages "$prefix/bin/opapi" doctor >report && return 1
+  grep -q '^problem: PyTorch 2.13.0+cu130 is a CUDA build' report
+}
+
 test_headers() {
   local include=$prefix/include header name
   find "$include"/{acl,aclnn,aclnnop} -name level2 -prune -o -name '*.h' -print0 | mapfile -d '' headers
@@ -96,7 +119,8 @@ test_exports() {
   expect "" "$(grep -E '^_ZNK?5opapi(7checker|7kernels|3ops)' symbols | grep -v @OPAPI_PRIVATE)"
   # Each of the runtime's functions is both declared and exported.
   expect "$(declared_in "$prefix"/include/acl/{,rt/}*.h)" \
-    "$(exports_of libascendcl.so | sed -n 's/^\(acl.*\)@@.*/\1/p' | grep -vxFf "$absent" | sort)"
+    "$( (exports_of libascendcl.so && exports_of libopapi.so | grep -E '^aclop|Compileopt') |
+      sed -n 's/^\(acl.*\)@@.*/\1/p' | grep -vxFf "$absent" | sort)"
 }
 
 # A program that was linked with libraries that have no version, such as CANN's, asks for their plain names.

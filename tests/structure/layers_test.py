@@ -19,10 +19,11 @@ MAY_INCLUDE = {
     "src/observe": "src/base src/runtime src/aicore",
     "src/executor": "src/base src/runtime src/aicore src/aicpu",
     "src/absent": "src/base src/runtime",
-    "src/hccl": "src/base src/runtime",
+    "src/collective": "src/base src/runtime",
     "src/tools": "src/base src/runtime",
     "op_kernel": "src/base src/simd src/runtime src/aicore src/aicpu src/executor",
     "op_host": "src/base src/simd src/runtime src/aicore src/executor op_kernel",
+    "src/aclop": "src/base src/runtime src/executor op_host",
     "src/custom": "src/base src/runtime src/executor op_host",
 }
 
