@@ -114,7 +114,7 @@ exports_of() {
 
 test_exports() {
   exports_of lib{ascendcl,nnopbase,opapi,hccl}.so | grep -vwFf "$absent" >symbols
-  expect "" "$(grep -vE '^(acl|Hccl).*@OPAPI_0$|^_Z(T[ISV])?NK?(5opapi|7AscendC|4l0op|16platform_ascendc)' symbols)"
+  expect "" "$(grep -vE '^([aA]cl|Hccl).*@OPAPI_0$|^_Z(T[ISV])?NK?(5opapi|7AscendC|4l0op|16platform_ascendc)' symbols)"
   expect "" "$(grep -E 'hwy|spdlog|3fmt|nlohmann|5boost|Eigen|N_AVX|N_SCALAR|N_NEON' symbols)"
   expect "" "$(grep -E '^_ZNK?5opapi(7checker|7kernels|3ops)' symbols | grep -v @OPAPI_PRIVATE)"
   # Each of the runtime's functions is both declared and exported.
