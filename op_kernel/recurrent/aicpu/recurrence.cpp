@@ -1,0 +1,119 @@
+#include "op_kernel/recurrent/aicpu/recurrence.h"
+
+#include "op_kernel/common/iteration.h"
+#include "opapi/arithmetic.h"
+#include "simd/gemm/cube_unit.h"
+
+namespace opapi::kernels {
+namespace {
+
+using enum RecurrenceTiling::Slot;
+
+constexpr int64_t kMostRows = 48;  // Their gates should stay in the host's second cache, beside the weights.
+constexpr float kZero = 0;
+constexpr simd::Source kZeros{&kZero, DType::kF32, true};
+
+// The operands of one step, from some row on.
+class Step {
+ public:
+  Step(uint8_t* const* arguments, const RecurrenceTiling& tiling, int64_t step, int64_t first_row)
+      : arguments_(arguments), tiling_(tiling), step_(step), first_row_(first_row) {}
+
+  void run(int64_t rows) const {
+    const auto* limit = reinterpret_cast<const int64_t*>(address(kBatchSizes));
+    const int64_t active = limit != nullptr ? std::clamp(*limit, first_row_, first_row_ + rows) - first_row_ : rows;
+    if (active > 0) tiling_.is_gradient ? retrace(active) : advance(active);
+    if (active < rows) Step(arguments_, tiling_, step_, first_row_ + active).rest(rows - active);
+  }
+
+ private:
+  uint8_t* address(int slot) const {
+    const RecurrenceTiling::Layout& layout = tiling_.layouts[slot];
+    return arguments_[slot] != nullptr ? arguments_[slot] + step_ * layout.step + first_row_ * layout.row : nullptr;
+  }
+  simd::FloatRows floats(int slot) const {
+    return {reinterpret_cast<float*>(address(slot)), tiling_.layouts[slot].row / size_of(DType::kF32)};
+  }
+  simd::Dest dest(int slot) const {
+    return {address(slot), tiling_.layouts[slot].dtype, false, tiling_.layouts[slot].row};
+  }
+  simd::Source source(int slot) const {
+    return {address(slot), tiling_.layouts[slot].dtype, false, tiling_.layouts[slot].row};
+  }
+  simd::CellState state(int64_t rows) const {
+    return {tiling_.kind,         {tiling_.hidden, rows}, floats(kInputGates),
+            floats(kHiddenGates), floats(kHidden),        floats(kCell)};
+  }
+
+  void multiply(simd::FloatRows sums, simd::FloatRows left, int64_t rows) const {
+    if (arguments_[kWeights] == nullptr) return;
+    const Matrix& weights = tiling_.weights;
+    simd::multiply({sums.data, sums.pitch}, {left.data, left.pitch},
+                   simd::packed_right(floats(kWeights).data, weights, simd::Precision::kFloat),
+                   {rows, weights.cols.size, weights.rows.size, tiling_.is_gradient});
+  }
+
+  void advance(int64_t rows) const {
+    multiply(floats(kHiddenGates), floats(kHidden), rows);
+    simd::Trace<simd::Dest> trace;
+    for (int kept = 0; kept < simd::kKeptCount; ++kept) trace[kept] = dest(kTrace + kept);
+    simd::advance_cells(state(rows), floats(kHiddenBias).data, dest(kOutput), trace);
+  }
+
+  void retrace(int64_t rows) const {
+    simd::Trace<simd::Source> trace;
+    for (int kept = 0; kept < simd::kKeptCount; ++kept) trace[kept] = source(kTrace + kept);
+    simd::retrace_cells(state(rows), source(kPrevious), source(kOutput), trace);
+    multiply(floats(kHidden), floats(kHiddenGates), rows);
+  }
+
+  // For rows whose sequences do not reach this step.
+  void rest(int64_t rows) const {
+    const auto write = [&](int slot, const simd::Source& values, int64_t cols) {
+      if (arguments_[slot] != nullptr) simd::convert(dest(slot), values, {cols, rows});
+    };
+    if (tiling_.is_gradient) {
+      for (const int slot : {kInputGates, kHiddenGates}) write(slot, kZeros, gates_of(tiling_.kind) * tiling_.hidden);
+      return;
+    }
+    write(kOutput, kZeros, tiling_.hidden);
+    for (int kept = 0; kept < simd::kKeptCount; ++kept) {
+      const bool is_state = kept == simd::kNewHidden || kept == simd::kNewCell;
+      write(kTrace + kept, is_state ? source(kept == simd::kNewHidden ? kHidden : kCell) : kZeros, tiling_.hidden);
+    }
+  }
+
+  uint8_t* const* arguments_;
+  const RecurrenceTiling& tiling_;
+  int64_t step_;
+  int64_t first_row_;
+};
+
+}  // namespace
+
+void pack_recurrent_weights(aicpu::Shard shard, uint8_t* packed, uint8_t* weights, uint8_t* layout) {
+  Matrix matrix = *reinterpret_cast<const Matrix*>(layout);
+  matrix.data = weights;
+  auto* const words = reinterpret_cast<float*>(packed);
+  const int64_t panel_stride = simd::packed_right(words, matrix, simd::Precision::kFloat).panel_stride;
+  const Range panels = share_of(ceil_div(matrix.cols.size, kFractalSide), shard.index, shard.count);
+  const int64_t first = panels.begin * kFractalSide;
+  const int64_t cols = std::min(panels.end * kFractalSide, matrix.cols.size) - first;
+  simd::pack_right(words + panels.begin * panel_stride, matrix.tile(0, first, matrix.rows.size, cols),
+                   simd::Precision::kFloat);
+}
+
+void recurrence(uint8_t* const* arguments, const aicpu::Shard* shard) {
+  const auto& tiling = *reinterpret_cast<const RecurrenceTiling*>(arguments[kSlots]);
+  const Range share = share_of(tiling.batch, shard->index, shard->count);
+  const int64_t groups = ceil_div(share.end - share.begin, kMostRows);
+  for (int64_t group = 0; group < groups; ++group) {
+    const Range rows = share_of(share.end - share.begin, group, groups);
+    for (int64_t done = 0; done < tiling.steps; ++done) {
+      const int64_t step = tiling.from_last ? tiling.steps - 1 - done : done;
+      Step(arguments, tiling, step, share.begin + rows.begin).run(rows.end - rows.begin);
+    }
+  }
+}
+
+}  // namespace opapi::kernels
