@@ -70,6 +70,9 @@ struct Capabilities {
 
   struct Attention {
     int64_t prompt_head_size_unit;
+    int64_t prompt_block_size_unit;
+    bool draws_dropout;
+    bool rotary_pair_takes_any_shape;
     int64_t rotary_max_depth;
     int64_t rotary_last_mode;
     bool rotary_interleaves_any_broadcast;

@@ -25,7 +25,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Threads, per_warp, per_core, mo
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Promotion, ranks_scalars_by_kind, compares_scalars_in_half,
                                    clamps_in_promoted_dtype)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Activation, silu_gradient_promotes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Attention, prompt_head_size_unit, rotary_max_depth, rotary_last_mode,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Attention, prompt_head_size_unit, prompt_block_size_unit,
+                                   draws_dropout, rotary_pair_takes_any_shape, rotary_max_depth, rotary_last_mode,
                                    rotary_interleaves_any_broadcast)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Conv, has_wide_windows, limits_forward_kernel, takes_other_formats,
                                    gradients_keep_dtypes)
