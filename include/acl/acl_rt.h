@@ -2,6 +2,8 @@
 #ifndef OPAPI_ACL_RT_H
 #define OPAPI_ACL_RT_H
 
+#include "acl_rt_allocator.h"
+#include "acl_rt_memory_soma.h"
 #include "rt/callback.h"
 #include "rt/copy.h"
 #include "rt/descriptor.h"

@@ -86,7 +86,7 @@ void require_device_memory(const Buffer& buffer) {
   check(address != nullptr, ACLNN_ERR_PARAM_NULLPTR, buffer.name, " needs ", buffer.bytes,
         " bytes of device memory, got a null address");
   const runtime::Allocation allocation = runtime::find_allocation(address);
-  if (allocation.kind != runtime::MemoryKind::kDevice) [[unlikely]] {
+  if (!runtime::device_reaches(allocation.kind)) [[unlikely]] {
     const char* what = allocation.kind == runtime::MemoryKind::kFreed        ? "was freed"
                        : allocation.kind == runtime::MemoryKind::kPinnedHost ? "is pinned host memory"
                                                                              : "is host memory or was freed";

@@ -92,7 +92,8 @@ class Checker final : public Observer {
   void allocated(Bytes bytes, Origin origin) override {
     const std::lock_guard lock(lock_);
     written_.track(bytes);
-    if (origin == Origin::kOwnPagesWithContents) written_.mark(bytes);
+    if (origin == Origin::kOwnPagesWithContents || origin == Origin::kWrittenUnseen) written_.mark(bytes);
+    if (origin == Origin::kWrittenUnseen) return fence_.remove(bytes);
     if (origin == Origin::kSharedPages || fence_.is_full()) {
       unfenced_[bytes.begin] = bytes;
     } else {

@@ -7,6 +7,7 @@
 #include "base/process_lock.h"
 #include "runtime/arguments.h"
 #include "runtime/config/environment.h"
+#include "runtime/memory/memory.h"
 #include "runtime/stream/stream_state.h"
 
 namespace opapi::runtime {
@@ -56,6 +57,7 @@ void reset_device(int32_t device, bool force) {
   drain_streams(entry.context->handle, force);  // Its callbacks still need the context.
   lock.lock();
   entry.context->active = entry.uses > 0;
+  if (entry.uses == 0) note_device_reset(device);
 }
 
 [[gnu::noinline]] const Context& missing_context() {

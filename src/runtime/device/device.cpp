@@ -1,4 +1,4 @@
-// What a program can ask about the devices, and access between them.
+// What a program can ask about the devices.
 #include <array>
 
 #include "runtime/arguments.h"
@@ -24,12 +24,6 @@ int64_t attribute(aclrtDevAttr attr) {
     case ACL_DEV_ATTR_NPU_ARCH: return part.npu_arch;
   }
   fail(ACL_ERROR_INVALID_PARAM, "attr must be an aclrtDevAttr, got ", static_cast<int>(attr));
-}
-
-// The devices share the host's memory, so access between them is always on.
-void check_peer(int32_t peer) {
-  check_device(peer, "peerDeviceId");
-  current_context();
 }
 
 }  // namespace
@@ -59,25 +53,6 @@ aclError aclGetDeviceCapability(uint32_t deviceId, aclDeviceInfo deviceInfo, int
     check_range(deviceInfo, ACL_DEVICE_INFO_AI_CORE_NUM, ACL_DEVICE_INFO_L2_SIZE, "deviceInfo");
     deref(value, "value") = attribute(kAttributes[deviceInfo]);
   });
-}
-
-aclError aclrtDeviceCanAccessPeer(int32_t* canAccessPeer, int32_t deviceId, int32_t peerDeviceId) {
-  return acl_call(__func__, [&] {
-    check_device(deviceId, "deviceId");
-    check_device(peerDeviceId, "peerDeviceId");
-    deref(canAccessPeer, "canAccessPeer") = deviceId != peerDeviceId ? 1 : 0;
-  });
-}
-
-aclError aclrtDeviceEnablePeerAccess(int32_t peerDeviceId, uint32_t flags) {
-  return acl_call(__func__, [&] {
-    check_range(flags, 0, 0, "flags");
-    check_peer(peerDeviceId);
-  });
-}
-
-aclError aclrtDeviceDisablePeerAccess(int32_t peerDeviceId) {
-  return acl_call(__func__, [&] { check_peer(peerDeviceId); });
 }
 
 // Kernels pass this address to SetSyncBaseAddr. The emulator keeps the flags of its cores elsewhere.

@@ -64,7 +64,9 @@ Region& add_region(const Allocation& allocation) {
 }
 
 void remove_region(Region& region) {
-  regions().by_begin.erase(region.allocation().begin);
+  // A program that frees host memory while it is registered may get the same address from the heap.
+  const auto entry = regions().by_begin.find(region.allocation().begin);
+  if (entry != regions().by_begin.end() && entry->second == &region) regions().by_begin.erase(entry);
   region.write({});
   region.block = nullptr;
   regions().spare.push_back(&region);
@@ -81,6 +83,10 @@ Region* region_at(uintptr_t address) {
   if (!holds(region->allocation(), address)) return nullptr;
   hint.store(region, std::memory_order_release);
   return region;
+}
+
+bool has_region_in(uintptr_t begin, uintptr_t end) {
+  return region_at(begin) != nullptr || regions().by_begin.lower_bound(begin) != regions().by_begin.lower_bound(end);
 }
 
 void advance_memory_epoch() { epoch.store(epoch.load(std::memory_order_relaxed) + 1, std::memory_order_release); }

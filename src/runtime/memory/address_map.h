@@ -28,9 +28,11 @@ class Region {
   }
   void write(const Allocation& allocation);
 
-  void* block = nullptr;   // The host memory under it; null for virtual memory.
-  bool own_pages = false;  // For the checker, which closes them to the host.
-  uint64_t freed_at = 0;   // Orders the freed blocks.
+  void* block = nullptr;       // The heap's pages under it; null for memory from elsewhere.
+  bool is_lent = false;        // It may be exported, registered or in a pool, which a free must end.
+  uint32_t resets_before = 0;  // Of its device, when it was handed out.
+  bool own_pages = false;      // For the checker, which closes them to the host.
+  uint64_t freed_at = 0;       // Orders the freed blocks.
 
  private:
   std::atomic<uint32_t> version_{0};  // Odd during a write.
@@ -47,6 +49,7 @@ ProcessLock& memory_lock();
 Region& add_region(const Allocation& allocation);
 void remove_region(Region& region);
 Region* region_at(uintptr_t address);
+bool has_region_in(uintptr_t begin, uintptr_t end);
 void advance_memory_epoch();
 
 }  // namespace opapi::runtime

@@ -1,13 +1,15 @@
 #include "runtime/memory/heap.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <utility>
+#include <vector>
 
 #include "acl/acl_base.h"
 #include "base/error.h"
@@ -15,16 +17,28 @@
 #include "runtime/config/environment.h"
 #include "runtime/config/host_limits.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, bytes)
+#define ASAN_UNPOISON_MEMORY_REGION(address, bytes)
+#endif
+
 namespace opapi::runtime {
 namespace {
 
 constexpr uint64_t kAlignment = 128;  // CANN promises 64, but ggml counts on 128.
-constexpr uint64_t kLargestHostPage = 64 << 10;
 
 // Large blocks start at different offsets in their first huge page, so that tensors of one size use different cache
 // sets, and a store to one does not look like the next load from another.
 constexpr uint64_t kStaggerStep = 9472;
 constexpr uint64_t kStaggerSteps = 16;
+constexpr uint64_t kSmallStaggerStep = 128;
+
+constexpr uint64_t kArenaBytes = 32 << 20;
+// Clearing a block up to this size is cheaper than giving its pages back and faulting them in again.
+constexpr uint64_t kMostBytesToClear = 64 << 10;
+constexpr size_t kClasses = 4 * 48;  // They reach past any host's memory.
 
 constexpr uint64_t kMaxCachedBytes = 512 << 20;
 constexpr size_t kMaxCachedBlocks = 4096;
@@ -52,12 +66,52 @@ struct SizeClass {
 
   bool large() const { return capacity >= kHugePageBytes; }
   uint64_t mapped_bytes() const { return round_up(capacity + kStaggerStep * kStaggerSteps, kLargestHostPage); }
+  uint64_t arena_bytes() const { return round_up(capacity + kSmallStaggerStep * kStaggerSteps, getpagesize()); }
 
   uint64_t capacity;
   size_t index;
 };
 
 SizeClass class_of(const Region& region) { return SizeClass(region.allocation().usable); }
+
+void mark_freed(Region& region) {
+  Allocation freed = region.allocation();
+  freed.kind = MemoryKind::kFreed;
+  region.write(freed);
+  advance_memory_epoch();
+}
+
+// Whole pages for the small blocks. No two blocks share a page, so each can be shared with another process on its own.
+class Arenas {
+ public:
+  // They hold zeros, as a driver's fresh pages do: programs that fill only a part of a buffer get by on that.
+  void* take(SizeClass size) {
+    const uint64_t bytes = size.arena_bytes();
+    if (std::vector<void*>& spare = spare_[size.index]; !spare.empty()) {
+      void* pages = spare.back();
+      spare.pop_back();
+      ASAN_UNPOISON_MEMORY_REGION(pages, bytes);
+      return bytes <= kMostBytesToClear ? std::memset(pages, 0, bytes) : pages;
+    }
+    if (bytes > left_) {
+      next_ = static_cast<char*>(map_pages(kArenaBytes, PROT_READ | PROT_WRITE));
+      left_ = kArenaBytes;
+    }
+    left_ -= bytes;
+    return std::exchange(next_, next_ + bytes);
+  }
+
+  void give_back(void* pages, SizeClass size) {
+    if (size.arena_bytes() > kMostBytesToClear) madvise(pages, size.arena_bytes(), MADV_DONTNEED);
+    ASAN_POISON_MEMORY_REGION(pages, size.arena_bytes());
+    spare_[size.index].push_back(pages);
+  }
+
+ private:
+  std::array<std::vector<void*>, kClasses> spare_;
+  char* next_ = nullptr;
+  uint64_t left_ = 0;
+};
 
 class Heap {
  public:
@@ -71,13 +125,13 @@ class Heap {
       region.write(wanted);
       return region;
     }
-    void* block = size.large() ? map_pages(size.mapped_bytes(), PROT_READ | PROT_WRITE)
-                               : std::aligned_alloc(kAlignment, size.capacity);
-    check(block != nullptr, ACL_ERROR_RT_MEMORY_ALLOCATION, "the host has no room for ", wanted.requested, " bytes");
-    // A driver's fresh pages are zero, and programs that fill only a part of a buffer get by on that.
-    if (!size.large()) std::memset(block, 0, size.capacity);
-    wanted.begin = reinterpret_cast<uintptr_t>(block);
-    if (size.large()) wanted.begin += large_blocks_++ % kStaggerSteps * kStaggerStep;
+    void* block = size.large() ? map_pages(size.mapped_bytes(), PROT_READ | PROT_WRITE) : arenas_.take(size);
+    const uint64_t stagger = fresh_blocks_++ % kStaggerSteps * (size.large() ? kStaggerStep : kSmallStaggerStep);
+    wanted.begin = reinterpret_cast<uintptr_t>(block) + stagger;
+    if (!size.large()) {
+      ASAN_POISON_MEMORY_REGION(block, size.arena_bytes());
+      ASAN_UNPOISON_MEMORY_REGION(static_cast<char*>(block) + stagger, size.capacity);
+    }
     Region& region = add_region(wanted);
     region.block = block;
     region.own_pages = false;
@@ -85,11 +139,7 @@ class Heap {
   }
 
   void give_back(Region& region, bool may_be_in_use) {
-    Allocation freed = region.allocation();
-    freed.kind = MemoryKind::kFreed;
-    region.write(freed);
-    advance_memory_epoch();
-
+    mark_freed(region);
     if (may_be_in_use) {
       parked_.push_back(&region);
       parked_bytes_ += class_of(region).capacity;
@@ -104,9 +154,24 @@ class Heap {
     }
   }
 
+  void retire(Region& region, void* pages, uint64_t bytes) {
+    emptied_.push_back({&region, pages, bytes});
+    if (emptied_.size() <= kMaxEmptiedBlocks) return;
+    const Emptied oldest = emptied_.front();
+    emptied_.pop_front();
+    munmap(oldest.pages, oldest.bytes);
+    remove_region(*oldest.region);
+  }
+
   uint64_t cached_bytes() const { return cached_bytes_; }
 
  private:
+  struct Emptied {
+    Region* region;
+    void* pages;
+    uint64_t bytes;
+  };
+
   void cache(Region& region) {
     const SizeClass size = class_of(region);
     if (size.capacity > kMaxCachedBytes || region.own_pages) return evict(region);
@@ -133,25 +198,21 @@ class Heap {
 
   void evict(Region& region) {
     if (!class_of(region).large() && !region.own_pages) {
-      std::free(region.block);
+      arenas_.give_back(region.block, class_of(region));
       return remove_region(region);
     }
     madvise(region.block, class_of(region).mapped_bytes(), MADV_DONTNEED);
-    emptied_.push_back(&region);
-    if (emptied_.size() <= kMaxEmptiedBlocks) return;
-    Region& oldest = *emptied_.front();
-    emptied_.pop_front();
-    munmap(oldest.block, class_of(oldest).mapped_bytes());
-    remove_region(oldest);
+    retire(region, region.block, class_of(region).mapped_bytes());
   }
 
-  std::array<std::deque<Region*>, 4 * 48> cached_;  // Oldest first. The classes reach past any host's memory.
-  std::deque<Region*> emptied_;
+  Arenas arenas_;
+  std::array<std::deque<Region*>, kClasses> cached_;  // Oldest first.
+  std::deque<Emptied> emptied_;
   std::deque<Region*> parked_;
   uint64_t parked_bytes_ = 0;
   uint64_t cached_bytes_ = 0;
   size_t cached_blocks_ = 0;
-  uint64_t large_blocks_ = 0;
+  uint64_t fresh_blocks_ = 0;
 };
 
 Heap& heap() {
@@ -204,6 +265,11 @@ Region& take_pages(Allocation wanted) {
 }
 
 void give_back_block(Region& region, bool may_be_in_use) { heap().give_back(region, may_be_in_use); }
+
+void retire_pages(Region& region, void* pages, uint64_t bytes) {
+  mark_freed(region);
+  heap().retire(region, pages, bytes);
+}
 
 // The host counts only the pages of ours that were touched, but the devices have promised the others too.
 void measure_host_memory() {

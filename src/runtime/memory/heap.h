@@ -8,6 +8,7 @@
 namespace opapi::runtime {
 
 inline constexpr uint64_t kHugePageBytes = 2 << 20;
+inline constexpr uint64_t kLargestHostPage = 64 << 10;
 
 constexpr uint64_t round_up(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit * unit; }
 
@@ -25,6 +26,9 @@ Region& take_pages(Allocation wanted);
 // The region stays registered as freed until its memory is used again or forgotten. One that a running task may
 // still use is left as it is for the time being.
 void give_back_block(Region& region, bool may_be_in_use);
+
+// For a region on pages that hold nothing any more: it counts as freed for a while, and then they are unmapped.
+void retire_pages(Region& region, void* pages, uint64_t bytes);
 
 // Looks anew at what the host has left.
 void measure_host_memory();

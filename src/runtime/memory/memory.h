@@ -5,7 +5,12 @@
 
 namespace opapi::runtime {
 
-enum class MemoryKind : uint8_t { kUnknown, kFreed, kDevice, kPinnedHost };
+// The host and the device both reach the last two, at one address.
+enum class MemoryKind : uint8_t { kUnknown, kFreed, kDevice, kPinnedHost, kMappedHost, kManaged };
+
+constexpr bool device_reaches(MemoryKind kind) {
+  return kind == MemoryKind::kDevice || kind >= MemoryKind::kMappedHost;
+}
 
 // For mapped virtual memory, the whole run of adjacent mappings.
 struct Allocation {
@@ -21,5 +26,8 @@ Allocation find_allocation(const void* address);
 
 // Changes whenever memory is freed or unmapped: an earlier answer of find_allocation holds until then.
 uint64_t memory_epoch();
+
+// The device's last use has ended. The checker warns of frees that come later.
+void note_device_reset(int32_t device);
 
 }  // namespace opapi::runtime

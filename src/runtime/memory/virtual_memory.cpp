@@ -1,16 +1,13 @@
-// Reserved addresses and the physical memory that is mapped into them. A mapping is private anonymous memory, the only
-// kind that most hosts back with huge pages; its contents are put aside while it is not mapped.
+// Reserved addresses, and the physical memory that is mapped into them.
 #include <sys/mman.h>
 
-#include <cstring>
+#include <algorithm>
 #include <map>
-#include <memory>
-#include <vector>
+#include <span>
 
-#include "base/handle_table.h"
 #include "runtime/arguments.h"
 #include "runtime/device/context.h"
-#include "runtime/memory/heap.h"
+#include "runtime/memory/physical.h"
 #include "runtime/observation/observer.h"
 #include "runtime/stream/stream_state.h"
 
@@ -19,38 +16,30 @@ using namespace opapi::runtime;
 
 namespace {
 
-constexpr uint64_t kGranularity = kHugePageBytes;
 constexpr uint64_t kMaxReservedBytes = uint64_t{1} << 44U;
+constexpr int32_t kHost = -1;  // Beside the devices, as one who has access.
 
-// Lives until its handle is freed and it is unmapped. Used under memory_lock().
-struct Physical {
-  Physical(int32_t on_device, uint64_t size) : device(on_device), bytes(size) {
-    count_in_use(device, static_cast<int64_t>(bytes));
+struct Mapping {
+  // Memory that no one has access to is refused as if it were not mapped.
+  MemoryKind kind() const {
+    if (access.empty()) return MemoryKind::kFreed;
+    if (physical->is_on_device()) return MemoryKind::kDevice;
+    return access.rbegin()->first == kHost ? MemoryKind::kPinnedHost : MemoryKind::kMappedHost;
   }
-  ~Physical() { count_in_use(device, -static_cast<int64_t>(bytes)); }
-  Physical(const Physical&) = delete;
-  Physical& operator=(const Physical&) = delete;
 
-  const int32_t device;
-  const uint64_t bytes;
-  std::map<uint64_t, std::vector<char>> put_aside;  // By offset; the granules that were not all zero.
+  std::shared_ptr<Physical> physical;
+  std::map<int32_t, aclrtMemAccessFlags> access;
 };
 
+// Needs memory_lock().
 struct Space {
   std::map<uintptr_t, uintptr_t> reservations;  // Begin and end.
-  std::map<uintptr_t, std::shared_ptr<Physical>> mappings;
+  std::map<uintptr_t, Mapping> mappings;
 };
 
 Space& space() {
   static auto& only = *new Space;
   return only;
-}
-
-constinit HandleTable<std::shared_ptr<Physical>> handles(HandleKind::kPhysicalMemory, "physical memory handle");
-
-std::shared_ptr<Physical>& live_physical(aclrtDrvMemHandle handle) {
-  check_not_null(handle, "handle");
-  return handles.get(handle, ACL_ERROR_RT_INVALID_HANDLE, "handle");
 }
 
 uintptr_t address_of(const void* pointer) {
@@ -62,8 +51,8 @@ void add_run(uintptr_t begin, uintptr_t end, MemoryKind kind, int32_t device) {
   if (begin < end) add_region({begin, end - begin, end - begin, kind, device});
 }
 
-// A reservation is tiled with the longest possible runs of mapped (kDevice) and unmapped (kFreed) addresses. This gives
-// [begin, end), which lies in one run, the other kind.
+// A reservation is tiled with the longest possible runs of one kind, where kFreed is unmapped. This gives
+// [begin, end), which lies in one run, a new kind.
 void change_kind(uintptr_t begin, uintptr_t end, MemoryKind kind, int32_t device) {
   Region& host = *region_at(begin);
   const Allocation old = host.allocation();
@@ -85,71 +74,130 @@ void change_kind(uintptr_t begin, uintptr_t end, MemoryKind kind, int32_t device
   advance_memory_epoch();
 }
 
-void check_properties(const aclrtPhysicalMemProp* prop) {
-  check_not_null(prop, "prop");
-  check_range(prop->handleType, ACL_MEM_HANDLE_TYPE_NONE, ACL_MEM_HANDLE_TYPE_NONE, "prop->handleType");
-  check_range(prop->allocationType, ACL_MEM_ALLOCATION_TYPE_PINNED, ACL_MEM_ALLOCATION_TYPE_PINNED,
-              "prop->allocationType");
-  check_range(prop->memAttr, ACL_DDR_MEM, ACL_MEM_P2P_HUGE1G, "prop->memAttr");
-  check(prop->location.type == ACL_MEM_LOCATION_TYPE_DEVICE, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
-        "prop->location.type must be ACL_MEM_LOCATION_TYPE_DEVICE, got ", static_cast<int>(prop->location.type));
-  check_device(prop->location.id, "prop->location.id");
+void update_kind(uintptr_t begin, const Mapping& mapping) {
+  const MemoryKind kind = mapping.kind();
+  change_kind(begin, begin + mapping.physical->bytes(), kind,
+              kind == MemoryKind::kFreed ? 0 : mapping.physical->device());
 }
 
-void map_memory(void* pointer, size_t size, const std::shared_ptr<Physical>& physical) {
+// The end of the reservations or mappings, unless one holds `address`.
+auto reservation_holding(uintptr_t address) {
+  const auto after = space().reservations.upper_bound(address);
+  const bool holds = after != space().reservations.begin() && address < std::prev(after)->second;
+  return holds ? std::prev(after) : space().reservations.end();
+}
+
+auto mapping_holding(uintptr_t address) {
+  auto found = space().mappings.upper_bound(address);
+  if (found == space().mappings.begin()) return space().mappings.end();
+  --found;
+  return address - found->first < found->second.physical->bytes() ? found : space().mappings.end();
+}
+
+Mapping& mapping_at(const void* pointer) {
+  const auto found = space().mappings.find(address_of(pointer));
+  check(found != space().mappings.end(), ACL_ERROR_RT_PARAM_INVALID,
+        "virPtr must be an address given to aclrtMapMem, got ", pointer);
+  return found->second;
+}
+
+void check_place(const void* pointer, size_t size, const Physical& physical) {
   const uintptr_t begin = address_of(pointer);
   check(begin % kGranularity == 0, ACL_ERROR_RT_ADDR_UNALIGNED, "virPtr must be a multiple of ", kGranularity, ", got ",
         pointer);
-  check(size == physical->bytes, ACL_ERROR_RT_PARAM_INVALID, "size must be the handle's ", physical->bytes,
+  check(size == physical.bytes(), ACL_ERROR_RT_PARAM_INVALID, "size must be the handle's ", physical.bytes(),
         " bytes, got ", size);
-  const auto after = space().reservations.upper_bound(begin);
-  check(after != space().reservations.begin() && begin < std::prev(after)->second &&
-            size <= std::prev(after)->second - begin,
-        ACL_ERROR_RT_PARAM_INVALID, "virPtr and size must lie in a range from aclrtReserveMemAddress, got ", size,
-        " bytes at ", pointer);
-  const Allocation run = region_at(begin)->allocation();
-  check(run.kind == MemoryKind::kFreed && begin + size <= run.begin + run.usable, ACL_ERROR_RT_PARAM_INVALID,
-        "some of the ", size, " bytes at virPtr ", pointer, " are already mapped");
-  check(physical.use_count() == 1, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
-        "handle is already mapped, and can be at one address at a time");
-  check(mprotect(pointer, size, PROT_READ | PROT_WRITE) == 0, ACL_ERROR_RT_MEMORY_ALLOCATION,
-        "the host has no room for ", size, " bytes");
+  const auto reservation = reservation_holding(begin);
+  check(reservation != space().reservations.end() && size <= reservation->second - begin, ACL_ERROR_RT_PARAM_INVALID,
+        "virPtr and size must lie in a range from aclrtReserveMemAddress, got ", size, " bytes at ", pointer);
+  auto& mappings = space().mappings;
+  check(mapping_holding(begin) == mappings.end() && mappings.lower_bound(begin) == mappings.lower_bound(begin + size),
+        ACL_ERROR_RT_PARAM_INVALID, "some of the ", size, " bytes at virPtr ", pointer, " are already mapped");
+  const auto first = mappings.lower_bound(reservation->first);
+  if (first == mappings.lower_bound(reservation->second)) return;
+  const Physical& other = *first->second.physical;
+  check(!other.is_on_device() || !physical.is_on_device() ||
+            (other.device() == physical.device() && other.is_imported() == physical.is_imported()),
+        ACL_ERROR_RT_PARAM_INVALID, "the range that holds virPtr ", pointer,
+        " must not mix memory of two devices, nor imported memory with the process's own");
+}
 
-  for (const auto& [offset, bytes] : physical->put_aside)
-    std::memcpy(static_cast<char*>(pointer) + offset, bytes.data(), bytes.size());
-  physical->put_aside.clear();
-  space().mappings[begin] = physical;
-  change_kind(begin, begin + size, MemoryKind::kDevice, physical->device);
+void map_memory(void* pointer, size_t size, size_t offset, aclrtDrvMemHandle handle, uint64_t flags, bool accessible) {
+  check_size(size);
+  check_range(static_cast<int64_t>(offset), 0, 0, "offset");
+  check_range(static_cast<int64_t>(flags), 0, 0, "flags");
+  std::unique_lock lock(memory_lock());
+  Mapping mapping{live_physical(handle)};
+  Physical& physical = *mapping.physical;
+  check_place(pointer, size, physical);
+  if (physical.is_mapped()) {
+    physical.share(lock);
+    check_place(pointer, size, physical);  // The lock was free for a moment.
+  }
+  const observe::Origin origin = physical.is_shared()      ? observe::Origin::kWrittenUnseen
+                                 : physical.has_contents() ? observe::Origin::kOwnPagesWithContents
+                                                           : observe::Origin::kOwnPages;
+  const bool on_device = physical.is_on_device();
+  physical.map_at(static_cast<char*>(pointer));
+  if (accessible) mapping.access[on_device ? physical.device() : kHost] = ACL_RT_MEM_ACCESS_FLAGS_READWRITE;
+  const uintptr_t begin = address_of(pointer);
+  update_kind(begin, space().mappings[begin] = std::move(mapping));
+  lock.unlock();
+  if (on_device && observe::checking()) observe::observers().allocated({begin, begin + size}, origin);
 }
 
 void unmap_memory(void* pointer) {
-  const auto mapping = space().mappings.find(address_of(pointer));
-  check(mapping != space().mappings.end(), ACL_ERROR_RT_PARAM_INVALID,
-        "virPtr must be an address given to aclrtMapMem, got ", pointer);
-  Physical& physical = *mapping->second;
-  const bool has_handle = mapping->second.use_count() > 1;
-  for (uint64_t offset = 0; offset < physical.bytes; offset += kGranularity) {
-    char* granule = static_cast<char*>(pointer) + offset;
-    if (has_handle && (granule[0] != 0 || std::memcmp(granule, granule + 1, kGranularity - 1) != 0)) {
-      physical.put_aside[offset].assign(granule, granule + kGranularity);
-    }
-    madvise(granule, kGranularity, MADV_DONTNEED);
+  const uintptr_t begin = address_of(pointer);
+  settle_streams();
+  std::unique_lock lock(memory_lock());
+  const uintptr_t end = begin + mapping_at(pointer).physical->bytes();
+  if (observe::checking()) {
+    lock.unlock();
+    observe::observers().releasing({begin, end}, "aclrtUnmapMem");
+    lock.lock();
   }
-  mprotect(pointer, physical.bytes, PROT_NONE);
-  change_kind(mapping->first, mapping->first + physical.bytes, MemoryKind::kFreed, 0);
-  space().mappings.erase(mapping);
+  mapping_at(pointer).physical->unmap_from(static_cast<char*>(pointer));
+  change_kind(begin, end, MemoryKind::kFreed, 0);
+  space().mappings.erase(begin);
+}
+
+int32_t accessor_at(aclrtMemLocation location) {
+  if (location.type == ACL_MEM_LOCATION_TYPE_HOST || location.type == ACL_MEM_LOCATION_TYPE_HOST_NUMA) return kHost;
+  check(location.type == ACL_MEM_LOCATION_TYPE_DEVICE, ACL_ERROR_RT_PARAM_INVALID,
+        "a location's type must be the device or the host, got ", static_cast<int>(location.type));
+  check_device(location.id, "a location's id");
+  return static_cast<int32_t>(location.id);
+}
+
+void set_access(char* pointer, size_t size, std::span<const aclrtMemAccessDesc> changes) {
+  for (const aclrtMemAccessDesc& change : changes) {
+    accessor_at(change.location);
+    check(change.flags == ACL_RT_MEM_ACCESS_FLAGS_NONE || change.flags == ACL_RT_MEM_ACCESS_FLAGS_READ ||
+              change.flags == ACL_RT_MEM_ACCESS_FLAGS_READWRITE,
+          ACL_ERROR_RT_PARAM_INVALID, "flags must be an aclrtMemAccessFlags, got ", static_cast<int>(change.flags));
+  }
+  const std::lock_guard lock(memory_lock());
+  size_t covered = mapping_at(pointer).physical->bytes();
+  while (covered < size && space().mappings.contains(address_of(pointer) + covered)) {
+    covered += mapping_at(pointer + covered).physical->bytes();
+  }
+  check(covered == size, ACL_ERROR_RT_PARAM_INVALID, "size must cover whole mappings from virPtr on, got ", size);
+  for (size_t offset = 0; offset < size; offset += mapping_at(pointer + offset).physical->bytes()) {
+    Mapping& mapping = mapping_at(pointer + offset);
+    for (const aclrtMemAccessDesc& change : changes) mapping.access[accessor_at(change.location)] = change.flags;
+    std::erase_if(mapping.access, [](const auto& each) { return each.second == ACL_RT_MEM_ACCESS_FLAGS_NONE; });
+    update_kind(address_of(pointer + offset), mapping);
+  }
+}
+
+uint32_t type_of(const void* pointer) {
+  const auto address = reinterpret_cast<uintptr_t>(pointer);
+  if (reservation_holding(address) != space().reservations.end()) return ACL_RT_MEM_TYPE_RSVD;
+  const Region* region = region_at(address);
+  return region != nullptr && region->allocation().kind == MemoryKind::kDevice ? ACL_RT_MEM_TYPE_DEV : 0;
 }
 
 }  // namespace
-
-aclError aclrtMemGetAllocationGranularity(aclrtPhysicalMemProp* prop, aclrtMemGranularityOptions option,
-                                          size_t* granularity) {
-  return acl_call(__func__, [&] {
-    check_properties(prop);
-    check_range(option, ACL_RT_MEM_ALLOC_GRANULARITY_MINIMUM, ACL_RT_MEM_ALLOC_GRANULARITY_RECOMMENDED, "option");
-    deref(granularity, "granularity") = kGranularity;
-  });
-}
 
 aclError aclrtReserveMemAddress(void** virPtr, size_t size, size_t alignment, void* expectPtr, uint64_t flags) {
   return acl_call(__func__, [&] {
@@ -184,54 +232,67 @@ aclError aclrtReleaseMemAddress(void* virPtr) {
   });
 }
 
-aclError aclrtMallocPhysical(aclrtDrvMemHandle* handle, size_t size, const aclrtPhysicalMemProp* prop, uint64_t flags) {
-  return acl_call(__func__, [&] {
-    check_not_null(handle, "handle");
-    check_size(size);
-    check_properties(prop);
-    check_range(static_cast<int64_t>(flags), 0, 0, "flags");
-    const auto device = static_cast<int32_t>(prop->location.id);
-    const std::lock_guard lock(memory_lock());
-    check_room(device, size);
-    const auto [created, physical] = handles.create();
-    physical = std::make_shared<Physical>(device, round_up(size, kGranularity));
-    *handle = created;
-  });
-}
-
-aclError aclrtFreePhysical(aclrtDrvMemHandle handle) {
-  return acl_call(__func__, [&] {
-    const std::lock_guard lock(memory_lock());
-    live_physical(handle) = nullptr;
-    handles.destroy(handle, "it was already freed");
-  });
-}
-
 aclError aclrtMapMem(void* virPtr, size_t size, size_t offset, aclrtDrvMemHandle handle, uint64_t flags) {
-  return acl_call(__func__, [&] {
-    check_range(static_cast<int64_t>(offset), 0, 0, "offset");
-    check_range(static_cast<int64_t>(flags), 0, 0, "flags");
-    std::unique_lock lock(memory_lock());
-    const bool has_contents = !live_physical(handle)->put_aside.empty();
-    map_memory(virPtr, size, live_physical(handle));
-    lock.unlock();
-    if (!observe::checking()) return;
-    observe::observers().allocated({address_of(virPtr), address_of(virPtr) + size},
-                                   has_contents ? observe::Origin::kOwnPagesWithContents : observe::Origin::kOwnPages);
-  });
+  return acl_call(__func__, [&] { map_memory(virPtr, size, offset, handle, flags, true); });
+}
+
+aclError aclrtMemMapNoAccess(void* virPtr, size_t size, size_t offset, aclrtDrvMemHandle handle, uint64_t flags) {
+  return acl_call(__func__, [&] { map_memory(virPtr, size, offset, handle, flags, false); });
 }
 
 aclError aclrtUnmapMem(void* virPtr) {
+  return acl_call(__func__, [&] { unmap_memory(virPtr); });
+}
+
+aclError aclrtMemSetAccess(void* virPtr, size_t size, aclrtMemAccessDesc* desc, size_t count) {
+  return acl_call(__func__, [&] { set_access(static_cast<char*>(virPtr), size, {&deref(desc, "desc"), count}); });
+}
+
+aclError aclrtMemGetAccess(void* virPtr, aclrtMemLocation* location, uint64_t* flag) {
   return acl_call(__func__, [&] {
-    settle_streams();
-    std::unique_lock lock(memory_lock());
-    if (const auto mapping = space().mappings.find(address_of(virPtr));
-        observe::checking() && mapping != space().mappings.end()) {
-      const observe::Bytes bytes{mapping->first, mapping->first + mapping->second->bytes};
-      lock.unlock();
-      observe::observers().releasing(bytes, "aclrtUnmapMem");
-      lock.lock();
+    const int32_t accessor = accessor_at(deref(location, "location"));
+    const std::lock_guard lock(memory_lock());
+    const auto& access = mapping_at(virPtr).access;
+    deref(flag, "flag") = access.contains(accessor) ? access.at(accessor) : ACL_RT_MEM_ACCESS_FLAGS_NONE;
+  });
+}
+
+aclError aclrtMemRetainAllocationHandle(void* virPtr, aclrtDrvMemHandle* handle) {
+  return acl_call(__func__, [&] {
+    check_not_null(handle, "handle");
+    const std::lock_guard lock(memory_lock());
+    *handle = retain(mapping_at(virPtr).physical);
+  });
+}
+
+aclError aclrtMemGetAddressRange(void* ptr, void** pbase, size_t* psize) {
+  return acl_call(__func__, [&] {
+    check_not_null(ptr, "ptr");
+    check(pbase != nullptr || psize != nullptr, ACL_ERROR_RT_PARAM_INVALID, "pbase and psize must not both be null");
+    Allocation found = find_allocation(ptr);
+    const std::lock_guard lock(memory_lock());
+    if (const auto mapping = mapping_holding(address_of(ptr)); mapping != space().mappings.end()) {
+      found = {.begin = mapping->first, .usable = mapping->second.physical->bytes()};
+    } else {
+      check(found.kind != MemoryKind::kUnknown && found.kind != MemoryKind::kFreed, ACL_ERROR_RT_PARAM_INVALID,
+            "ptr must be in memory that is allocated or mapped, got ", ptr);
     }
-    unmap_memory(virPtr);
+    if (pbase != nullptr) *pbase = reinterpret_cast<void*>(found.begin);
+    if (psize != nullptr) *psize = found.usable;
+  });
+}
+
+aclError aclrtCheckMemType(void** addrList, uint32_t size, uint32_t memType, uint32_t* checkResult, uint32_t reserve) {
+  return acl_call(__func__, [&] {
+    check_not_null(addrList, "addrList");
+    check_not_null(checkResult, "checkResult");
+    check(reserve == 0, ACL_ERROR_RT_PARAM_INVALID, "reserve must be 0, got ", reserve);
+    check(size > 0, ACL_ERROR_RT_PARAM_INVALID, "size must be greater than 0, got 0");
+    check((memType & ~(ACL_RT_MEM_TYPE_DEV | ACL_RT_MEM_TYPE_DVPP | ACL_RT_MEM_TYPE_RSVD)) == 0,
+          ACL_ERROR_RT_PARAM_INVALID, "memType must combine ACL_RT_MEM_TYPE_ values, got ", memType);
+    current_context();
+    const std::lock_guard lock(memory_lock());
+    const auto matches = [&](const void* pointer) { return (type_of(pointer) & memType) != 0; };
+    *checkResult = std::all_of(addrList, addrList + size, matches) ? 1 : 0;
   });
 }

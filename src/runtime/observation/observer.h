@@ -44,8 +44,9 @@ struct KernelDescription {
 // What a kernel may do with memory that no allocation holds. An operator's tiling data is such memory.
 enum class HostMemory : uint8_t { kForbidden, kReadable, kWritable };
 
-// Who made an allocation's memory, and so what an observer may do with it.
-enum class Origin : uint8_t { kSharedPages, kOwnPages, kOwnPagesWithContents };
+// Who made an allocation's memory, and so what an observer may do with it. An allocation that is exported is
+// announced again as kWrittenUnseen: another process, or another address, reaches it too.
+enum class Origin : uint8_t { kSharedPages, kOwnPages, kOwnPagesWithContents, kWrittenUnseen };
 
 // Any thread may call any function, and tasks of different streams run at once. An observer holds no lock while it
 // calls a Run, which may wait for another task.
