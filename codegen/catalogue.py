@@ -43,7 +43,7 @@ TENSOR_KINDS = ("tensor", "tensor_list")
 DEFAULT_MAX_RANK = 8
 
 ROW = re.compile(
-    r"(?P<declare>declare )?(?P<name>\w+)\((?P<parameters>.*?)\)(?: @(?P<chips>\S+))?"
+    r"(?P<declare>declare )?(?P<prefix>acl)?(?P<name>\w+)\((?P<parameters>.*?)\)(?: @(?P<chips>\S+))?"
     r"(?: = (?P<forward>\w+\(.*\))| -> (?P<body>\w+))?"
 )
 TAKES = re.compile(r"takes (?P<name>\w+)\((?P<tensors>.*)\)(?: @(?P<chips>\S+))?")
@@ -110,7 +110,7 @@ class Combination:
 
 @dataclass(frozen=True)
 class Operator:
-    name: str  # Without "aclnn".
+    name: str  # Without its prefix.
     header: str
     source: Path
     parameters: tuple[Parameter, ...]
@@ -122,6 +122,12 @@ class Operator:
     body: str = ""  # The function that takes its arguments in a struct, which other versions may share.
     combinations: tuple[Combination, ...] = ()  # With none, its dtypes combine freely.
     line: int = 0
+    prefix: str = "aclnn"
+
+    @property
+    def symbol(self) -> str:
+        """The C function of phase two."""
+        return self.prefix + self.name
 
 
 @dataclass(frozen=True)
@@ -268,6 +274,7 @@ def parse_row(row: re.Match[str], blank: Operator, above: list[Operator], scope:
     op = replace(
         blank,
         name=row["name"],
+        prefix=row["prefix"] or blank.prefix,
         parameters=tuple(parameters),
         chips=parse_chips(row["chips"]) if row["chips"] else blank.chips,
         forward=row["forward"],

@@ -14,12 +14,12 @@ ROLES = {"in": "kIn", "out": "kOut", "inout": "kInOut"}
 
 def phase_one_signature(op: Operator, suffix: str = "") -> str:
     parameters = "".join(f"{p.c_type} {p.name}{suffix * (p.kind != 'value')}, " for p in op.parameters)
-    return f"aclnnStatus aclnn{op.name}GetWorkspaceSize({parameters}uint64_t* workspaceSize, aclOpExecutor** executor)"
+    return f"aclnnStatus {op.symbol}GetWorkspaceSize({parameters}uint64_t* workspaceSize, aclOpExecutor** executor)"
 
 
 def phase_two_signature(op: Operator) -> str:
     parameters = "void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream"
-    return f"aclnnStatus aclnn{op.name}({parameters})"
+    return f"aclnnStatus {op.symbol}({parameters})"
 
 
 def c_header(name: str, operators: list[Operator]) -> str:
@@ -102,7 +102,7 @@ def named_call(op: Operator) -> list[str]:
 
 
 def wrapper(op: Operator) -> str:
-    call = f"aclnn{op.name}"
+    call = op.symbol
     body = []
     if required := [p.name for p in op.parameters if p.kind not in ("value", "dtype") and not p.optional]:
         body.append("static constexpr const char* kRequired[] = {" + ", ".join(f'"{name}"' for name in required) + "};")

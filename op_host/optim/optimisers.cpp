@@ -105,6 +105,20 @@ AdamLaunch adam_with_powers(Plan& plan, AdamTiling::Powers powers, const Argumen
   return adam;
 }
 
+template <class Arguments>
+void run_fused(const char* name, AdamLaunch adam, const Arguments& given) {
+  for (const TensorList* list : {&given.grads, &given.exp_avgs, &given.exp_avg_sqs}) {
+    require_list_like(*list, given.params, kV2);
+  }
+  if (given.amsgrad) require_list_like(for_amsgrad(given.max_exp_avg_sqs, "maxExpAvgSqsRef"), given.params, kV2);
+  require(given.state_steps.size() == given.params.size(), "stateSteps must have ", given.params.size(),
+          " members, got ", given.state_steps.size());
+  if (given.grad_scale) adam.tiling.grad_scale = adam.setting(*given.grad_scale);
+  if (given.found_inf) adam.tiling.found_inf = adam.setting(*given.found_inf);
+  adam.run(name, given.params, given.exp_avgs, given.exp_avg_sqs, given.grads,
+           given.amsgrad ? Tensors(*given.max_exp_avg_sqs) : Tensors(), given.state_steps);
+}
+
 }  // namespace
 
 void ApplyAdam(Plan& plan, const ApplyAdamArguments& given) {
@@ -141,17 +155,23 @@ void ApplyAdamWV2(Plan& plan, const ApplyAdamWV2Arguments& given) {
 }
 
 void FusedAdamw(Plan& plan, const FusedAdamwArguments& given) {
-  for (const TensorList* list : {&given.grads, &given.exp_avgs, &given.exp_avg_sqs}) {
-    require_list_like(*list, given.params, kV2);
-  }
-  if (given.amsgrad) require_list_like(for_amsgrad(given.max_exp_avg_sqs, "maxExpAvgSqsRef"), given.params, kV2);
-  require(given.state_steps.size() == given.params.size(), "stateSteps must have ", given.params.size(),
-          " members, got ", given.state_steps.size());
+  run_fused("FusedAdamw", counted_adam_w(plan, given), given);
+}
+
+void FusedAdam(Plan& plan, const FusedAdamArguments& given) {
   AdamLaunch adam = counted_adam_w(plan, given);
-  if (given.grad_scale) adam.tiling.grad_scale = adam.setting(*given.grad_scale);
-  if (given.found_inf) adam.tiling.found_inf = adam.setting(*given.found_inf);
-  adam.run("FusedAdamw", given.params, given.exp_avgs, given.exp_avg_sqs, given.grads,
-           given.amsgrad ? Tensors(*given.max_exp_avg_sqs) : Tensors(), given.state_steps);
+  std::swap(adam.tiling.penalty, adam.tiling.weight_decay);
+  run_fused("FusedAdam", std::move(adam), given);
+  if (!given.grad_scale) return;
+  Batch batch(plan, bytes_of(given.grads), 4 * given.grads.size());
+  for (const Tensor& grad : given.grads) {
+    Formula f(plan, DType::kF32);
+    Value scale = f(only_element(*given.grad_scale));
+    if (given.found_inf) scale = where(equal(f(only_element(*given.found_inf)), 1), 1, scale);
+    f.store(grad, f(grad) / scale);
+    batch.add(f);
+  }
+  batch.launch("Unscale");
 }
 
 void FusedSgd(Plan& plan, const TensorList& paramsRef, const TensorList& gradsRef,

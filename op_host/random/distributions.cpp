@@ -2,6 +2,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "base/real_type.h"
 #include "op_host/common/elementwise/copy.h"
 #include "op_host/common/elementwise/functions.h"
 #include "op_host/random/distributions.ops.h"
@@ -16,11 +17,6 @@ using kernels::Distribution;
 
 // It holds every int64 and every double.
 using Wide = long double;
-
-DType real_type_of(DType dtype) {
-  if (dtype == DType::kC64) return DType::kF32;
-  return dtype == DType::kC128 ? DType::kF64 : dtype;
-}
 
 // The finite values of a real dtype.
 class Grid {

@@ -55,6 +55,16 @@ void scale_kept(Plan& plan, const Tensor& input, const Tensor& mask, double scal
   launch_mask(plan, input, mask, scale, false, out);
 }
 
+void drop(Plan& plan, const Generator& generator, const Tensor& input, const std::optional<Tensor>& noise_shape,
+          double p, const Tensor& out, const Tensor& mask) {
+  require(!noise_shape, "optionalNoiseShape is reserved and must be null");
+  require_probability("p", p);
+  if (p == 0 || p == 1 || input.empty()) return DropoutDoMask(plan, input, mask, p, out);
+  const Tensor values = apart_from(plan, input, mask);
+  draw_mask(plan, generator, input.numel(), p, mask);
+  DropoutDoMask(plan, values, mask, p, out);
+}
+
 }  // namespace
 
 void DropoutDoMask(Plan& plan, const Tensor& self, const Tensor& mask, double prob, const Tensor& out) {
@@ -75,17 +85,20 @@ void DropoutV3Grad(Plan& plan, const Tensor& gradY, const Tensor& mask, double s
 void Dropout(Plan& plan, const Tensor& input, double p, bool train, int64_t seed, int64_t offset, const Tensor& out,
              const Tensor& maskOut) {
   require_probability("p", p);
-  if (!train || p == 0 || p == 1 || input.empty()) return DropoutDoMask(plan, input, maskOut, train ? p : 0, out);
-  const Tensor values = apart_from(plan, input, maskOut);
-  draw_mask(plan, Generator(seed, offset), input.numel(), p, maskOut);
-  DropoutDoMask(plan, values, maskOut, p, out);
+  drop(plan, Generator(seed, offset), input, std::nullopt, train ? p : 0, out, maskOut);
 }
 
 void DropoutV3(Plan& plan, const Tensor& input, const std::optional<Tensor>& optionalNoiseShape, double p, int64_t seed,
                int64_t offset, const Tensor& out, const Tensor& maskOut) {
-  require(!optionalNoiseShape, "optionalNoiseShape is reserved and must be null");
-  Generator(seed, offset).require_aligned_offset();
-  Dropout(plan, input, p, true, seed, offset, out, maskOut);
+  const Generator generator(seed, offset);
+  generator.require_aligned_offset();
+  drop(plan, generator, input, optionalNoiseShape, p, out, maskOut);
+}
+
+void DropoutV3Tensor(Plan& plan, const Tensor& input, const std::optional<Tensor>& optionalNoiseShape, double p,
+                     const Tensor& seedTensor, const Tensor& offsetTensor, int64_t offset, const Tensor& out,
+                     const Tensor& maskOut) {
+  drop(plan, Generator(seedTensor, offsetTensor, offset), input, optionalNoiseShape, p, out, maskOut);
 }
 
 void DropoutGenMask(Plan& plan, IntArray shape, double prob, int64_t seed, int64_t offset, const Tensor& out) {

@@ -27,6 +27,7 @@ simd::AdamFactors adam_factors(Block& block, GlobalList settings, const AdamTili
   const double root = std::sqrt(correction(tiling.power2, beta2));
   const bool corrects_step = tiling.powers == AdamTiling::kCurrent;
   return {.grad_factor = static_cast<float>((tiling.maximize ? -1 : 1) / read(tiling.grad_scale)),
+          .penalty = static_cast<float>(read(tiling.penalty)),
           .gain1 = static_cast<float>(1 - beta1),
           .beta2 = static_cast<float>(beta2),
           .gain2 = static_cast<float>(1 - beta2),

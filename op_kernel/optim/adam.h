@@ -35,6 +35,7 @@ struct AdamTiling {
   AdamSetting beta1;
   AdamSetting beta2;
   AdamSetting weight_decay;
+  AdamSetting penalty;  // A decay that joins the gradient.
   AdamSetting eps;
   AdamSetting power1;
   AdamSetting power2;

@@ -39,8 +39,8 @@ class Call:
         self._api = device.api
         self._handles = []
         self._resized = [arguments[name] for name in resized if arguments.get(name)]
-        self._phase_one = getattr(self._api, f"aclnn{operator.name}GetWorkspaceSize")
-        self._phase_two = getattr(self._api, f"aclnn{operator.name}")
+        self._phase_one = getattr(self._api, f"{operator.symbol}GetWorkspaceSize")
+        self._phase_two = getattr(self._api, operator.symbol)
         self._size, self._executor, self._workspace = c_uint64(), c_void_p(), c_void_p()
         converted = [self._convert(parameter, arguments.get(parameter.name)) for parameter in operator.parameters]
         self._arguments = (*converted, byref(self._size), byref(self._executor))

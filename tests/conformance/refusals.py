@@ -84,7 +84,7 @@ def run_refusals(device: Device, row: Row, seed: int) -> None:
     chip = next(chip for chip in (device.chip, *CHIPS) if row.lead_dtypes(chip))
     valid = next(cases(Coverage(row, chip), row.lead_dtypes(chip)[0], str(seed), large=False)).arguments
     if chip != device.chip:
-        _check(device, row, valid, refusal(f"aclnn{row.operator.name}"))
+        _check(device, row, valid, refusal(row.operator.symbol))
         return
     chance = random.Random(f"{seed} {row.operator.name} {chip}")
     for expected in (

@@ -55,7 +55,7 @@ class Placement:
             return f"[{', '.join(map(str, value))}]" if isinstance(value, list) else str(value)
 
         arguments = ", ".join(f"{name}={show(value)}" for name, value in self.arguments.items())
-        return f"aclnn{self._row.operator.name}({arguments}) on {self._device.chip}"
+        return f"{self._row.operator.symbol}({arguments}) on {self._device.chip}"
 
     def call(self) -> Call:
         return Call(self._device, self._row.operator, self.arguments, self._row.resized)

@@ -68,7 +68,7 @@ def _combinations(row: Row) -> str:
         chips = ", ".join(soc for chip, soc in SOC_NAMES.items() if chip in it.chips)
         lines.append([chips, *(combinations.describe(it.tensors[name]) for name in names)])
     head, *body = (f"| {' | '.join(cells)} |\n" for cells in lines)
-    return f"\n### aclnn{row.operator.name}\n\n{head}{'|---' * len(lines[0])}|\n{''.join(body)}"
+    return f"\n### {row.operator.symbol}\n\n{head}{'|---' * len(lines[0])}|\n{''.join(body)}"
 
 
 def support_table(uses_ai_cpu: Callable[[Row, str, str], bool]) -> str:
@@ -81,7 +81,9 @@ def support_table(uses_ai_cpu: Callable[[Row, str, str], bool]) -> str:
     for name, (first, *others) in cells.items():
         short = ("=" if cell == left != "none" else cell for left, cell in itertools.pairwise([first, *others]))
         row = rows()[name]
-        lines.append(f"| aclnn{name} | {row.operator.header} | {first} | {' | '.join(short)} | {_limits(row)} |\n")
+        lines.append(
+            f"| {row.operator.symbol} | {row.operator.header} | {first} | {' | '.join(short)} | {_limits(row)} |\n"
+        )
     tables = (_combinations(rows()[name]) for name in cells if rows()[name].operator.combinations)
     return _HEAD + "".join(lines) + _COMBINATIONS_HEAD + "".join(tables)
 

@@ -30,4 +30,4 @@ def test_the_support_table_is_current():
 def test_every_export_has_a_row(request):
     command = ["nm", "--dynamic", "--defined-only", library_path(request.config.getoption("prefix"))]
     symbols = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert set(re.findall(r" aclnn(\w+)GetWorkspaceSize\b", symbols)) == set(rows())
+    assert set(re.findall(r" acl(?:nn)?(\w+)GetWorkspaceSize\b", symbols)) == set(rows())

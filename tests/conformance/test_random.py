@@ -64,9 +64,12 @@ def test_only_seed_and_offset_decide(devices, name, seed):
 @pytest.mark.parametrize("name", [name for name, row in RANDOM.items() if "seedTensor" in str(row.parameters)])
 def test_tensors_are_read_at_run_time(devices, name):
     """The second call differs only in what its tensors hold, so it may reuse the plan of the first."""
-    row, plain = RANDOM[name], RANDOM[name.removesuffix("Tensor")]
+    row, plain = RANDOM[name], RANDOM.get(name.removesuffix("Tensor"))
     arguments = largest_call(row)
     numbers = {key: value for key, value in arguments.items() if not key.endswith("Tensor")} | {"seed": 0}
+    if name == "StatelessExponentialTensor":
+        plain, out = RANDOM["SimThreadExponential"], arguments["self"]
+        numbers = {"selfRef": out, "count": out.values.numel(), "lambda": arguments["lambd"], "seed": 0}
     for stream in ((5, 8), (7, 400)):
         from_tensors = digest(devices, row, with_stream(arguments, *stream))
         assert from_tensors == digest(devices, plain, with_stream(numbers, *stream))

@@ -18,7 +18,8 @@ HWY_INLINE void adam_vector(const AdamState& state, const AdamFactors& factors, 
   T* const first_at = static_cast<T*>(state.first) + at;
   T* const second_at = static_cast<T*>(state.second) + at;
   const Floats weight = load(weight_at, count);
-  const Floats grad = load(static_cast<const T*>(state.grad) + at, count) * splat(factors.grad_factor);
+  Floats grad = load(static_cast<const T*>(state.grad) + at, count) * splat(factors.grad_factor);
+  if (factors.penalty != 0) grad = hn::MulAdd(weight, splat(factors.penalty), grad);
   // From the nearer end, as PyTorch's lerp, which decides between an infinity and NaN.
   const auto towards_grad = [&](Floats from) HWY_ATTR {
     return factors.gain1 < 0.5F ? hn::MulAdd(grad - from, splat(factors.gain1), from)

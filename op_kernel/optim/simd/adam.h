@@ -5,10 +5,12 @@
 
 namespace opapi::simd {
 
-// first += gain1 * (g - first) and second = beta2 * second + gain2 * g^2, for g = grad * grad_factor. Then
-// weight = kept * weight - step * first / (sqrt(second) * spread + eps).
+// first += gain1 * (g - first) and second = beta2 * second + gain2 * g^2, for
+// g = grad * grad_factor + penalty * weight. Then weight = kept * weight - step * first / (sqrt(second) * spread +
+// eps).
 struct AdamFactors {
   float grad_factor;
+  float penalty;
   float gain1;
   float beta2;
   float gain2;

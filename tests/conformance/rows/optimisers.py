@@ -91,7 +91,8 @@ def fused_adam_w(paramsRef, grads, expAvgsRef, expAvgSqsRef, maxExpAvgSqsRef, st
         grads = copies(grad / (1 if scale is None else scale.item()) for grad in grads)
         steps = [step.float().reshape(()) + 1 for step in stateSteps]
         options["weight_decay"] = options.pop("weightDecay")
-        torch._fused_adamw_(weights, grads, first, second, largest, steps, **options)
+        step = options.pop("step", torch._fused_adamw_)
+        step(weights, grads, first, second, largest, steps, **options)
     return weights, first, second, largest or None
 
 
@@ -99,6 +100,19 @@ def fused_adam_w_terms(**inputs):
     results = fused_adam_w(**inputs)
     columns = (zip(*results[:3], strict=True), inputs["paramsRef"], inputs["expAvgsRef"], inputs["grads"])
     return (*map(list, zip(*map(magnitudes, *columns), strict=True)), results[3])
+
+
+def fused_adam(gradsRef, **inputs):
+    weights, *moments = fused_adam_w(grads=gradsRef, step=torch._fused_adam_, **inputs)
+    scale, found = inputs["gradScaleOptional"], inputs["foundInfOptional"]
+    unscales = scale is not None and (found is None or found.item() != 1)
+    return weights, [grad / scale.item() if unscales else grad for grad in gradsRef], *moments
+
+
+def fused_adam_terms(gradsRef, **inputs):
+    grads = [grad.abs() + weight.abs() for grad, weight in zip(gradsRef, inputs["paramsRef"], strict=True)]
+    weights, *moments = fused_adam_w_terms(grads=grads, **inputs)
+    return weights, gradsRef, *moments
 
 
 def on_one(function):
@@ -128,6 +142,12 @@ def fused_samples(draw: Draw):
         given = {"gradScaleOptional": scale, "foundInfOptional": found}
         scalars = settings(torch.float32, **{name: value for name, value in given.items() if value is not None})
         yield {**lists, "stateSteps": steps, **scalars, **ADAM, "amsgrad": amsgrad, "maximize": coin(draw)}
+
+
+def fused_adam_samples(draw: Draw):
+    for sample in fused_samples(draw):
+        yield {"gradsRef" if name == "grads" else name: value for name, value in sample.items()}
+    yield {"gradsRef": sample.pop("grads"), **sample, **settings(torch.float32, foundInfOptional=1.0)}
 
 
 def sgd_samples(draw: Draw):
@@ -195,6 +215,13 @@ row(
         refusal("stateSteps", stateSteps=[torch.ones(1)]),
         refusal("maxExpAvgSqsRef", PARAM_NULLPTR, amsgrad=True),
     ],
+)
+row(
+    "FusedAdam",
+    samples=fused_adam_samples,
+    reference=fused_adam,
+    magnitude=fused_adam_terms,
+    errors=[refusal("gradsRef", gradsRef=[torch.ones(3)]), refusal("maxExpAvgSqsRef", PARAM_NULLPTR, amsgrad=True)],
 )
 row(
     "FusedSgd",

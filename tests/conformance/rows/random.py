@@ -370,6 +370,7 @@ BAD_DROPOUT = [
 for name, errors in (
     ("Dropout", []),
     ("DropoutV3", [UNALIGNED, refusal("optionalNoiseShape", optionalNoiseShape=torch.tensor([1]))]),
+    ("DropoutV3Tensor", [refusal("optionalNoiseShape", optionalNoiseShape=torch.tensor([1]))]),
 ):
     random_rows(name, samples=dropout_samples, reference=dropout, verify=verify_dropout, errors=BAD_DROPOUT + errors)
 

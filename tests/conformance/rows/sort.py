@@ -99,6 +99,14 @@ row(
 )
 
 
+row(
+    "TopkV2",
+    samples=lambda draw: (sample | {"sortPolicy": index % 2} for index, sample in enumerate(topk_samples(draw))),
+    reference=lambda self, k, dim, largest: ranks(self, dim, 0, k, largest),
+    exact=True,
+)
+
+
 def kth_samples(draw: Draw):
     for tensor, dim in rows_to_sort(draw, empty=False):
         k = draw.random.randint(1, size_at(tensor, dim))

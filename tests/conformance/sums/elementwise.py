@@ -14,7 +14,7 @@ sums(
     BinaryCrossEntropyWithLogitsTargetBackward
     Arange Add Adds Sub Subs AddV3 Rsub Rsubs Addcmul Addcdiv Lerp Lerps LinalgCross Xlog1py LogAddExp LogAddExp2
     PowScalarTensor PowTensorScalar PowTensorTensor Addr Scale AffineGrid BatchNormElemt BatchNormElemtBackward
-    ApplyAdam ApplyAdamW ApplyAdamWV2 FusedAdamw FusedSgd
+    ApplyAdam ApplyAdamW ApplyAdamWV2 FusedAdam FusedAdamw FusedSgd
     """,
     deep="Each result is a formula of a few elements.",
     terms="",

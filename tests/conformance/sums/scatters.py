@@ -89,3 +89,5 @@ sums("EmbeddingDenseBackward", deep=embedding_gradient, dtypes="f32 bf16")
 sums("RepeatInterleaveGrad", deep=repeat_gradient)
 sums("EmbeddingBag", deep=long_bag, dtypes="f32 f16")
 sums("Bincount", deep=one_bin, terms="", dtypes="i32")
+
+sums("CoalesceSparse", deep="Its sums are those of IndexAdd.")
