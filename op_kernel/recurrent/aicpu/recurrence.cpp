@@ -45,12 +45,30 @@ class Step {
             floats(kHiddenGates), floats(kHidden),        floats(kCell)};
   }
 
+  // The cells would otherwise wait for memory. They follow the product, or for a gradient precede the next one.
+  simd::Lookahead operands_to_fetch(int64_t rows) const {
+    constexpr int64_t kLeastRows = 4;  // With fewer, the host follows the sequences by itself.
+    simd::Lookahead lookahead;
+    const int64_t step = step_ + (!tiling_.is_gradient ? 0 : tiling_.from_last ? -1 : 1);
+    if (rows < kLeastRows || step < 0 || step >= tiling_.steps) return lookahead;
+    for (int slot = 0; slot < kSlots; ++slot) {
+      const RecurrenceTiling::Layout& layout = tiling_.layouts[slot];
+      if (layout.step == 0 || layout.row == 0) continue;
+      const int64_t bytes =
+          (slot <= kHiddenGates ? gates_of(tiling_.kind) : 1) * tiling_.hidden * size_of(layout.dtype);
+      const uint8_t* const first = address(slot) + (step - step_) * layout.step;
+      for (int64_t row = 0; row < rows; ++row) lookahead.add(first + row * layout.row, bytes);
+    }
+    return lookahead;
+  }
+
   void multiply(simd::FloatRows sums, simd::FloatRows left, int64_t rows) const {
     if (arguments_[kWeights] == nullptr) return;
     const Matrix& weights = tiling_.weights;
+    const simd::Lookahead lookahead = operands_to_fetch(rows);
     simd::multiply({sums.data, sums.pitch}, {left.data, left.pitch},
                    simd::packed_right(floats(kWeights).data, weights, simd::Precision::kFloat),
-                   {rows, weights.cols.size, weights.rows.size, tiling_.is_gradient});
+                   {rows, weights.cols.size, weights.rows.size, tiling_.is_gradient}, &lookahead);
   }
 
   void advance(int64_t rows) const {

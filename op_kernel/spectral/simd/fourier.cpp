@@ -173,7 +173,7 @@ class Transform {
     for (T* plane : {data_.re, data_.im}) std::fill(plane + row * signals_, plane + fourier_.size * signals_, T{0});
   }
 
-  void apply_window(const T* window) const {
+  HWY_NOINLINE HWY_FLATTEN void apply_window(const T* window) const {
     const Fourier::Form form = fourier_.form;
     const int64_t signals = signals_;
     const Planes<T> data = data_;
@@ -191,7 +191,7 @@ class Transform {
     });
   }
 
-  void scale_rows(const Complex* factors, int64_t rows) const {
+  HWY_NOINLINE HWY_FLATTEN void scale_rows(const Complex* factors, int64_t rows) const {
     for_each_row(rows, [&](int64_t row, int64_t at, int64_t lanes) HWY_ATTR {
       data_.put(data_.get(row * signals_ + at, lanes) * factors[row], row * signals_ + at, lanes);
     });
@@ -215,7 +215,7 @@ class Transform {
   // One pass of Stockham's algorithm, which needs no reordering. Runs of adjacent elements grow by kRadix with each.
   // Returns the product of all radices so far.
   template <int kRadix>
-  HWY_NOINLINE int64_t pass(int64_t done) {
+  HWY_NOINLINE HWY_FLATTEN int64_t pass(int64_t done) {
     const Planes<T> from = data_;
     const Planes<T> to = spare_;
     const int64_t run = done * signals_;
@@ -251,7 +251,7 @@ class Transform {
   }
 
   // A whole vector is stored each time, and the next store replaces what of it lay past the row.
-  void write_bins() const {
+  HWY_NOINLINE HWY_FLATTEN void write_bins() const {
     const Fourier::Form form = fourier_.form;
     const int64_t points = fourier_.points;
     const int64_t signals = signals_;
