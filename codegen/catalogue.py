@@ -122,6 +122,7 @@ class Operator:
     body: str = ""  # The function that takes its arguments in a struct, which other versions may share.
     combinations: tuple[Combination, ...] = ()  # With none, its dtypes combine freely.
     line: int = 0
+    workspace_margin: str = ""  # The function that gives what GetMaxWorkspaceSize adds, if there is one.
     prefix: str = "aclnn"
 
     @property
@@ -354,6 +355,12 @@ def add_combinations(operators: list[Operator], table: list[Takes], path: Path) 
                 raise CatalogueError(f"{path}:{op.line}: {op.name} takes no combination on {chip}")
 
 
+def add_margins(operators: list[Operator], names: list[str], margin: str) -> None:
+    if unknown := set(names) - {op.name for op in operators}:
+        raise CatalogueError(f"'max_workspace' needs rows above it in the same file, got '{min(unknown)}'")
+    operators[:] = [replace(op, workspace_margin=margin) if op.name in names else op for op in operators]
+
+
 def statements(path: Path) -> Iterator[tuple[int, str]]:
     """Yields (line number, text). An indented line continues the one before."""
     text = re.sub(r"[ \t]*#.*", "", path.read_text(encoding="utf-8"))
@@ -379,6 +386,8 @@ def parse_file(path: Path, sets: dict[str, DTypesByChip]) -> list[Operator]:
                 include = match[1]
             elif match := re.fullmatch(r"function (.*\baclnn(\w+)\(.*\))", statement):
                 operators.append(Operator(match[2], header, path, (), CHIPS, None, False, match[1]))
+            elif match := re.fullmatch(r"max_workspace (.*) \+ (\w+)", statement):
+                add_margins(operators, match[1].split(), match[2])
             elif match := TAKES.fullmatch(statement):
                 table.append(parse_takes(match, number, operators, sets))
             elif match := ROW.fullmatch(statement):

@@ -12,9 +12,9 @@ NOTICE = "Generated from the operator catalogue. Do not edit."
 ROLES = {"in": "kIn", "out": "kOut", "inout": "kInOut"}
 
 
-def phase_one_signature(op: Operator, suffix: str = "") -> str:
+def phase_one_signature(op: Operator, suffix: str = "", ending: str = "GetWorkspaceSize") -> str:
     parameters = "".join(f"{p.c_type} {p.name}{suffix * (p.kind != 'value')}, " for p in op.parameters)
-    return f"aclnnStatus {op.symbol}GetWorkspaceSize({parameters}uint64_t* workspaceSize, aclOpExecutor** executor)"
+    return f"aclnnStatus {op.symbol}{ending}({parameters}uint64_t* workspaceSize, aclOpExecutor** executor)"
 
 
 def phase_two_signature(op: Operator) -> str:
@@ -32,6 +32,8 @@ def c_header(name: str, operators: list[Operator]) -> str:
             continue
         if not op.exported:
             lines.append("/* Declared so that programs compile; libopapi does not export it. */")
+        if op.workspace_margin:
+            lines.append(f"{phase_one_signature(op, ending='GetMaxWorkspaceSize')};")
         lines += [f"{phase_one_signature(op)};", f"{phase_two_signature(op)};", ""]
     return "\n".join([*lines, "#ifdef __cplusplus", "}", "#endif", "", "#endif", ""])
 
@@ -49,6 +51,7 @@ def declarations(operators: list[Operator]) -> str:
     for op in operators:
         if not op.forward and not op.body:
             lines.append(f"void {op.name}(Plan& plan, {', '.join(map(arguments.positional, op.parameters))});")
+    lines += [f"uint64_t {name}();" for name in sorted({op.workspace_margin for op in operators} - {""})]
     for body, versions in group_by(operators, lambda op: op.body).items():
         if body:
             lines += ["", *arguments.struct(versions), f"void {body}(Plan& plan, const {body}Arguments& given);"]
@@ -101,6 +104,17 @@ def named_call(op: Operator) -> list[str]:
     return [*lines, *format_checks(op), *arguments.combination_check(op), f"ops::{op.body}(plan, named);"]
 
 
+def max_workspace(op: Operator) -> str:
+    given = "".join(f"{p.name}, " for p in op.parameters)
+    return f"""
+{phase_one_signature(op, ending="GetMaxWorkspaceSize")} {{
+  const aclnnStatus status = {op.symbol}GetWorkspaceSize({given}workspaceSize, executor);
+  if (status == ACLNN_SUCCESS) *workspaceSize += ops::{op.workspace_margin}();
+  return status;
+}}
+"""
+
+
 def wrapper(op: Operator) -> str:
     call = op.symbol
     body = []
@@ -124,7 +138,7 @@ def wrapper(op: Operator) -> str:
 {phase_two_signature(op)} {{
   return phase_two(k{op.name}Info, workspace, workspaceSize, executor, stream);
 }}
-"""
+{max_workspace(op) if op.workspace_margin else ""}"""
 
 
 def declarations_path(source: Path) -> str:
