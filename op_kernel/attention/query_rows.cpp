@@ -1,7 +1,9 @@
 #include "op_kernel/attention/query_rows.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "op_kernel/attention/simd/attention.h"
@@ -23,18 +25,37 @@ bool QueryRows::has_nan(Block& block) const {
                      [&](Access& access) { return simd::has_nan(access.read(values), values.extent()); });
 }
 
-void QueryRows::conclude(Block& block, const Local& inverses, const Local& log_sums, float unseen) const {
+void QueryRows::conclude(Block& block, const Conclusion& conclusion) const {
   block.issue(Pipe::kVector, "Reciprocal", count(), [&](Access& access) {
-    const auto* const rows = access.read(softmaxes).as<RunningSoftmax>();
+    auto* const rows = access.update(softmaxes).as<RunningSoftmax>();
     auto* const sums = access.update(values).as<float>();
-    auto* const factors = access.write(inverses.run(DType::kF32, 0, count())).as<float>();
-    auto* const logs = access.write(log_sums.run(DType::kF32, 0, count())).as<float>();
+    auto* const factors = access.write(conclusion.factors.run(DType::kF32, 0, count())).as<float>();
+    auto* const logs = access.write(conclusion.log_sums.run(DType::kF32, 0, count())).as<float>();
+    const auto* const sinks = access.read(conclusion.sinks).as<float>();
     for (int64_t row = 0; row < count(); ++row) {
-      const auto [max, sum] = rows[row];
-      factors[row] = sum == 0 ? 0 : 1 / sum;
+      auto& [max, sum] = rows[row];
       if (sum == 0) std::fill_n(sums + row * values.pitch() / 4, depth(), 0.0F);
-      if (logs != nullptr) logs[row] = sum == 0 ? unseen : max + std::log(sum);
+      float factor = conclusion.boost;
+      if (const float sink = sinks != nullptr ? sinks[row % conclusion.sinks.extent().cols] : -INFINITY;
+          sink != -INFINITY) {
+        const float earlier = std::exchange(max, std::max(max, sink));
+        const float decay = std::exp(earlier - max);
+        sum = sum * decay + std::exp(sink - max);
+        factor *= decay;
+      }
+      factors[row] = sum == 0 ? 0 : factor / sum;
+      if (logs != nullptr) logs[row] = sum == 0 ? INFINITY : max + std::log(sum);
+      if (sum == 0) rows[row] = conclusion.has_keys ? RunningSoftmax{-FLT_MAX, FLT_MAX} : RunningSoftmax{0, 0};
     }
+  });
+}
+
+void QueryRows::total_splits(Block& block, const Local& weights, const Local& sums_of_splits) const {
+  const int64_t splits = sums_of_splits.extent().cols;
+  block.issue(Pipe::kVector, "ReduceSum", 2 * splits, [&](Access& access) {
+    const auto* const first = access.read(weights.part(0, 0, {splits})).as<float>();
+    *access.write(sums_of_weights()).as<float>() =
+        static_cast<float>(std::inner_product(first, first + splits, access.read(sums_of_splits).as<float>(), 0.0));
   });
 }
 

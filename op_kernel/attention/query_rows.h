@@ -25,9 +25,20 @@ struct QueryRows {
 
   bool has_nan(Block& block) const;
 
-  // For each row, what its values are to be multiplied by, and optionally the log of its sum of exponentials. A row
-  // that sees no key gets zeros and `unseen`.
-  void conclude(Block& block, const Local& inverses, const Local& log_sums, float unseen) const;
+  // What conclude() works with. All but the first of its tensors are optional.
+  struct Conclusion {
+    Local factors;   // Gets what each row's values are to be multiplied by.
+    Local log_sums;  // Gets the log of each row's sum of exponentials.
+    Local sinks;     // For each head, a score that has no value.
+    float boost;     // Multiplies the factors.
+    bool has_keys;
+  };
+
+  // A row that sees no key gets zeros, a log of infinity, and the softmax that the chip leaves.
+  void conclude(Block& block, const Conclusion& conclusion) const;
+
+  // For one row whose scores were the maxima of splits: its sum of weights becomes that over all their keys.
+  void total_splits(Block& block, const Local& weights, const Local& sums_of_splits) const;
 };
 
 // What the earlier keys of a long sequence gave the rows. In one float, each further stage would add to the error, so

@@ -1,6 +1,6 @@
 #include "op_kernel/attention/rotary.h"
 
-#include "op_kernel/attention/simd/attention.h"
+#include "op_kernel/attention/simd/rotary.h"
 #include "op_kernel/common/tiles.h"
 
 namespace opapi::kernels {

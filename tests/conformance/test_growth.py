@@ -55,6 +55,10 @@ TABLE = f16(65536, 1024)
 MASK = described("bool", *TABLE.shape)
 STEP = described("f32", 1)
 NO_PADDING = ([0, 0], [1, 1])
+HEADS = f16(2, 16, 8192, 128)
+STATISTIC = described("f32", 2, 16, 8192, 8)
+SAVED = (STATISTIC, STATISTIC, None, HEADS, None)
+TRAINING = (0.1, 1.0, 8192, 8192, 16, "BNSD", 0, 0)
 
 # The most MiB of workspace, the operator and its arguments in order.
 WORKSPACES = [
@@ -82,6 +86,25 @@ WORKSPACES = [
     (0, "MaxPool", i8(1, 1, 2, LONG), [2, LONG], [1, 1], 0, *NO_PADDING, 0, i8(1, 1, 1, 1)),
     (17, "ReflectionPad1dBackward", TABLE, f16(65536, 1022), [1, 1], f16(65536, 1022)),
     (0, "UnfoldGrad", f16(50_001, 1000), [51_000], 0, 1000, 1, f16(51_000)),
+    (0, "FlashAttentionScore", *[HEADS] * 3, *[None] * 5, *TRAINING, STATISTIC, STATISTIC, None, HEADS),
+    *(
+        (
+            190,
+            "FlashAttentionScoreGrad",
+            HEADS,
+            keys,
+            keys,
+            HEADS,
+            *[None] * 4,
+            *SAVED,
+            *TRAINING,
+            HEADS,
+            keys,
+            keys,
+            None,
+        )
+        for keys in (HEADS, f16(2, 4, 8192, 128), f16(2, 1, 8192, 128))
+    ),
     (17, "ApplyAdamWV2", *[TABLE] * 3, None, described("bf16", *TABLE.shape), STEP, *[0.5] * 5, False, False),
 ]
 

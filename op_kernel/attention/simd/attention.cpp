@@ -1,6 +1,8 @@
 #include "simd/targets.h"
 
 #include <algorithm>
+#include <cfloat>
+#include <cstring>
 
 #include "op_kernel/attention/simd/attention.h"
 #include "opapi/arithmetic.h"
@@ -29,50 +31,75 @@ HWY_INLINE void trim_keys(KeyRange& row, const T* elements, Hides hides, HidesOn
   row.end = end;
 }
 
-KeyRange trim_row(KeyTerms terms, int64_t count, DType shift_dtype) {
+template <class Bits>
+HWY_INLINE void trim_equal(KeyRange& row, const void* elements, Bits hidden) {
+  trim_keys(
+      row, static_cast<const Bits*>(elements),
+      [&](auto bits) HWY_ATTR { return bits == hn::Set(hn::ScalableTag<Bits>(), hidden); },
+      [&](Bits bits) { return bits == hidden; });
+}
+
+KeyRange trim_row(const Source& terms, int64_t count) {
   KeyRange keys{0, count};
-  if (terms.mask != nullptr) {
+  if (terms.dtype == DType::kU8) {
     trim_keys(
-        keys, terms.mask, [](auto bytes) HWY_ATTR { return hn::Not(bytes == hn::Zero(hn::ScalableTag<uint8_t>())); },
+        keys, static_cast<const uint8_t*>(terms.data),
+        [](auto bytes) HWY_ATTR { return hn::Not(bytes == hn::Zero(hn::ScalableTag<uint8_t>())); },
         [](uint8_t byte) { return byte != 0; });
-  }
-  if (terms.shift != nullptr) {
-    const uint16_t hidden = shift_dtype == DType::kF16 ? 0xFC00 : 0xFF80;  // Minus infinity.
-    trim_keys(
-        keys, static_cast<const uint16_t*>(terms.shift),
-        [&](auto bits) HWY_ATTR { return bits == hn::Set(hn::ScalableTag<uint16_t>(), hidden); },
-        [&](uint16_t bits) { return bits == hidden; });
+  } else if (terms.dtype == DType::kF32) {
+    trim_equal<uint32_t>(keys, terms.data, 0xFF800000);
+  } else {
+    trim_equal<uint16_t>(keys, terms.data, terms.dtype == DType::kF16 ? 0xFC00 : 0xFF80);
   }
   return keys;
 }
 
-template <class T>
-HWY_INLINE void add_shift(float* scores, const T* shift, int64_t begin, int64_t end) {
-  int64_t at = begin;
-  for (; at + kLanes <= end; at += kLanes) store(load(scores + at) + load(shift + at), scores + at);
-  if (kLanes == 1 || at == end) return;
-  store(load(scores + at) + load(shift + at, end - at), scores + at);
+// Replaces each vector of scores by change(scores, position, lanes).
+template <class Change>
+HWY_INLINE void change_scores(float* scores, int64_t count, const Change& change) {
+  int64_t at = 0;
+  for (; at + kLanes <= count; at += kLanes) store(change(load(scores + at), at, kLanes), scores + at);
+  if (kLanes > 1 && at < count) store(change(load(scores + at, count - at), at, count - at), scores + at, count - at);
 }
 
-HWY_INLINE void apply_mask(float* scores, const uint8_t* mask, int64_t begin, int64_t end) {
-  const hn::Rebind<uint8_t, hn::ScalableTag<float>> bytes;
-  for (int64_t at = begin; at < end; at += kLanes) {
-    const auto flags = hn::PromoteTo(kInts, load_lanes(bytes, mask + at, std::clamp<int64_t>(end - at, 1, kLanes)));
-    const FloatMask visible = hn::RebindMask(kFloats, flags == hn::Zero(kInts));
-    store(hn::IfThenElse(visible, load(scores + at), splat(-INFINITY)), scores + at);
+template <class T>
+HWY_INLINE void add_shift(float* scores, const KeyTerms& terms) {
+  const auto* const shift = static_cast<const T*>(terms.shift.data);
+  const Floats factor = splat(terms.shift_factor);
+  change_scores(scores, terms.shift_count,
+                [&](Floats own, int64_t at, int64_t lanes) HWY_ATTR { return own + load(shift + at, lanes) * factor; });
+}
+
+void add_terms(float* scores, int64_t count, const KeyTerms& terms) {
+  if (terms.is_blind) return static_cast<void>(std::fill_n(scores, count, -FLT_MAX));
+  if (terms.shift.dtype == DType::kF16) add_shift<Float16>(scores, terms);
+  if (terms.shift.dtype == DType::kBF16) add_shift<BFloat16>(scores, terms);
+  if (terms.shift.dtype == DType::kF32) add_shift<float>(scores, terms);
+  if (const Slope slope = terms.slope; slope.slope != 0) {
+    change_scores(scores, count, [&](Floats own, int64_t at, int64_t /*lanes*/) HWY_ATTR {
+      const Floats distance = hn::Abs(hn::Iota(kFloats, 0) + splat(static_cast<float>(slope.first_distance + at)));
+      return own - (slope.takes_root ? hn::Sqrt(distance) : distance) * splat(slope.slope);
+    });
+  }
+  if (const uint8_t* const mask = terms.mask; mask != nullptr) {
+    change_scores(scores, count, [&](Floats own, int64_t at, int64_t lanes) HWY_ATTR {
+      const auto flags =
+          hn::PromoteTo(kInts, load_lanes(hn::Rebind<uint8_t, hn::ScalableTag<float>>(), mask + at, lanes));
+      return hn::IfThenElse(hn::RebindMask(kFloats, flags == hn::Zero(kInts)), own, splat(-INFINITY));
+    });
   }
 }
 
-// Leaves the scores of the whole vectors that cover [begin, end) as the softmax sees them.
-HWY_INLINE void adjust_scores(float* scores, const KeyTerms& row, const ScoreTile& tile, int64_t begin, int64_t end) {
+// The keys of the tile that a row sees, counted from its first.
+HWY_INLINE KeyRange keys_of(const ScoreTile& tile, int64_t row) {
+  const KeyRange keys = tile.rows[row].within({tile.first_key, tile.first_key + tile.keys});
+  return keys.empty() ? KeyRange{} : KeyRange{keys.begin - tile.first_key, keys.end - tile.first_key};
+}
+
+// Hides what else lies in the whole vectors that cover [begin, end).
+HWY_INLINE void hide_margins(float* scores, int64_t begin, int64_t end) {
   const int64_t first = round_down(begin, kLanes);
   const int64_t last = round_down(end, kLanes);
-  if (row.shift != nullptr && tile.shift_dtype == DType::kF16) {
-    add_shift(scores, static_cast<const Float16*>(row.shift), first, end);
-  } else if (row.shift != nullptr) {
-    add_shift(scores, static_cast<const BFloat16*>(row.shift), first, end);
-  }
-  if (row.mask != nullptr) apply_mask(scores, row.mask, first, end);
   const Floats hidden = splat(-INFINITY);
   if (first < begin) {
     store(hn::IfThenElse(hn::FirstN(kFloats, begin - first), hidden, load(scores + first)), scores + first);
@@ -115,28 +142,28 @@ HWY_INLINE Floats weigh_vectors(float* scores, Floats max) {
   return weights[0];
 }
 
-void weigh_rows(std::span<const ScoreRow> rows, RunningSoftmax* softmaxes, const ScoreTile& shared_tile) {
+void weigh_rows(const ScoreTile& shared_tile, RunningSoftmax* softmaxes, const Accumulator values, int64_t depth) {
   const ScoreTile tile = shared_tile;
   // The maxima come first, so that no row's exponentials wait for its own.
-  for (int64_t index = 0; index < std::ssize(rows); ++index) {
+  for (int64_t index = 0; index < std::ssize(tile.rows); ++index) {
     RunningSoftmax& row = softmaxes[index];
-    const auto [begin, end] = rows[index].visible;
+    const auto [begin, end] = keys_of(tile, index);
     float* const scores = tile.scores.address(index, 0);
-    adjust_scores(scores, rows[index].terms, tile, begin, end);
+    hide_margins(scores, begin, end);
     const float max = largest_score(scores, round_down(begin, kLanes), round_up(end, kLanes));
     if (!(max > row.max)) continue;
     if (row.max > -INFINITY) {
       const Floats decay = weight_of(splat(row.max - max));
-      float* const sums = tile.sums.address(index, 0);
-      for (int64_t at = 0; at < tile.depth; at += kLanes) store(load(sums + at) * decay, sums + at);
+      float* const sums = values.address(index, 0);
+      for (int64_t at = 0; at < depth; at += kLanes) store(load(sums + at) * decay, sums + at);
       row.sum *= hn::GetLane(decay);
     }
     row.max = max;
   }
   const int64_t padded = round_up(tile.keys, kWeightPadding);
-  for (int64_t index = 0; index < std::ssize(rows); ++index) {
+  for (int64_t index = 0; index < std::ssize(tile.rows); ++index) {
     RunningSoftmax& row = softmaxes[index];
-    const auto [begin, end] = rows[index].visible;
+    const auto [begin, end] = keys_of(tile, index);
     float* const scores = tile.scores.address(index, 0);
     const Floats base = splat(row.max > -INFINITY ? row.max : 0);
     Floats sum = splat(0);
@@ -146,6 +173,57 @@ void weigh_rows(std::span<const ScoreRow> rows, RunningSoftmax* softmaxes, const
     for (; at < end; at += kLanes) sum = sum + weigh_vectors<1>(scores + at, base);
     for (; at < padded; at += kLanes) store(splat(0), scores + at);
     row.sum += hn::GetLane(hn::SumOfLanes(kFloats, sum));
+  }
+}
+
+// A score may have been summed in another order than its maximum was, so it is held below that.
+template <int kVectors>
+HWY_INLINE void differentiate_vectors(float* scores, float* gradients, const KnownSoftmax& softmax) {
+  Floats weights[kVectors];
+  HWY_UNROLL(4)
+  for (int i = 0; i < kVectors; ++i) {
+    const Floats below = load(scores + i * kLanes) - splat(softmax.max);
+    weights[i] = weight_of(hn::IfThenZeroElse(below > splat(0), below)) * splat(softmax.inverse_sum);
+  }
+  HWY_UNROLL(4)
+  for (int i = 0; i < kVectors; ++i) {
+    const Floats gradient = weights[i] * (load(gradients + i * kLanes) - splat(softmax.mean_gradient));
+    store(weights[i], scores + i * kLanes);
+    store(hn::IfThenZeroElse(weights[i] == splat(0), gradient), gradients + i * kLanes);
+  }
+}
+
+void differentiate_rows(const ScoreTile& shared_tile, const KnownSoftmax* softmaxes, const Accumulator all_gradients) {
+  const ScoreTile tile = shared_tile;
+  const int64_t padded = round_up(tile.keys, kFractalSide);
+  for (int64_t index = 0; index < std::ssize(tile.rows); ++index) {
+    const KnownSoftmax softmax = softmaxes[index];
+    const auto [begin, end] = keys_of(tile, index);
+    float* const scores = tile.scores.address(index, 0);
+    float* const gradients = all_gradients.address(index, 0);
+    const auto clear = [&](int64_t at) HWY_ATTR {
+      store(splat(0), scores + at);
+      store(splat(0), gradients + at);
+    };
+    hide_margins(scores, begin, end);
+    int64_t at = 0;
+    for (; at + kLanes <= begin; at += kLanes) clear(at);
+    for (; at + 3 * kLanes < end; at += 4 * kLanes) differentiate_vectors<4>(scores + at, gradients + at, softmax);
+    for (; at < end; at += kLanes) differentiate_vectors<1>(scores + at, gradients + at, softmax);
+    for (; at < padded; at += kLanes) clear(at);
+  }
+}
+
+void dequantise_panels(const Accumulator words, Extent extent, const Dequantisation factors) {
+  for (int64_t col = 0; col < extent.cols; col += kLanes) {
+    const int64_t lanes = std::min(kLanes, extent.cols - col);
+    const auto factor = [&](const float* table, int64_t row) HWY_ATTR {
+      return table == nullptr ? splat(0) : factors.by_row ? splat(table[row]) : load(table + col, lanes);
+    };
+    float* word = words.address(0, col);
+    for (int64_t row = 0; row < extent.rows; ++row, word += words.row_stride) {
+      store((load(word) + factor(factors.offsets, row)) * factor(factors.scales, row), word);
+    }
   }
 }
 
@@ -161,78 +239,6 @@ bool find_nan(const Source& rows, Extent extent) {
   return !hn::AllFalse(kFloats, found);
 }
 
-template <class T>
-struct RotaryRow {
-  T* out;
-  const T* x;
-  const T* cos;
-  const T* sin;
-  bool streaming;
-
-  // With a count, part of a vector.
-  template <class... Count>
-  HWY_INLINE void turn(int64_t at, Floats own, Floats partner, Count... count) const {
-    const Floats result = hn::MulAdd(partner, load(sin + at, count...), own * load(cos + at, count...));
-    if (sizeof...(Count) == 0 && streaming) return stream(result, out + at);
-    store(result, out + at, count...);
-  }
-
-  template <class... Count>
-  HWY_INLINE void turn_apart(int64_t at, int64_t distance, Count... count) const {
-    const Floats first = load(x + at, count...);
-    const Floats second = load(x + at + distance, count...);
-    turn(at, first, hn::Neg(second), count...);
-    turn(at + distance, second, first, count...);
-  }
-
-#if HWY_TARGET != HWY_SCALAR
-  template <class... Count>
-  HWY_INLINE void turn_neighbours(int64_t at, Count... count) const {
-    const Floats own = load(x + at, count...);
-    turn(at, own, hn::Xor(hn::Reverse2(kFloats, own), hn::OddEven(splat(0.0F), splat(-0.0F))), count...);
-  }
-#endif
-
-  HWY_INLINE void rotate(int64_t cols, int64_t distance) const {
-#if HWY_TARGET != HWY_SCALAR
-    if (distance == 1) {
-      int64_t at = 0;
-      for (; at + kLanes <= cols; at += kLanes) turn_neighbours(at);
-      if (at < cols) turn_neighbours(at, cols - at);
-      return;
-    }
-#endif
-    for (int64_t group = 0; group < cols; group += 2 * distance) {
-      int64_t at = group;
-      for (; at + kLanes <= group + distance; at += kLanes) turn_apart(at, distance);
-      if (kLanes > 1 && at < group + distance) turn_apart(at, distance, group + distance - at);
-    }
-  }
-};
-
-template <class T>
-void rotate_rows_of(const Dest dest, const Source x, const Source cos, const Source sin, Extent extent,
-                    int64_t distance) {
-  const auto row_of = [](const Source& source, int64_t row) {
-    return reinterpret_cast<const T*>(static_cast<const char*>(source.data) + row * source.pitch);
-  };
-  const int64_t row_bytes = extent.cols * sizeof(T);
-  const bool streaming = dest.streaming && (distance == 1 || distance % kLanes == 0) &&
-                         (reinterpret_cast<intptr_t>(dest.data) | dest.pitch | row_bytes) % 64 == 0;
-  for (int64_t row = 0; row < extent.rows; ++row) {
-    for (int64_t line = 0; x.ahead != 0 && line < row_bytes; line += 64) prefetch(row_of(x, row), x.ahead + line);
-    auto* const out = reinterpret_cast<T*>(static_cast<char*>(dest.data) + row * dest.pitch);
-    RotaryRow<T>{out, row_of(x, row), row_of(cos, row), row_of(sin, row), streaming}.rotate(extent.cols, distance);
-  }
-}
-
-void rotate_rows(const Dest& dest, const Source& x, const Source& cos, const Source& sin, Extent extent,
-                 int64_t distance) {
-  if (dest.dtype == DType::kF32) return rotate_rows_of<float>(dest, x, cos, sin, extent, distance);
-  if (dest.dtype == DType::kF16) return rotate_rows_of<Float16>(dest, x, cos, sin, extent, distance);
-  rotate_rows_of<BFloat16>(dest, x, cos, sin, extent, distance);
-}
-
 }  // namespace opapi::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -240,24 +246,38 @@ HWY_AFTER_NAMESPACE();
 namespace opapi::simd {
 
 HWY_EXPORT(trim_row);
+HWY_EXPORT(add_terms);
 HWY_EXPORT(weigh_rows);
+HWY_EXPORT(differentiate_rows);
+HWY_EXPORT(dequantise_panels);
 HWY_EXPORT(find_nan);
-HWY_EXPORT(rotate_rows);
 
-KeyRange trim_hidden_keys(KeyTerms terms, int64_t count, DType shift_dtype) {
-  return HWY_DYNAMIC_DISPATCH(trim_row)(terms, count, shift_dtype);
+KeyRange trim_hidden_keys(const Source& terms, int64_t count) { return HWY_DYNAMIC_DISPATCH(trim_row)(terms, count); }
+
+void apply_terms(float* scores, int64_t count, const KeyTerms& terms) {
+  HWY_DYNAMIC_DISPATCH(add_terms)(scores, count, terms);
 }
 
-void weigh_scores(std::span<const ScoreRow> rows, RunningSoftmax* softmaxes, const ScoreTile& tile) {
-  HWY_DYNAMIC_DISPATCH(weigh_rows)(rows, softmaxes, tile);
+void weigh_scores(const ScoreTile& tile, RunningSoftmax* softmaxes, const Accumulator& sums, int64_t depth) {
+  HWY_DYNAMIC_DISPATCH(weigh_rows)(tile, softmaxes, sums, depth);
+}
+
+void differentiate_scores(const ScoreTile& tile, const KnownSoftmax* softmaxes, const Accumulator& gradients) {
+  HWY_DYNAMIC_DISPATCH(differentiate_rows)(tile, softmaxes, gradients);
+}
+
+void copy_bits(uint8_t* to, const uint8_t* from, int64_t first, int64_t count) {
+  const int64_t bytes = (count + 7) / 8;
+  if (first == 0) return static_cast<void>(std::memcpy(to, from, bytes));
+  const int64_t last = (first + count - 1) / 8;
+  for (int64_t at = 0; at < bytes; ++at) to[at] = (from[at] | (at < last ? from[at + 1] << 8 : 0)) >> first;
+}
+
+void dequantise(const Accumulator& words, Extent extent, const Dequantisation& factors) {
+  HWY_DYNAMIC_DISPATCH(dequantise_panels)(words, extent, factors);
 }
 
 bool has_nan(const Source& rows, Extent extent) { return HWY_DYNAMIC_DISPATCH(find_nan)(rows, extent); }
-
-void rotate_pairs(const Dest& dest, const Source& x, const Source& cos, const Source& sin, Extent extent,
-                  int64_t distance) {
-  HWY_DYNAMIC_DISPATCH(rotate_rows)(dest, x, cos, sin, extent, distance);
-}
 
 }  // namespace opapi::simd
 #endif

@@ -1,6 +1,7 @@
-// The vector work of attention: a softmax that takes its scores a tile at a time, and the rotation of pairs.
+// The vector work of attention: a softmax that takes its scores a tile at a time, and its gradient.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 
@@ -16,48 +17,81 @@ struct RunningSoftmax {
 };
 
 struct KeyRange {
-  int64_t begin;
-  int64_t end;
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  int64_t size() const { return end - begin; }
+  bool empty() const { return end <= begin; }
+  KeyRange within(KeyRange other) const { return {std::max(begin, other.begin), std::min(end, other.end)}; }
 };
 
-// Both are optional, and have an element for each key.
+// The keys that one query sees lie in this range.
+struct VisibleKeys : KeyRange {
+  bool is_blind = false;  // The mask hides them all, and so they all have the lowest score.
+};
+
+// What is left of `count` keys without those at either end that are hidden: by a byte that is not 0, or by a float or
+// half that is minus infinity.
+KeyRange trim_hidden_keys(const Source& terms, int64_t count);
+
+// Key n loses slope * |first_distance + n|, or the slope times the square root of that.
+struct Slope {
+  float slope = 0;
+  int64_t first_distance = 0;
+  bool takes_root = false;
+};
+
+// All are optional.
 struct KeyTerms {
-  const void* shift;
-  const uint8_t* mask;  // Nonzero hides a key.
+  Source shift;
+  int64_t shift_count = 0;
+  float shift_factor = 1;
+  Slope slope;
+  const uint8_t* mask = nullptr;  // Nonzero hides a key.
+  bool is_blind = false;
 };
 
-// What is left of `count` keys without those at either end that the mask, or a shift of minus infinity, hides.
-KeyRange trim_hidden_keys(KeyTerms terms, int64_t count, DType shift_dtype);
-
-// Keys count from the first of a ScoreTile.
-struct ScoreRow {
-  KeyRange visible;
-  KeyTerms terms;
-};
+void apply_terms(float* scores, int64_t count, const KeyTerms& terms);
 
 // Weights are padded with zeros to a multiple of this.
 inline constexpr int64_t kWeightPadding = 32;
 
-// Both accumulators are row-major.
+// Row-major scores of `keys` keys from `first_key` on.
 struct ScoreTile {
+  std::span<const VisibleKeys> rows;
   Accumulator scores;
+  int64_t first_key;
   int64_t keys;
-  DType shift_dtype;
-  Accumulator sums;  // Of weighted values.
-  int64_t depth;
 };
 
-// Turns each row's scores into exp(score + shift - max), and rescales its sums if the maximum has grown. Its rows are
-// short and its results have 11 bits, so it has a loop of its own: that of simd/rows would slow attention by a sixth.
-void weigh_scores(std::span<const ScoreRow> rows, RunningSoftmax* softmaxes, const ScoreTile& tile);
+// Turns each row's scores into exp(score - max), and rescales its row-major sums of weighted values if the maximum has
+// grown. Its rows are short, so it has a loop of its own: that of simd/rows would slow attention by a sixth.
+void weigh_scores(const ScoreTile& tile, RunningSoftmax* softmaxes, const Accumulator& sums, int64_t depth);
+
+// One query's finished softmax, as its gradient needs it.
+struct KnownSoftmax {
+  float max;
+  float inverse_sum;
+  float mean_gradient;  // Of the weights' gradients, by the weights.
+};
+
+// Turns scores into their weights, and the row-major gradients of those weights into the gradients of the scores.
+void differentiate_scores(const ScoreTile& tile, const KnownSoftmax* softmaxes, const Accumulator& gradients);
+
+// `count` bits from bit `first`, which is under 8, on. They start at the lowest bit of each byte.
+void copy_bits(uint8_t* to, const uint8_t* from, int64_t first, int64_t count);
+
+// Each has a float for each row, or else for each column. The offsets are optional.
+struct Dequantisation {
+  const float* scales;
+  const float* offsets;
+  bool by_row;
+};
+
+// word = (word + offset) * scale, for words in whole panels.
+void dequantise(const Accumulator& words, Extent extent, const Dequantisation& factors);
 
 // For rows of floats, which can be read to a whole panel.
 bool has_nan(const Source& rows, Extent extent);
-
-// Each pair (a, b) of a row becomes (a cos - b sin, b cos + a sin), with each element's own cos and sin. The two of a
-// pair are `distance` apart, so a row is a whole number of groups of twice that. All four have one dtype, and `dest`
-// may be exactly `x`.
-void rotate_pairs(const Dest& dest, const Source& x, const Source& cos, const Source& sin, Extent extent,
-                  int64_t distance);
 
 }  // namespace opapi::simd

@@ -4,7 +4,9 @@ import torch
 import torch.nn.functional as F
 
 from tests.bench.table import case
-from tests.conformance.rows.attention import attention, triangle
+from tests.conformance.attention import Version, triangle
+from tests.conformance.rows.attention import attention
+from tests.conformance.rows.flash_attention import completed, training
 
 
 def shaped(batches: int, heads: int, key_heads: int, queries: int, keys: int, depth: int, causal=False):
@@ -33,6 +35,33 @@ for label, sample, counted in [
     ("Whisper cross decode", shaped(4, 6, 6, 1, 1500, 64), None),
 ]:
     case("FusedInferAttentionScoreV2", label, sample, peer=fused, flops=counted, dtypes=("f16",))
+
+
+def trained(name: str, heads: int, key_heads: int, tokens: int, depth: int, causal: bool):
+    def sample(draw):
+        count = draw.size(tokens)
+        mask = {"sparse_mode": 2, "atten_mask": triangle()} if causal else {}
+        return completed(draw, Version(name), training(draw, 1, heads, key_heads, count, count, depth, **mask))
+
+    return sample
+
+
+def forward(query, key, value, sparseMode):
+    return fused(query, [key], [value], sparseMode)
+
+
+def backward(query, keyIn, value, dy, attentionInOptional, softmaxMaxOptional, softmaxSumOptional, sparseMode):
+    saved = attentionInOptional, softmaxMaxOptional[..., 0] + softmaxSumOptional[..., 0].log()
+    gradient = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu_backward
+    return gradient(dy, query, keyIn, value, *saved, 0.0, sparseMode == 2)
+
+
+for label, *sizes in [("GPT-2 512 causal", 12, 12, 512, 64, True), ("encoder 1024", 4, 4, 1024, 128, False)]:
+    for name, peer, counted in [
+        ("FlashAttentionScore", forward, lambda query, sparseMode: flops(query, [query], sparseMode)),
+        ("FlashAttentionScoreGrad", backward, lambda query, sparseMode: 2.5 * flops(query, [query], sparseMode)),
+    ]:
+        case(name, label, trained(name, *sizes), peer=peer, flops=counted, dtypes=("f32", "bf16"))
 
 
 def rotary(tokens: int, mode: int):

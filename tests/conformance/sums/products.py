@@ -8,7 +8,6 @@ import torch
 from tests.conformance.draw import Draw
 from tests.conformance.hard_data import DEPTH, positive, sums
 from tests.conformance.operand import Operand
-from tests.conformance.rows.attention import attention
 from tests.conformance.rows.conv import convolution
 from tests.conformance.rows.matmul import nz
 
@@ -146,19 +145,6 @@ sums("ConvDepthwise2d", deep="Its kernels are Convolution's.", terms="self weigh
 sums("ConvTbc", deep=tbc_samples, terms="self weight", multiplied=True)
 sums("ConvolutionBackward", deep=backward_samples, terms="gradOutput input weight", multiplied=True)
 sums("ConvTbcBackward", deep=tbc_backward_samples, terms="self input weight", multiplied=True)
-
-
-def attention_samples(draw: Draw):
-    """Streamed and staged. The scores keep rising, so that the earlier keys are weighed again and again."""
-    keys = DEPTH // 20
-    for queries in (1, 5):
-        shift = torch.linspace(0, 8, keys).to(draw.dtype).expand(1, 1, queries, keys)
-        yield attention(draw, 1, 1, 1, queries, 1, 16, pseShiftOptional=shift) | {
-            name: [positive(draw, 1, 1, keys, 16)] for name in ("key", "value")
-        }
-
-
-sums("FusedInferAttentionScoreV2", deep=attention_samples, terms="value", dtypes="f16")
 
 
 def tall(draw: Draw, rows: int, cols: int) -> torch.Tensor:

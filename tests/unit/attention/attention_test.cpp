@@ -2,6 +2,8 @@
 #include <cmath>
 #include <random>
 
+#include "aclnnop/aclnn_flash_attention_score.h"
+#include "aclnnop/aclnn_flash_attention_score_grad.h"
 #include "aclnnop/aclnn_rotary_position_embedding.h"
 #include "support/attention.h"
 
@@ -130,6 +132,63 @@ TEST(Attention, OutputMayOverwriteTheCache) {
                                    aclnnFusedInferAttentionScoreV2)));
   }
   EXPECT_EQ(cache.values(), apart.values());
+}
+
+// The result and the three gradients, one after the other.
+Values trained(const char* variable, const char* setting, Problem problem) {
+  const ScopedVariable scoped(variable, setting);
+  Npu npu;
+  const auto random = [&](int64_t heads, int64_t tokens, unsigned seed) {
+    return DeviceTensor(ACL_FLOAT, {1, heads, tokens, problem.depth},
+                        random_values(heads * tokens * problem.depth, seed));
+  };
+  const auto of_queries = [&](unsigned seed) { return random(problem.heads, problem.queries, seed); };
+  const auto of_keys = [&](unsigned seed) { return random(1, problem.keys, seed); };
+  const DeviceTensor query = of_queries(1), key = of_keys(2), value = of_keys(3), dy = of_queries(4);
+  const DeviceTensor out = of_queries(5), dq = of_queries(6), dk = of_keys(7), dv = of_keys(8);
+  const DeviceTensor max(ACL_FLOAT, {1, problem.heads, problem.queries, 8});
+  const DeviceTensor sum(ACL_FLOAT, {1, problem.heads, problem.queries, 8});
+  char layout[] = "BNSD";
+  EXPECT_TRUE(succeeded(ACLNN(npu, FlashAttentionScore, query, key, value, nullptr, nullptr, nullptr, nullptr, nullptr,
+                              0.1, 1, 0, 0, problem.heads, layout, 0, 0, max, sum, nullptr, out)));
+  EXPECT_TRUE(
+      succeeded(ACLNN(npu, FlashAttentionScoreGrad, query, key, value, dy, nullptr, nullptr, nullptr, nullptr, max, sum,
+                      nullptr, out, nullptr, 0.1, 1, 0, 0, problem.heads, layout, 0, 0, dq, dk, dv, nullptr)));
+  Values all;
+  for (const DeviceTensor* result : {&out, &dq, &dk, &dv}) std::ranges::copy(result->values(), std::back_inserter(all));
+  return all;
+}
+
+// Split queries with carried sums, and the depths at which L0C and L1 are fullest.
+TEST(Attention, GradientsDependNeitherOnThreadsNorOnTheChecker) {
+  const Problem problems[] = {
+      {1100, 140, 2, 16}, {70, 130, 1, 96}, {70, 130, 1, 192}, {40, 40, 1, 384}, {20, 20, 1, 768}};
+  for (const Problem size : problems) {
+    const Values alone = trained("OPAPI_THREADS", "1", size);
+    EXPECT_TRUE(trained("OPAPI_THREADS", "5", size) == alone) << size.depth;
+    EXPECT_TRUE(trained("OPAPI_CHECK", "all", size) == alone) << size.depth;
+  }
+}
+
+TEST(Attention, MaxWorkspaceCoversEveryLength) {
+  Npu npu;
+  const DeviceTensor query(ACL_FLOAT16, {1, 1, 64, 512});
+  const DeviceTensor cache(ACL_FLOAT16, {1, 8192, 1, 512});
+  const DeviceTensor out(ACL_FLOAT16, {1, 1, 64, 512});
+  const auto workspace = [&](auto phase_one, int64_t keys) {
+    char layout[] = "BSND";
+    uint64_t size = 0;
+    aclOpExecutor* executor = nullptr;
+    EXPECT_EQ(phase_one(query, list({&cache}), list({&cache}), {}, {}, {}, ints({keys}), {}, {}, {}, {}, {}, {}, {}, {},
+                        {}, {}, {}, {}, {}, {}, {}, {}, {}, 64, 1, 0, 0, layout, 1, 0, 0, 0, 0, false, 0, 0, out,
+                        nullptr, &size, &executor),
+              0);
+    EXPECT_EQ(aclDestroyAclOpExecutor(executor), 0);
+    return size;
+  };
+  const uint64_t longest = workspace(aclnnFusedInferAttentionScoreV2GetWorkspaceSize, 8192);
+  EXPECT_GT(longest, workspace(aclnnFusedInferAttentionScoreV2GetWorkspaceSize, 1));
+  EXPECT_LE(longest, workspace(aclnnFusedInferAttentionScoreV2GetMaxWorkspaceSize, 1));
 }
 
 // A quarter turn of two rows that are eight elements apart.
