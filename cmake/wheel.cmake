@@ -3,6 +3,8 @@
 # The system's libraries that ours use come along, in a folder that only ours look in.
 set(libraries ascendcl nnopbase opapi hccl)
 set_property(TARGET ${libraries} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/bundled")
+# Unlike RUNPATH, RPATH also serves the libraries that those need in turn.
+set_property(TARGET ${libraries} APPEND PROPERTY LINK_OPTIONS -Wl,--disable-new-dtags)
 install(RUNTIME_DEPENDENCY_SET opapi-dependencies DESTINATION lib64/bundled
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc[+][+])[.]so")
 

@@ -96,6 +96,12 @@ Tensor temporary_like(Plan& plan, const Tensor& model) {
 
 }  // namespace
 
+Tensor reshaped(const Tensor& tensor, const Dims& shape) {
+  require(tensor.numel() == product(shape), tensor, " must have the elements of shape ", shape, ", got shape ",
+          tensor.shape);
+  return tensor.reshape(shape);
+}
+
 bool Operation::has(size_t input) const {
   return input < call_.inputs.size() && call_.inputs[input].description.dtype != ACL_DT_UNDEFINED;
 }

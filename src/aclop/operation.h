@@ -79,6 +79,9 @@ class Operation {
   std::vector<Packing> packings_;
 };
 
+// Fails unless the tensor has as many elements.
+Tensor reshaped(const Tensor& tensor, const Dims& shape);
+
 struct Type {
   std::string_view name;
   DTypeSet dtypes;  // With none, any.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "aclop/operation.h"
+#include "aclop/recurrent.h"
 #include "op_host/activation/activations.ops.h"
 #include "op_host/activation/gradients.ops.h"
 #include "op_host/common/elementwise/copy.h"
@@ -12,6 +13,7 @@
 #include "op_host/math/bitwise.ops.h"
 #include "op_host/math/comparison.ops.h"
 #include "op_host/matmul/matmul.ops.h"
+#include "op_host/optim/optimisers.ops.h"
 #include "op_host/random/dropout.ops.h"
 #include "op_host/reduce/distances.ops.h"
 #include "op_host/reduce/extremes.ops.h"
@@ -38,12 +40,6 @@ constexpr DTypeSet kValues = kReal | DTypeSet{kC64, kC128};
 
 // Keeps the dtype where the cube can.
 int8_t cube_math() { return capabilities().cube.multiplies_fp32 ? 0 : 1; }
-
-Tensor reshaped(const Tensor& tensor, const Dims& shape) {
-  require(tensor.numel() == product(shape), tensor, " must have the elements of shape ", shape, ", got shape ",
-          tensor.shape);
-  return tensor.reshape(shape);
-}
 
 void identity(Operation& op) {
   const Tensor from = op.in(0);
@@ -151,8 +147,19 @@ void cdist_gradient(Operation& op) {
   };
   if (grad.empty()) return fill(op.plan, op.out(0), 0);
   const float p = op.real("p", 2);
-  CdistBackward(op.plan, grad.select(-1, 0), input(1, -2), input(2, -3), input(3, -1), p == -1 ? INFINITY : p,
-                op.out(0));
+  // Where x1 has fewer batches than x2, its gradient is their sum.
+  const Tensor out = op.out(0);
+  const Tensor x1 = input(1, -2);
+  require_rank(out, 2, x1.rank());
+  Tensor summed = out;
+  while (summed.rank() < x1.rank()) summed = summed.unsqueeze(0);
+  Dims repeated;
+  for (int axis = 0; axis < x1.rank(); ++axis) {
+    if (summed.size(axis) != x1.size(axis)) repeated.push_back(axis);
+  }
+  const Tensor each = repeated.empty() ? summed : op.plan.temporary(x1.shape, out.dtype);
+  CdistBackward(op.plan, grad.select(-1, 0), x1, input(2, -3), input(3, -1), p == -1 ? INFINITY : p, each);
+  if (!repeated.empty()) ReduceSum(op.plan, each, repeated, true, out.dtype, summed);
 }
 
 struct Window {
@@ -233,6 +240,65 @@ void dropout_mask(Operation& op) {
                  offsets.empty() ? 0 : offsets.back(), op.out(0, {kU8}));
 }
 
+void confusion_transpose(Operation& op) {
+  const Tensor x = op.in(0);
+  const Tensor out = op.out(0);
+  const Dims order = op.list("perm");
+  if (!op.flag("transpose_first")) return Permute(op.plan, reshaped(x, op.list("shape")), order, out);
+  Dims permuted;
+  for (const int64_t axis : order) permuted.push_back(x.size(wrap_dim(axis, std::max(x.rank(), 1), "perm")));
+  Permute(op.plan, x, order, reshaped(out, permuted));
+}
+
+// The outputs of an optimiser are its first three inputs, updated.
+Tensor updated(Operation& op, size_t index) {
+  const Tensor out = op.out(index);
+  copy(op.plan, out, op.in(index));
+  return out;
+}
+
+void adam(Operation& op) {
+  ApplyAdam(op.plan, {.var = updated(op, 0),
+                      .m = updated(op, 1),
+                      .v = updated(op, 2),
+                      .beta1_power = op.in(3),
+                      .beta2_power = op.in(4),
+                      .lr = op.in(5),
+                      .beta1 = op.in(6),
+                      .beta2 = op.in(7),
+                      .eps = op.in(8),
+                      .grad = op.in(9),
+                      .use_nesterov = op.flag("use_nesterov")});
+}
+
+void adam_w(Operation& op) {
+  op.expect("amsgrad", int64_t{0});
+  ApplyAdamW(op.plan, {.var = updated(op, 0),
+                       .m = updated(op, 1),
+                       .v = updated(op, 2),
+                       .beta1_power = op.in(3),
+                       .beta2_power = op.in(4),
+                       .lr = op.in(5),
+                       .weight_decay = op.in(6),
+                       .beta1 = op.in(7),
+                       .beta2 = op.in(8),
+                       .eps = op.in(9),
+                       .grad = op.in(10),
+                       .maximize = op.flag("maximize")});
+}
+
+template <auto kOperator>
+void over_axes(Operation& op) {
+  kOperator(op.plan, op.in(0), op.integers(1), op.flag("keep_dims"), op.out(0));
+}
+
+template <auto kOperator>
+void along_one_axis(Operation& op) {
+  const Dims axes = op.list("axes", Dims{-1});
+  require(axes.size() == 1, "axes must have one entry, got ", axes);
+  kOperator(op.plan, op.in(0), axes[0], op.out(0));
+}
+
 constexpr Type kTypes[] = {
     {"Identity", kAny, identity},
     {"TransData", kAny, identity},
@@ -240,6 +306,8 @@ constexpr Type kTypes[] = {
     {"BroadcastTo", kAny, [](Operation& op) { Expand(op.plan, op.in(0), op.integers(1), op.out(0)); }},
     {"Transpose", kAny, [](Operation& op) { Permute(op.plan, op.in(0), op.integers(1), op.out(0)); }},
     {"ReverseV2", kAny, [](Operation& op) { Flip(op.plan, op.in(0), op.integers(1), op.out(0)); }},
+    {"ConfusionTransposeD", kAny, confusion_transpose},
+    {"Fill", kValues, [](Operation& op) { copy(op.plan, op.out(0), op.in(1)); }},
     {"Slice", kAny, slice},
     {"StridedSlice", kAny,
      [](Operation& op) {
@@ -282,6 +350,8 @@ constexpr Type kTypes[] = {
        const Tensor out = op.out(0);
        ReduceSum(op.plan, op.in(0), op.integers(1), op.flag("keep_dims"), out.dtype, out);
      }},
+    {"ReduceMax", kNumbers, over_axes<Amax>},
+    {"ReduceMin", kNumbers, over_axes<Amin>},
     {"ArgMaxWithValue", kFloats | kIndices, extreme<MaxDim>},
     {"ArgMinWithValue", kFloats | kIndices, extreme<MinDim>},
     {"ArgMaxGrad", kNumbers, scatter_at_extremes},
@@ -289,6 +359,16 @@ constexpr Type kTypes[] = {
     {"LayerNormV3", kFloats, layer_norm},
     {"SoftmaxCrossEntropyWithLogits", kFloats,
      [](Operation& op) { SoftmaxCrossEntropyWithLogits(op.plan, op.in(0), op.in(1), op.out(0), op.out(1)); }},
+    {"SoftmaxV2", kFloats, along_one_axis<Softmax>},
+    {"LogSoftmaxV2", kFloats, along_one_axis<LogSoftmax>},
+    {"ApplyAdamD", kFloats, adam},
+    {"ApplyAdamW", kFloats, adam_w},
+    {"DynamicRNN", kFloats, dynamic_rnn},
+    {"DynamicRNNGrad", kFloats, dynamic_rnn_gradient},
+    {"DynamicRNNV2", kFloats, dynamic_rnn_v2},
+    {"DynamicRNNV2Grad", kFloats, dynamic_rnn_v2_gradient},
+    {"DynamicGRUV2", kFloats, dynamic_gru},
+    {"DynamicGRUV2Grad", kFloats, dynamic_gru_gradient},
     {"CdistGrad", kFloats, cdist_gradient},
     {"StatelessDropOutGenMask", kFloats, dropout_mask},
     {"DropOutDoMask", kFloats,

@@ -20,6 +20,7 @@ def lstm_cell(x, h, c, *weights):
 # The shapes of the inputs, the call on the device, and the call on the CPU if that is another.
 DIFFERENTIABLE = {
     "cdist": ([(2, 3, 4), (2, 5, 4)], torch.cdist, None),
+    "cdist_of_fewer_batches": ([(1, 3, 4), (2, 2, 5, 4)], torch.cdist, None),
     "silu": ([(3, 5)], torch_npu.npu_silu, F.silu),
     "mish": ([(3, 5)], torch_npu.npu_mish, F.mish),
     "bmm": ([(2, 3, 4), (2, 4, 5)], lambda a, b: torch_npu.npu_bmmV2(a, b, []), torch.bmm),
@@ -79,3 +80,20 @@ def test_format_casts_keep_the_values_and_log_nothing(shape, private_format, cap
     x = torch.randn(shape).half()
     assert torch.equal(torch_npu.npu_format_cast(x.npu(), private_format).cpu(), x)
     assert "[error]" not in "".join(capfd.readouterr())
+
+
+@pytest.mark.only("910b")
+@pytest.mark.parametrize("network", [torch.nn.LSTM, torch.nn.GRU])
+def test_recurrent_networks_in_bf16(network):
+    model = network(8, 16, bidirectional=True).bfloat16().float()
+    x = torch.randn(5, 3, 8).bfloat16().float()
+
+    def run(model, x):
+        def output(x, *weights):
+            return torch.func.functional_call(model, dict(zip(model.state_dict(), weights, strict=True)), x)[0]
+
+        return [result.float() for result in with_gradients(output, [x, *model.parameters()])]
+
+    expected = run(model, x)
+    # Gates are kept in bf16, which has 8 bits, and a weight's gradient sums 15 terms of about 1.
+    torch.testing.assert_close(run(model.bfloat16().npu(), x.bfloat16().npu()), expected, rtol=2**-7, atol=15 * 2**-9)
