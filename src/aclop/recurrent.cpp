@@ -31,7 +31,8 @@ class Network {
     op.expect("forget_bias", 0.0F);
     op.expect("cell_clip", -1.0F);
     op.expect("activation", "tanh");
-    require_rank(layer_.input, 3, 3);
+    require_rank(layer_.input, 2, 3);
+    if (layer_.input.rank() == 2) layer_.input = layer_.input.unsqueeze(0);
     require(!layer_.input.empty(), layer_.input, " must have elements, got shape ", layer_.input.shape);
     const Tensor first = op.in(1);
     require_rank(first, 2, 2);
