@@ -39,3 +39,15 @@ for version in flash.VERSIONS:
         sums(version.name, deep=training_samples(version), terms=terms, weighted=True)
     else:
         sums(version.name, deep=AS_THE_FIRST, terms="")
+
+
+def rotary_samples(draw: Draw):
+    x, table = positive(draw, 1, DEPTH // 2, 1, 2), torch.ones(1, 1, 1, 2)
+    yield {"dy": x, "cos": table, "sin": table, "xOptional": x, "mode": 0}
+
+
+sums("RotaryPositionEmbeddingGrad", deep=rotary_samples, terms="dy")
+sums("RotaryPositionEmbeddingV2", deep="A row has at most 1024 elements.", weighted=True)
+sums("InterleaveRope ApplyRotaryPosEmb ApplyRotaryPosEmbV2", deep="It adds two products.", terms="")
+sums("RopeWithSinCosCache RopeWithSinCosCacheV2", deep="It adds two products.", terms="")
+sums("AttentionUpdate", deep="It has at most 16 parts.", terms="localOut", weighted=True)
