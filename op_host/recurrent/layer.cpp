@@ -11,7 +11,7 @@ namespace opapi::ops {
 namespace {
 
 using kernels::RecurrenceTiling;
-using enum RecurrenceTiling::Slot;
+using Slot = RecurrenceTiling::Slot;
 
 // Room for the whole panels that a product writes, with rows that do not share the host's cache sets.
 Tensor padded_rows(Plan& plan, int64_t rows, int64_t cols) {
@@ -35,8 +35,8 @@ class Recurrence {
  public:
   Recurrence(Plan& plan, Cell kind, bool is_gradient, const Dims& shape, const RecurrentState& state)
       : plan_(plan), tiling_{kind, is_gradient, false, shape[0], shape[1], shape[2]} {
-    start(kHidden, state.hidden);
-    if (kind == Cell::kLstm) start(kCell, state.cell);
+    start(Slot::kHidden, state.hidden);
+    if (kind == Cell::kLstm) start(Slot::kCell, state.cell);
   }
 
   // A tensor of rank 3 has a matrix for each step.
@@ -50,22 +50,22 @@ class Recurrence {
   }
   void trace(const RecurrentTrace& trace) {
     for (int kept = 0; kept < simd::kKeptCount; ++kept) {
-      tiling_.is_gradient ? read(kTrace + kept, trace[kept]) : write(kTrace + kept, trace[kept]);
+      tiling_.is_gradient ? read(Slot::kTrace + kept, trace[kept]) : write(Slot::kTrace + kept, trace[kept]);
     }
   }
 
   // All steps, each with a product by `weights`.
   void run(const RecurrentLayer& layer, const Tensor& weights) {
     if (is_empty()) return;
-    if (layer.batch_sizes) operands_[kBatchSizes] = layer.batch_sizes->unsqueeze(1).unsqueeze(2);
+    if (layer.batch_sizes) operands_[Slot::kBatchSizes] = layer.batch_sizes->unsqueeze(1).unsqueeze(2);
     tiling_.from_last = layer.reversed != tiling_.is_gradient;
     if (is_better_by_steps(weights)) return run_by_steps(weights);
     tiling_.weights =
         Matrix::strided(nullptr, weights.dtype, weights.size(0), weights.size(1), weights.stride(0), weights.stride(1));
-    operands_[kWeights] = plan_.temporary({simd::packed_words(weights.size(1), weights.size(0))}, DType::kF32);
+    operands_[Slot::kWeights] = plan_.temporary({simd::packed_words(weights.size(1), weights.size(0))}, DType::kF32);
     const auto size = static_cast<double>(weights.numel());
     plan_.launch(aicpu_kernel<kernels::pack_recurrent_weights>("PackWeights"),
-                 {shards_for(ceil_div(weights.size(1), kFractalSide), size)}, {operands_[kWeights], weights},
+                 {shards_for(ceil_div(weights.size(1), kFractalSide), size)}, {operands_[Slot::kWeights], weights},
                  tiling_.weights);
     launch(operands_, tiling_, size);
   }
@@ -77,12 +77,12 @@ class Recurrence {
 
   void finish(const RecurrentState& state) {
     for (const auto& [to, from] : to_copy_) copy(plan_, to, from);
-    if (state.hidden) copy(plan_, *state.hidden, *operands_[kHidden]);
-    if (state.cell) copy(plan_, *state.cell, *operands_[kCell]);
+    if (state.hidden) copy(plan_, *state.hidden, *operands_[Slot::kHidden]);
+    if (state.cell) copy(plan_, *state.cell, *operands_[Slot::kCell]);
   }
 
  private:
-  using Operands = std::array<std::optional<Tensor>, kSlots>;
+  using Operands = std::array<std::optional<Tensor>, Slot::kSlots>;
 
   static bool has_rows(const Tensor& tensor) { return tensor.stride(-1) == 1 || tensor.size(-1) <= 1; }
   bool is_empty() const { return tiling_.steps == 0 || tiling_.batch == 0 || tiling_.hidden == 0; }
@@ -110,19 +110,19 @@ class Recurrence {
         if (operand && operand->rank() == 3)
           operand = operand->select(0, tiling.from_last ? tiling_.steps - 1 - done : done);
       }
-      const Tensor& hidden = *step[kHidden];
-      if (!tiling.is_gradient) multiply_matrices(plan_, *step[kHiddenGates], hidden, weights);
+      const Tensor& hidden = *step[Slot::kHidden];
+      if (!tiling.is_gradient) multiply_matrices(plan_, *step[Slot::kHiddenGates], hidden, weights);
       launch(step, tiling, 0);
-      if (tiling.is_gradient) multiply_matrices(plan_, hidden, *step[kHiddenGates], weights, {.addend = &hidden});
+      if (tiling.is_gradient) multiply_matrices(plan_, hidden, *step[Slot::kHiddenGates], weights, {.addend = &hidden});
     }
   }
 
   void launch(const Operands& operands, RecurrenceTiling tiling, double products_per_row) {
     constexpr int64_t kLeastRows = 4;  // Fewer use too little of each weight that they load.
     constexpr double kCellCost = 128;  // Of one unit, in multiply-adds.
-    for (int slot = 0; slot < kSlots; ++slot) {
+    for (int slot = 0; slot < Slot::kSlots; ++slot) {
       if (const std::optional<Tensor>& it = operands[slot]) {
-        const bool has_batch = it->rank() >= 2 && slot != kBatchSizes;
+        const bool has_batch = it->rank() >= 2 && slot != Slot::kBatchSizes;
         tiling.layouts[slot] = {it->dtype, it->rank() == 3 ? it->stride(0) * size_of(it->dtype) : 0,
                                 has_batch ? it->stride(-2) * size_of(it->dtype) : 0};
       }
@@ -180,12 +180,12 @@ void run_layer(Plan& plan, const RecurrentLayer& layer, const Tensor& output, co
                     {.addend = bias ? &*bias : nullptr});
 
   Recurrence steps(plan, layer.kind, false, output.shape, layer.first);
-  steps.read(kInputGates, gates);
-  steps.write(kHiddenGates, padded_rows(plan, output.size(1), width));
+  steps.read(Slot::kInputGates, gates);
+  steps.write(Slot::kHiddenGates, padded_rows(plan, output.size(1), width));
   if (layer.kind == Cell::kGru && weights.hidden_bias) {
-    steps.read(kHiddenBias, contiguous(plan, *weights.hidden_bias, DType::kF32));
+    steps.read(Slot::kHiddenBias, contiguous(plan, *weights.hidden_bias, DType::kF32));
   }
-  steps.write(kOutput, output);
+  steps.write(Slot::kOutput, output);
   steps.trace(trace);
   steps.run(layer, weights.hidden.transpose(0, 1));
   steps.finish(last);
@@ -197,10 +197,10 @@ void retrace_layer(Plan& plan, const RecurrentLayer& layer, const RecurrentTrace
   const bool is_lstm = layer.kind == Cell::kLstm;
   const GateShares gates = gradients_of_gates(plan, layer.kind, hidden.shape);
   Recurrence steps(plan, layer.kind, true, hidden.shape, of_last);
-  steps.write(kInputGates, gates.input);
-  steps.write(kHiddenGates, gates.hidden);
-  steps.read(kOutput, of_output);
-  steps.read(kPrevious,
+  steps.write(Slot::kInputGates, gates.input);
+  steps.write(Slot::kHiddenGates, gates.hidden);
+  steps.read(Slot::kOutput, of_output);
+  steps.read(Slot::kPrevious,
              is_lstm ? states_before(plan, trace[simd::kNewCell].value(), layer.first.cell, layer.reversed) : hidden);
   steps.trace(trace);
   steps.run(layer, layer.weights.hidden);
@@ -219,8 +219,8 @@ void retrace_layer(Plan& plan, const RecurrentLayer& layer, const RecurrentTrace
 void run_cell(Plan& plan, Cell kind, const GateShares& gates, const RecurrentState& old, const RecurrentState& next,
               const RecurrentTrace& trace) {
   Recurrence step(plan, kind, false, {1, gates.input.size(0), gates.input.size(1) / gates_of(kind)}, old);
-  step.read(kInputGates, gates.input);
-  step.read(kHiddenGates, gates.hidden);
+  step.read(Slot::kInputGates, gates.input);
+  step.read(Slot::kHiddenGates, gates.hidden);
   step.trace(trace);
   step.run();
   step.finish(next);
@@ -230,9 +230,9 @@ GateShares retrace_cell(Plan& plan, Cell kind, const Tensor& previous, const Rec
                         const RecurrentState& of_next, const RecurrentState& of_old) {
   GateShares gates = gradients_of_gates(plan, kind, previous.shape);
   Recurrence step(plan, kind, true, previous.unsqueeze(0).shape, of_next);
-  step.write(kInputGates, gates.input);
-  step.write(kHiddenGates, gates.hidden);
-  step.read(kPrevious, previous);
+  step.write(Slot::kInputGates, gates.input);
+  step.write(Slot::kHiddenGates, gates.hidden);
+  step.read(Slot::kPrevious, previous);
   step.trace(trace);
   step.run();
   step.finish(of_old);

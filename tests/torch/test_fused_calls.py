@@ -53,3 +53,16 @@ def test_roi_align_of_whole_pixels_is_average_pooling():
     torch.testing.assert_close(pooled.cpu(), torch.nn.functional.avg_pool2d(x, 2))
     spread = torch_npu.npu_roi_alignbk(pooled, rois, x.shape, 3, 2, 1.0, 2, 2)
     torch.testing.assert_close(spread.cpu(), torch.nn.functional.interpolate(pooled.cpu(), scale_factor=2) / 4)
+
+
+def test_a_graph_draws_anew_in_each_replay():
+    x, waits, graph = torch.ones(4096, device="npu"), torch.empty(4096, device="npu"), torch.npu.NPUGraph()
+    with torch.npu.graph(graph):
+        kept = torch.nn.functional.dropout(x, 0.25)
+        waits.exponential_()
+    draws = []
+    for _ in range(2):
+        graph.replay()
+        draws.append((kept.cpu(), waits.cpu()))
+        assert abs((draws[-1][0] == 0).float().mean() - 0.25) < 0.04 and abs(draws[-1][1].mean() - 1) < 0.1
+    assert not any(map(torch.equal, *draws))

@@ -7,7 +7,7 @@
 namespace opapi::kernels {
 namespace {
 
-using enum RecurrenceTiling::Slot;
+using Slot = RecurrenceTiling::Slot;
 
 constexpr int64_t kMostRows = 48;  // Their gates should stay in the host's second cache, beside the weights.
 constexpr float kZero = 0;
@@ -20,7 +20,7 @@ class Step {
       : arguments_(arguments), tiling_(tiling), step_(step), first_row_(first_row) {}
 
   void run(int64_t rows) const {
-    const auto* limit = reinterpret_cast<const int64_t*>(address(kBatchSizes));
+    const auto* limit = reinterpret_cast<const int64_t*>(address(Slot::kBatchSizes));
     const int64_t active = limit != nullptr ? std::clamp(*limit, first_row_, first_row_ + rows) - first_row_ : rows;
     if (active > 0) tiling_.is_gradient ? retrace(active) : advance(active);
     if (active < rows) Step(arguments_, tiling_, step_, first_row_ + active).rest(rows - active);
@@ -41,8 +41,8 @@ class Step {
     return {address(slot), tiling_.layouts[slot].dtype, false, tiling_.layouts[slot].row};
   }
   simd::CellState state(int64_t rows) const {
-    return {tiling_.kind,         {tiling_.hidden, rows}, floats(kInputGates),
-            floats(kHiddenGates), floats(kHidden),        floats(kCell)};
+    return {tiling_.kind,          {tiling_.hidden, rows}, floats(Slot::kInputGates), floats(Slot::kHiddenGates),
+            floats(Slot::kHidden), floats(Slot::kCell)};
   }
 
   // The cells would otherwise wait for memory. They follow the product, or for a gradient precede the next one.
@@ -51,11 +51,11 @@ class Step {
     simd::Lookahead lookahead;
     const int64_t step = step_ + (!tiling_.is_gradient ? 0 : tiling_.from_last ? -1 : 1);
     if (rows < kLeastRows || step < 0 || step >= tiling_.steps) return lookahead;
-    for (int slot = 0; slot < kSlots; ++slot) {
+    for (int slot = 0; slot < Slot::kSlots; ++slot) {
       const RecurrenceTiling::Layout& layout = tiling_.layouts[slot];
       if (layout.step == 0 || layout.row == 0) continue;
       const int64_t bytes =
-          (slot <= kHiddenGates ? gates_of(tiling_.kind) : 1) * tiling_.hidden * size_of(layout.dtype);
+          (slot <= Slot::kHiddenGates ? gates_of(tiling_.kind) : 1) * tiling_.hidden * size_of(layout.dtype);
       const uint8_t* const first = address(slot) + (step - step_) * layout.step;
       for (int64_t row = 0; row < rows; ++row) lookahead.add(first + row * layout.row, bytes);
     }
@@ -63,26 +63,26 @@ class Step {
   }
 
   void multiply(simd::FloatRows sums, simd::FloatRows left, int64_t rows) const {
-    if (arguments_[kWeights] == nullptr) return;
+    if (arguments_[Slot::kWeights] == nullptr) return;
     const Matrix& weights = tiling_.weights;
     const simd::Lookahead lookahead = operands_to_fetch(rows);
     simd::multiply({sums.data, sums.pitch}, {left.data, left.pitch},
-                   simd::packed_right(floats(kWeights).data, weights, simd::Precision::kFloat),
+                   simd::packed_right(floats(Slot::kWeights).data, weights, simd::Precision::kFloat),
                    {rows, weights.cols.size, weights.rows.size, tiling_.is_gradient}, &lookahead);
   }
 
   void advance(int64_t rows) const {
-    multiply(floats(kHiddenGates), floats(kHidden), rows);
+    multiply(floats(Slot::kHiddenGates), floats(Slot::kHidden), rows);
     simd::Trace<simd::Dest> trace;
-    for (int kept = 0; kept < simd::kKeptCount; ++kept) trace[kept] = dest(kTrace + kept);
-    simd::advance_cells(state(rows), floats(kHiddenBias).data, dest(kOutput), trace);
+    for (int kept = 0; kept < simd::kKeptCount; ++kept) trace[kept] = dest(Slot::kTrace + kept);
+    simd::advance_cells(state(rows), floats(Slot::kHiddenBias).data, dest(Slot::kOutput), trace);
   }
 
   void retrace(int64_t rows) const {
     simd::Trace<simd::Source> trace;
-    for (int kept = 0; kept < simd::kKeptCount; ++kept) trace[kept] = source(kTrace + kept);
-    simd::retrace_cells(state(rows), source(kPrevious), source(kOutput), trace);
-    multiply(floats(kHidden), floats(kHiddenGates), rows);
+    for (int kept = 0; kept < simd::kKeptCount; ++kept) trace[kept] = source(Slot::kTrace + kept);
+    simd::retrace_cells(state(rows), source(Slot::kPrevious), source(Slot::kOutput), trace);
+    multiply(floats(Slot::kHidden), floats(Slot::kHiddenGates), rows);
   }
 
   // For rows whose sequences do not reach this step.
@@ -91,13 +91,15 @@ class Step {
       if (arguments_[slot] != nullptr) simd::convert(dest(slot), values, {cols, rows});
     };
     if (tiling_.is_gradient) {
-      for (const int slot : {kInputGates, kHiddenGates}) write(slot, kZeros, gates_of(tiling_.kind) * tiling_.hidden);
+      for (const int slot : {Slot::kInputGates, Slot::kHiddenGates})
+        write(slot, kZeros, gates_of(tiling_.kind) * tiling_.hidden);
       return;
     }
-    write(kOutput, kZeros, tiling_.hidden);
+    write(Slot::kOutput, kZeros, tiling_.hidden);
     for (int kept = 0; kept < simd::kKeptCount; ++kept) {
       const bool is_state = kept == simd::kNewHidden || kept == simd::kNewCell;
-      write(kTrace + kept, is_state ? source(kept == simd::kNewHidden ? kHidden : kCell) : kZeros, tiling_.hidden);
+      write(Slot::kTrace + kept, is_state ? source(kept == simd::kNewHidden ? Slot::kHidden : Slot::kCell) : kZeros,
+            tiling_.hidden);
     }
   }
 
@@ -122,7 +124,7 @@ void pack_recurrent_weights(aicpu::Shard shard, uint8_t* packed, uint8_t* weight
 }
 
 void recurrence(uint8_t* const* arguments, const aicpu::Shard* shard) {
-  const auto& tiling = *reinterpret_cast<const RecurrenceTiling*>(arguments[kSlots]);
+  const auto& tiling = *reinterpret_cast<const RecurrenceTiling*>(arguments[Slot::kSlots]);
   const Range share = share_of(tiling.batch, shard->index, shard->count);
   const int64_t groups = ceil_div(share.end - share.begin, kMostRows);
   for (int64_t group = 0; group < groups; ++group) {
