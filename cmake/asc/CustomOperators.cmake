@@ -4,6 +4,7 @@
 
 include_guard()
 cmake_policy(VERSION 3.22)
+include("${CMAKE_CURRENT_LIST_DIR}/AutoSync.cmake")
 
 function(opapi_add_custom_operators target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" SOC "FOLDERS;INCLUDE_DIRECTORIES")
@@ -26,7 +27,7 @@ function(opapi_add_custom_operators target)
     get_filename_component(folder "${folder}" ABSOLUTE)
     list(APPEND includes "${folder}")
   endforeach()
-  foreach(name IN ITEMS host_sources api_sources api_folders kernel_folders)
+  foreach(name IN ITEMS host_sources api_sources api_folders kernel_folders generator_flags)
     set(${name} "")
   endforeach()
   foreach(folder IN LISTS arg_FOLDERS)
@@ -47,6 +48,7 @@ function(opapi_add_custom_operators target)
     if(IS_DIRECTORY "${folder}/op_kernel")
       list(APPEND kernel_folders "${folder}/op_kernel")
     endif()
+    _opapi_add_auto_sync_flags(generator_flags "${folder}" ${arg_SOC})
     # The toolkit installs kernels side by side, so one includes another's header as "../other/header.h".
     file(GLOB neighbours "${folder}/../*/op_kernel")
     foreach(neighbour IN LISTS neighbours)
@@ -57,7 +59,7 @@ function(opapi_add_custom_operators target)
   endforeach()
 
   _opapi_operator_library(${target} SOC ${arg_SOC} HOST ${host_sources} API ${api_sources} INCLUDES ${includes}
-    KERNEL_FOLDERS ${kernel_folders})
+    KERNEL_FOLDERS ${kernel_folders} GENERATOR_FLAGS ${generator_flags})
   target_include_directories(${target} PUBLIC ${api_folders})
 endfunction()
 

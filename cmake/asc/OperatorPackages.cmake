@@ -119,12 +119,13 @@ function(npu_op_kernel_sources name)
   endif()
 endfunction()
 
-# Only macros can be for one operator. Options that g++ lacks tune the vendor's compiler.
+# Only macros and --cce-auto-sync can be for one operator. Options that g++ lacks tune the vendor's compiler.
 function(npu_op_kernel_options name operator)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "COMPUTE_UNIT;OPTIONS")
   _opapi_return_unless_for_this_chip("${arg_COMPUTE_UNIT}")
   string(REGEX REPLACE "(^|;)(-[DUI]|-include|-isystem|-iquote)[; ]" "\\1\\2" options "${arg_OPTIONS}")
   set(changes_meaning "^-(U.|include.|f(un)?signed-char$|fwrapv$)")
+  list(TRANSFORM options REPLACE "^--cce-auto-sync=off$" -D__OPAPI_NO_AUTO_SYNC__)
   foreach(option IN LISTS options)
     if(NOT operator STREQUAL "ALL" AND option MATCHES "^-D(.+)")
       _opapi_note(${name} generator_flags "-D${operator}:${CMAKE_MATCH_1}")

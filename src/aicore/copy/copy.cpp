@@ -7,7 +7,6 @@
 #include "aicore/copy/global_memory.h"
 #include "aicore/copy/read_ahead.h"
 #include "aicore/core/core_state.h"
-#include "aicore/core/gang.h"
 #include "aicore/core/notes.h"
 #include "opapi/arithmetic.h"
 #include "runtime/device/capabilities.h"
@@ -31,7 +30,7 @@ void require_address(const void* global) {
 // A kernel that reads the same place again may be waiting for another core to write it.
 void begin_reading(const void* global) {
   require_address(global);
-  if (std::exchange(registers().last_copied_in, global) == global) share_thread();
+  if (std::exchange(registers().last_copied_in, global) == global) poll(global);
 }
 
 // Fills bytes [begin, end) of a burst with the elements that `element` points to.

@@ -21,6 +21,11 @@ StretchLock stretch_locks[64];
 constexpr int64_t kStreamedRunBytes = 512;
 constexpr int64_t kStreamedLaunchBytes = int64_t{1} << 20U;
 
+// A wild pointer must fault before a lock is taken. The value does not matter, so neither does a race.
+[[gnu::noinline, gnu::no_sanitize_thread]] void touch(const volatile uint8_t* address) {
+  [[maybe_unused]] const uint8_t value = *address;
+}
+
 void combine_atomically(uint8_t* dst, const uint8_t* src, int64_t bytes, const Registers& state) {
   const DType dtype = state.atomic_dtype;
   const simd::Op op = state.atomic == Atomic::kAdd   ? simd::Op::kAdd
@@ -35,6 +40,7 @@ void combine_atomically(uint8_t* dst, const uint8_t* src, int64_t bytes, const R
     const int64_t room = kStretchBytes - static_cast<int64_t>(address % kStretchBytes);
     const int64_t count = std::max<int64_t>(std::min(room, bytes - done) / width, 1);
     const simd::Source sources[] = {{dst + done, dtype}, {src + done, dtype}};
+    touch(dst + done), touch(dst + done + count * width - 1);
     const std::lock_guard lock(stretch_locks[address / kStretchBytes % std::size(stretch_locks)]);
     simd::apply(op, {dst + done, dtype}, sources, {count});
     done += count * width;

@@ -49,6 +49,11 @@ class CoreState : public Core {
     if (registers_ && registers_->has_streamed) simd::finish_streaming();
   }
 
+  // Grows with work that leaves no trace in UB.
+  uint64_t work_done() const {
+    return registers_ ? registers_->cube.mmads + registers_->cube.fixpipes + registers_->bytes_copied_out : 0;
+  }
+
   void end_block() {
     publish_writes();
     if (registers_ && registers_->cube.mmads > 0) log_cube_work(registers_->cube);

@@ -9,6 +9,7 @@
 #define __has_feature(name) 0
 #endif
 #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
 #include <sanitizer/common_interface_defs.h>
 #define OPAPI_UNDER_ASAN(...) __VA_ARGS__
 #else
@@ -49,9 +50,14 @@ char* map_stack() {
 }  // namespace
 
 Fiber::Fiber(Body body, void* argument) : body_(body), argument_(argument) {
-  char* stack = map_stack();
-  inside_.stack = stack;
+  inside_.stack = map_stack();
   inside_.stack_bytes = kStackBytes;
+  restart();
+}
+
+void Fiber::restart() {
+  auto* const stack = static_cast<char*>(const_cast<void*>(inside_.stack));
+  OPAPI_UNDER_ASAN(if (inside_.registers != nullptr) __asan_unpoison_memory_region(stack, kStackBytes));
   inside_.registers = context::make_fcontext(stack + kStackBytes, kStackBytes, [](context::transfer_t from) {
     OPAPI_OUTERMOST_FRAME();
     Fiber& fiber = *static_cast<Fiber*>(from.data);

@@ -3,6 +3,8 @@
 
 #include <cstddef>
 
+#include "runtime/observation/access.h"
+
 namespace opapi::aicore {
 
 class Fiber {
@@ -18,6 +20,14 @@ class Fiber {
 
   // From inside the fiber: returns to whoever resumed it.
   void suspend();
+
+  // From outside: forgets the calls that are under way, so that the next resume() starts the body again.
+  void restart();
+
+  observe::Bytes stack() const {
+    const auto begin = reinterpret_cast<uintptr_t>(inside_.stack);
+    return {begin, begin + inside_.stack_bytes};
+  }
 
  private:
   // A stack that can be switched to, and what the sanitizers must be told about it.

@@ -1,12 +1,14 @@
 #include "aicore/core/gang.h"
 
 #include <algorithm>
-#include <cinttypes>
+#include <utility>
 
-#include "aicore/core/fiber.h"
 #include "aicore/core/relief.h"
+#include "aicore/core/runner.h"
 #include "aicore/core/sync_notes.h"
 #include "base/process_lock.h"
+#include "base/text.h"
+#include "runtime/config/environment.h"
 #include "runtime/thread_pool.h"
 
 namespace opapi::aicore {
@@ -21,30 +23,29 @@ constexpr uint32_t kPollsPerYield = 256;
 // Unwinds a core after another one has failed.
 struct Cancelled {};
 
+// A deadlock's message names this many of the cores that have ended.
+constexpr int64_t kMostNamed = 4;
+
 ProcessLock idle_lock;
+
+// For signal handlers.
+[[gnu::tls_model("initial-exec")]] thread_local CoreState* resumed = nullptr;
 
 void move_first(auto& from, auto& to) { to.splice(to.end(), from, from.begin()); }
 
 }  // namespace
-
-// A core with a fiber. It runs one block after another, so only a block that waits keeps buffers of its own.
-struct Gang::Runner : CoreState {
-  enum class State : uint8_t { kIdle, kWaiting, kPolling };
-
-  Fiber fiber{serve, this};
-  State state = State::kIdle;
-  Verdict verdict = Verdict::kGoOn;
-  const FunctionRef<bool(Signals*)>* try_take = nullptr;
-};
 
 Gang::Gang(const Grid& grid, int cubes_per_block, int vectors_per_block, Kernel cube_kernel, Kernel vector_kernel)
     : grid_(grid),
       cubes_per_block_(cubes_per_block),
       vectors_per_block_(vectors_per_block),
       cube_kernel_(cube_kernel),
-      vector_kernel_(vector_kernel) {}
+      vector_kernel_(vector_kernel),
+      poll_timeout_seconds_(runtime::environment().poll_timeout_seconds) {}
 
 Gang::~Gang() = default;
+
+Gang::Runner* Gang::running_here() { return static_cast<Runner*>(resumed); }
 
 // The most recently used first, whose buffers are still in the host's caches.
 std::list<Gang::Runner>& Gang::idle_runners() {
@@ -55,6 +56,7 @@ std::list<Gang::Runner>& Gang::idle_runners() {
 void Gang::run() {
   const auto status = [this] {
     const std::lock_guard lock(mutex_);
+    look_for_endless_polls();
     return Relief::Status{next_id_ + turns_, next_id_ < size() || !ready_.empty() || !polling_.empty()};
   };
   const auto serve_cores = [this] { work(); };
@@ -67,16 +69,30 @@ void Gang::run() {
 
 // No worker depends on another having started, so the pool may also run them one after the other.
 void Gang::work() {
-  std::list<Runner> current;
-  while (take_next(current)) {
-    make_current(current.front());
-    current.front().fiber.resume();
-    file_away(current);
+  Worker worker;
+  while (take_next(worker)) {
+    Runner& runner = worker.current.front();
+    make_current(runner);
+    resumed = &runner;
+    runner.fiber.resume();
+    resumed = nullptr;
+    if (runner.state == Runner::State::kAbandoned) {
+      runner.publish_writes();
+      runner.fiber.restart();
+      runner.watch = nullptr;
+      runner.state = Runner::State::kIdle;
+      std::exception_ptr error = error_of_stopped(runner);
+      const std::lock_guard lock(mutex_);
+      record_failure(id_of(runner), std::move(error));
+    }
+    file_away(worker.current);
   }
 }
 
-bool Gang::take_next(std::list<Runner>& next) {
+bool Gang::take_next(Worker& worker) {
+  std::list<Runner>& next = worker.current;
   std::unique_lock lock(mutex_);
+  if (!std::exchange(worker.is_linked, true)) worker.next = std::exchange(workers_, &worker);
   while (next.empty()) {
     const auto suspended = static_cast<int64_t>(waiting_.size() + polling_.size());
     if (!ready_.empty()) {
@@ -87,12 +103,16 @@ bool Gang::take_next(std::list<Runner>& next) {
         if (idle_runners().empty()) idle_runners().emplace_back();
         move_first(idle_runners(), next);
         next.front().gang = this;
+        next.front().sample.store(Runner::Sample::kNew, std::memory_order_relaxed);
       } catch (const std::bad_alloc&) {
         record_failure(size(), std::current_exception());
       }
     } else if (!polling_.empty()) {
       move_first(polling_, next);
     } else if (waiting_.empty()) {
+      Worker** link = &workers_;
+      while (*link != &worker) link = &(*link)->next;
+      *link = worker.next;
       return false;  // Every core that is left has a worker.
     } else if (running_ == 0) {
       waiting_.sort([this](const Runner& a, const Runner& b) { return id_of(a) < id_of(b); });
@@ -136,6 +156,7 @@ void Gang::serve(void* argument) {
 void Gang::run_unstarted(Runner& runner) {
   for (int64_t id = next_id_++; id < size(); id = next_id_++) {
     runner.verdict = Verdict::kGoOn;
+    runner.id.store(id, std::memory_order_relaxed);
     try {
       runner.begin_block(grid_, id / cores_per_block());
       runner.kind = kind_of(id);
@@ -184,20 +205,42 @@ void Gang::signal(FunctionRef<bool(Signals*)> change) {
   if (!ready_.empty()) changed_.notify_all();
 }
 
-void Gang::wait(const char* what, int64_t number, FunctionRef<bool(Signals*)> try_take) {
+std::string Gang::name_of_core(int64_t id) const {
+  const int64_t block = id / cores_per_block();
+  if (kind_of(id) == CoreKind::kCube) return concat("cube core ", block);
+  return concat("vector core ", block * vectors_per_block_ + id % cores_per_block() - cubes_per_block_);
+}
+
+// In a deadlock, each core that has started either waits or has ended.
+std::string Gang::ended_among(const Group& group, int64_t self) {
+  const std::lock_guard lock(mutex_);
+  std::vector<int64_t> waiting{self};
+  for (const Runner& runner : waiting_) waiting.push_back(id_of(runner));
+  std::string names;
+  int64_t count = 0;
+  for (int64_t id = group.begin; id < std::min(group.end, next_id_.load()); ++id) {
+    if (!holds(group, id) || std::ranges::count(waiting, id) > 0) continue;
+    if (++count <= kMostNamed) names += concat(count == 1 ? "; " : ", ", name_of_core(id));
+  }
+  if (count > kMostNamed) names += concat(" and ", count - kMostNamed, " more");
+  return count == 0 ? names : names + " ended without arriving";
+}
+
+void Gang::wait(const char* what, int64_t number, const Group& awaited, FunctionRef<bool(Signals*)> try_take) {
   if (const std::lock_guard lock(mutex_); try_take(signals())) return;
   auto& runner = static_cast<Runner&>(core());
   runner.state = Runner::State::kWaiting;
   runner.try_take = &try_take;
   suspend(runner);
   if (runner.verdict != Verdict::kDeadlock) return;
-  constexpr const char* kCause = "and every other core has ended or waits too";
-  if (number < 0) fault("deadlock: this core waits in %s, %s", what, kCause);
-  fault("deadlock: this core waits in %s %" PRId64 ", %s", what, number, kCause);
+  const std::string call = number < 0 ? what : concat(what, " ", number);
+  fault("deadlock: this core waits in %s, and every other core has ended or waits too%s", call.c_str(),
+        ended_among(awaited, id_of(runner)).c_str());
 }
 
-void Gang::yield() {
+void Gang::yield(const void* polled) {
   auto& runner = static_cast<Runner&>(core());
+  sample_at_poll(runner, polled);
   runner.state = Runner::State::kPolling;
   suspend(runner);
 }
@@ -209,18 +252,14 @@ void Gang::suspend(Runner& runner) {
     return;
   }
   runner.publish_writes();
+  if (is_watched()) note_pause();
   runner.fiber.suspend();
   if (runner.verdict == Verdict::kCancelled) throw Cancelled();
 }
 
-void share_thread() {
+void poll(const void* polled) {
   CoreState& state = core_state();
-  if (state.gang != nullptr && ++state.registers().polls % kPollsPerYield == 0) state.gang->yield();
-}
-
-void poll(const void* /*address*/) {
-  share_thread();
-  if (is_watched()) note_poll();
+  if (state.gang != nullptr && ++state.registers().polls % kPollsPerYield == 0) state.gang->yield(polled);
 }
 
 }  // namespace opapi::aicore

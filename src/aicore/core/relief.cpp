@@ -14,10 +14,6 @@
 namespace opapi::aicore {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr auto kLookEvery = 50ms;
-
 // Time in a debugger does not count: a launch is stuck only while the process computes.
 constexpr std::clock_t kLeastProcessorTime = CLOCKS_PER_SEC / 40;
 

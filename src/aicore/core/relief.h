@@ -2,6 +2,7 @@
 // other core runs anyway. Here a watchdog gives more threads to a launch that burns time and gets nowhere.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <thread>
 #include <vector>
@@ -13,6 +14,8 @@ namespace opapi::aicore {
 // Watches a launch for as long as it lives, and then joins the threads that it started.
 class Relief {
  public:
+  static constexpr std::chrono::milliseconds kLookEvery{50};
+
   // What the launch has got done, as any number that grows, and whether it has cores that wait for a thread.
   struct Status {
     int64_t progress;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "acl/acl_base.h"
+#include "aicore/core/gang.h"
 #include "aicore/core/launch.h"
 #include "base/error.h"
 #include "opapi/kernel_launch.h"
@@ -34,6 +35,7 @@ void run_blocks(const PendingLaunch::Now& now, const BlockShape& shape, bool has
                 FunctionRef<void()> on_vector) {
   check(now.blocks >= 1 && now.blocks <= kMostBlocks, ACL_ERROR_RT_PARAM_INVALID, "the number of blocks must be 1 to ",
         kMostBlocks, ", got ", now.blocks);
+  Gang::catch_runaways();
   const Grid grid{.cores = shape.vectors == 0 ? CoreKind::kCube : CoreKind::kVector,
                   .blocks = now.blocks,
                   .tiling_key = now.tiling_key,

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "aicore/core/core_state.h"
-#include "aicore/core/notes.h"
+#include "aicore/core/stretches.h"
 #include "ascendc/sync.h"
 #include "opapi/arithmetic.h"
 
@@ -33,9 +33,9 @@ void Region::require_inside(const char* name, const Matrix& part) const {
 void Region::require_readable(const char* name, const Matrix& part) const {
   require_inside(name, part);
   if (!aicore::is_watched() || hardware != Hardware::GM || part.rows.size == 0 || part.cols.size == 0) return;
-  const uint8_t* const first = part.address(0, 0);
-  const int64_t reach = part.address(part.rows.size - 1, part.cols.size - 1) - first + size_of(part.dtype);
-  aicore::note_library_access("Matmul", aicore::Use::kRead, {}, {first, reach});
+  aicore::for_each_stretch(part, [](const aicore::Stretch& stretch) {
+    aicore::note_library_access("Matmul", aicore::Use::kRead, {}, stretch);
+  });
 }
 
 void Operand::set(const Place& place, bool is_transposed) {

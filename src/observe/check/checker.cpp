@@ -3,11 +3,14 @@
 #include <mutex>
 #include <utility>
 
+#include "aicore/core/source_line.h"
+#include "aicore/core/traps.h"
 #include "base/error.h"
 #include "base/process_lock.h"
 #include "observe/check/deliveries.h"
 #include "observe/check/fence.h"
 #include "observe/check/kernel/watched_launch.h"
+#include "observe/check/padding.h"
 #include "observe/check/written.h"
 #include "runtime/memory/memory.h"
 
@@ -20,6 +23,22 @@ runtime::Allocation allocation_at(uintptr_t address) {
 
 runtime::MemoryKind kind_at(const Access& access) { return allocation_at(access.span().begin).kind; }
 
+// `first` has an address in the allocation, and perhaps the first store to its last page.
+void report_overrun(const char* kernel, Bytes changed, const StrayAccess& first) {
+  const runtime::Allocation hit = allocation_at(first.address);
+  const EndStore& store = first.end_store;
+  const bool has_line = aicore::is_kernel_code(store.code);
+  const bool is_exact = has_line && first.address >= hit.begin + hit.requested;
+  const std::string line = has_line ? aicore::source_line(std::array{store.code + 1}) : "";
+  report("access outside a global allocation",
+         concat("kernel ", kernel, is_exact ? concat(", ", store.core) : "", ": a store through a pointer",
+                is_exact ? " at " + line : "", " has changed bytes ", changed.begin - hit.begin, " to ",
+                changed.end - hit.begin, " of the allocation at ", reinterpret_cast<const void*>(hit.begin),
+                ", which has ", hit.requested,
+                has_line && !is_exact ? concat("; the first store to its last page was at ", line, " on ", store.core)
+                                      : ""));
+}
+
 class Checker final : public Observer {
  public:
   bool configure(const Settings& settings) override {
@@ -27,6 +46,7 @@ class Checker final : public Observer {
     if (settings.check != CheckLevel::kOff) return true;
     deliveries_.deliver_into({0, UINTPTR_MAX});
     fence_.remove_all();
+    forget_padding({0, UINTPTR_MAX});
     unfenced_.clear();
     written_ = {};
     ordering_ = {};
@@ -56,7 +76,10 @@ class Checker final : public Observer {
     WatchedLaunch watched(kernel, host_memory);
     try {
       launch([&](Run code) { watched.run(code); });
+      watched.finish();
+      report_overruns(kernel);
     } catch (const Error& fault) {
+      report_overruns(kernel);
       // What led up to a fault comes back with it.
       const std::string findings = take_findings();
       fail(fault.status(), fault.what(), findings.empty() ? "" : "\n", findings);
@@ -97,6 +120,7 @@ class Checker final : public Observer {
     if (origin == Origin::kSharedPages || fence_.is_full()) {
       unfenced_[bytes.begin] = bytes;
     } else {
+      if (origin == Origin::kOwnPages) guard_padding(bytes.begin + allocation_at(bytes.begin).requested, bytes.end);
       fence_.add(bytes);
     }
   }
@@ -107,7 +131,9 @@ class Checker final : public Observer {
     ordering_.release(bytes, call);
     deliveries_.deliver_into(bytes);
     fence_.remove(bytes);
+    forget_padding({bytes.begin, bytes.end + 1});
     unfenced_.erase(bytes.begin);
+    end_stores_.erase(bytes.begin);
     written_.forget(bytes.begin);
   }
 
@@ -163,10 +189,11 @@ class Checker final : public Observer {
     for (const Access& access : task.accesses) {
       deliveries_.deliver_into(access.span());
       fence_.open(access.span());
+      if (access.writes) forget_padding(access.span());
     }
     if (task.kind == Description::kKernel) {
       kernels_overlap_ = kernels_running_++ > 0;
-      Fence::take_over_faults();
+      aicore::take_over_faults();  // A kernel names no memory, so it gets in by faults.
     }
     if (kernels_running_ > 0) mark_what_kernels_reach_unseen();
     ++tasks_running_;
@@ -178,12 +205,27 @@ class Checker final : public Observer {
     for (const Access& access : task.accesses) fence_.close(access.span());
     collect_stray_accesses();
     if (task.kind != Description::kKernel || --kernels_running_ > 0) return;
-    Fence::hand_back_faults();
+    aicore::hand_back_faults();
+    end_stores_.clear();
     for (const Bytes allocation : std::exchange(opened_by_kernels_, {})) {
       // A fault does not tell which of several kernels made it.
       if (!kernels_overlap_) ordering_.add_use(stream, task.name, allocation);
       fence_.close_after_stray(allocation);
     }
+  }
+
+  void report_overruns(const char* kernel) {
+    std::vector<std::pair<Bytes, StrayAccess>> overruns;
+    {
+      const std::lock_guard lock(lock_);
+      collect_stray_accesses();
+      const auto look_after = [&](Bytes allocation, const StrayAccess& first) {
+        if (const Bytes changed = take_overrun(allocation); changed.size() > 0) overruns.emplace_back(changed, first);
+      };
+      for (const auto& [begin, first] : end_stores_) look_after({begin, begin + allocation_at(begin).usable}, first);
+      fence_.for_each_open([&](Bytes allocation) { look_after(allocation, {allocation.begin}); });
+    }
+    for (const auto& [changed, first] : overruns) report_overrun(kernel, changed, first);
   }
 
   void mark_what_kernels_reach_unseen() {
@@ -204,6 +246,7 @@ class Checker final : public Observer {
       }
       if (!stray.by_host && kernels_running_ > 0) {
         opened_by_kernels_.push_back(allocation);
+        if (stray.end_store.code != 0) end_stores_.try_emplace(hit.begin, stray);
       } else {
         fence_.close_after_stray(allocation);
       }
@@ -217,6 +260,7 @@ class Checker final : public Observer {
   Fence fence_;
   std::map<uintptr_t, Bytes> unfenced_;  // Those that were allocated since the last kernel began.
   std::vector<Bytes> opened_by_kernels_;
+  std::map<uintptr_t, StrayAccess> end_stores_;  // By allocation.
   int64_t tasks_running_ = 0;
   int64_t kernels_running_ = 0;
   bool kernels_overlap_ = false;  // Whether two have run at once since none ran.

@@ -5,13 +5,21 @@
 #include <map>
 #include <vector>
 
+#include "observe/check/kernel/core_order.h"
 #include "runtime/observation/access.h"
 
 namespace opapi::observe {
 
+// A core's first store to the last page of an allocation.
+struct EndStore {
+  uintptr_t code = 0;
+  CoreId core;
+};
+
 struct StrayAccess {
-  uintptr_t address;
-  bool by_host;
+  uintptr_t address = 0;
+  bool by_host = false;
+  EndStore end_store{};
 };
 
 // There is one, and its caller has a lock for it.
@@ -35,11 +43,6 @@ class Fence {
   // Those since the last call. The allocations that they hit stay accessible until close_after_stray.
   static std::vector<StrayAccess> take_stray_accesses();
   void close_after_stray(Bytes bytes);
-
-  // A kernel names no memory, so it gets in by faults. For as long as any runs, those must come to us and not to a
-  // handler that the program has installed since.
-  static void take_over_faults();
-  static void hand_back_faults();
 
  private:
   struct Pages {

@@ -73,7 +73,8 @@ int usable_cores() {
   const Environment found{.chip = &chip_named(soc.empty() ? "Ascend910B3" : soc),
                           .threads = count_from("OPAPI_THREADS", kMaxThreads, usable_cores()),
                           .devices = visible_devices(count_from("OPAPI_DEVICES", kMaxDevices, 1)),
-                          .queues_everything = level_from("OPAPI_QUEUE", {"0", "1"}) == 1};
+                          .queues_everything = level_from("OPAPI_QUEUE", {"0", "1"}) == 1,
+                          .poll_timeout_seconds = count_from("OPAPI_POLL_TIMEOUT", 1'000'000, 10)};
 
   const auto check_level = static_cast<observe::CheckLevel>(level_from("OPAPI_CHECK", {"0", "1", "all"}));
   const std::string target(variable("OPAPI_SIMD"));

@@ -18,6 +18,7 @@ struct Environment {
   int threads = 0;
   int devices = 0;  // Those that ASCEND_RT_VISIBLE_DEVICES leaves.
   bool queues_everything = false;
+  int poll_timeout_seconds = 0;
 
   bool operator==(const Environment&) const = default;
 };

@@ -21,6 +21,7 @@ SYMBOL = re.compile(NAME)
 CALL = re.compile(rf"\t(?:call|j[a-z]+|bl?)\t\*?({NAME})")
 ALIAS = re.compile(r"\n\t\.set\t([^\s,]+),(\S+)")
 DECLARED_SHAPE = re.compile(r"opapi_shape \$?(-?\d+) \$?(-?\d+)")
+NO_AUTO_SYNC = "/* opapi_no_auto_sync */"
 TASK_TYPE = re.compile(r"opapi_task_type \$?(\d+) (?:\$?(-?\d+) )?")
 TILING_KEY = re.compile(r"opapi_tiling_key \$?(-?\d+) ")
 
@@ -132,15 +133,15 @@ def plain_name(symbol: str) -> str:
     return "::".join(part for part in parts if not part.startswith("_GLOBAL__N")) or symbol
 
 
-def describe(kernel: LinkedKernel, label: str, options: Options) -> str:
+def describe(kernel: LinkedKernel, label: str, npu_arch: int, has_auto_sync: bool) -> str:
     """A CompiledKernel of include/opapi/kernel_launch.h."""
     entries = [symbol_on(side, kernel.symbol) if kernel.runs_on(side) else "0" for side in (Side.CUBE, Side.VECTOR)]
     shapes = [*kernel.shapes_by_key.items(), (0, kernel.shape)]
     lines = [
         '\t.section .data.rel.ro,"aw"',
         "\t.balign 8",
-        f"{label}: .quad .L{label}.name, {', '.join(entries)}, {options.npu_arch or 0}, {len(shapes)}",
-        f"\t.quad .L{label}.shapes, {int(not options.has_auto_sync)}",
+        f"{label}: .quad .L{label}.name, {', '.join(entries)}, {npu_arch}, {len(shapes)}",
+        f"\t.quad .L{label}.shapes, {int(not has_auto_sync)}",
         f".L{label}.shapes:",
         *(f"\t.quad {key}, {shape.cubes}, {shape.vectors}" for key, shape in shapes),
         f'.L{label}.name: .string "{plain_name(kernel.symbol)}"',
@@ -159,5 +160,6 @@ def link_stubs(host: str, devices: dict[Side, DeviceCode], options: Options) -> 
         return function[0].replace(PLACEHOLDER, f"opapi_kernel.{len(kernels) - 1}")
 
     linked = FUNCTION.sub(link, host).replace(f"\t.hidden\t{PLACEHOLDER}\n", "")
-    descriptions = (describe(kernel, f"opapi_kernel.{index}", options) for index, kernel in enumerate(kernels))
+    settings = options.npu_arch or 0, options.has_auto_sync and NO_AUTO_SYNC not in host
+    descriptions = (describe(kernel, f"opapi_kernel.{index}", *settings) for index, kernel in enumerate(kernels))
     return linked + "".join(descriptions), kernels

@@ -75,6 +75,7 @@ class Translation:
         defaults = ["-std=gnu++17", "-fconcepts", "-fPIC", "-Wno-narrowing", "-Wno-implicit-fallthrough"]
         if side is Side.HOST:
             return [self.tools.cxx, *defaults, *self.options.compiler, *self.options.only_for["host"]]
+        defaults += ["-gdwarf-4"]  # In version 5, addr2line takes the lines of a header for those of the source.
         if not debugging:
             defaults += ["-O2", "-g1"]  # The checker names a kernel's lines.
         return [self.tools.cxx, *defaults, *self.options.compiler, *self.options.only_for["aicore"], *DEVICE_FLAGS]

@@ -41,7 +41,7 @@ TEST(Launch, EachBlockStartsWithFreshRegisters) {
 }
 
 TEST(SyncAll, OrdersPhasesAndKeepsEachCoresBuffer) {
-  constexpr int kBlocks = 48;
+  constexpr int kBlocks = 40;
   for (int attempt = 0; attempt < 20; ++attempt) {
     std::vector<int64_t> shared(kBlocks);
     std::atomic<int> wrong = 0;
@@ -66,7 +66,7 @@ TEST(SyncAll, ACoreThatNeverArrivesIsADeadlock) {
   EXPECT_THAT(error_of([&] { launch({.blocks = 8, .synchronises = true}, kernel); }),
               HasSubstr("507035 vector core 1: deadlock: this core waits in SyncAll"));
   EXPECT_THAT(error_of([] { launch({.blocks = 5000, .synchronises = true}, [] { SyncAll(); }); }),
-              HasSubstr("deadlock"));
+              HasSubstr("the launch has 5000 blocks"));
 }
 
 TEST(SyncAll, AFaultUnwindsTheCoresThatWait) {

@@ -36,6 +36,9 @@ inline void found(const char* kind, const Action& action, FunctionRef<std::strin
   found(kind, action, action, details);
 }
 
+// The same for a warning, which fails nothing.
+void caution(const char* kind, const Action& action, const Action& other, FunctionRef<std::string()> details);
+
 // Reports an instruction that must not run, and ends the launch.
 [[noreturn]] void refuse(const char* kind, const Action& action, FunctionRef<std::string()> details);
 

@@ -17,6 +17,7 @@ using AscendC::TBufState;
 using AscendC::TPosition;
 
 constexpr size_t kMostBuffers = 512;
+constexpr int kEventIds = EVENT_ID7 + 1;
 
 uintptr_t start_of(TPosition position) {
   return reinterpret_cast<uintptr_t>(aicore::core().buffer(GetPhyType(position)).data);
@@ -62,7 +63,43 @@ void Buffers::add(TPosition position, uint32_t offset, uint32_t bytes, const voi
 }
 
 void Buffers::release() {
-  for (Buffer& buffer : buffers_) buffer.is_freed = false;
+  for (Buffer& buffer : buffers_) buffer.is_freed = false, buffer.event.reset();
+}
+
+void Buffers::free_events(std::span<const AscendC::TBufType> records) {
+  for (const AscendC::TBufType& record : records) {
+    const auto buffer = std::ranges::find(buffers_, &record, &Buffer::queue_record);
+    if (buffer != buffers_.end() && buffer->is_freed) buffer->event.reset();
+  }
+}
+
+// A buffer holds an id from EnQue to DeQue, and another from FreeTensor to its next use.
+void Buffers::count_events(const Action& action, const Buffer& buffer) const {
+  const auto holds_one = [&](const Buffer& other) {
+    return other.event && other.event->from == buffer.event->from && other.event->to == buffer.event->to;
+  };
+  if (buffers_.size() <= kEventIds || std::ranges::count_if(buffers_, holds_one) != kEventIds + 1) return;
+  const auto details = [&] {
+    return concat(action, " needs a further id of the event ", pipe_name(buffer.event->from), "_",
+                  pipe_name(buffer.event->to), ", but ", buffer.is_freed ? "freed" : "queued", " tensors hold all ",
+                  kEventIds, buffer.is_freed ? "; use fewer buffers, or FreeAllEvent" : "");
+  };
+  buffer.is_freed ? caution("too many events", action, action, details) : found("too many events", action, details);
+}
+
+bool Buffers::holds(const Buffer& buffer, Local tensor) {
+  return buffer.position == tensor.position && origin_of(tensor) >= buffer.begin && origin_of(tensor) < buffer.end;
+}
+
+// The chip knows no sizes, so a tensor may use all of its buffer.
+Bytes Buffers::room_of(Local tensor) const {
+  Bytes room{origin_of(tensor), 0};
+  for (const Buffer& buffer : buffers_) {
+    if (!holds(buffer, tensor)) continue;
+    room = {std::min<uintptr_t>(room.begin, buffer.begin), std::max<uintptr_t>(room.end, buffer.end)};
+  }
+  if (tensor.bytes > 0) room.end = std::max<uintptr_t>(room.end, round_up(tensor.offset + tensor.bytes, kBlockBytes));
+  return {start_of(tensor.position) + room.begin, start_of(tensor.position) + room.end};
 }
 
 void Buffers::step(const Action& action, QueueStep step, const AscendC::TBufType& record, TPosition from, TPosition to,
@@ -88,8 +125,11 @@ void Buffers::step(const Action& action, QueueStep step, const AscendC::TBufType
   if (!pair) return pipes.drain();
   const pipe_t pipe = step == QueueStep::kAlloc || step == QueueStep::kEnQue ? pair->from : pair->to;
   if (gives) {
-    buffer->handed_over = pipes.after(pipe);
+    buffer->handed_over = pipes.signal(pipe);
+    buffer->event = step == QueueStep::kEnQue ? *pair : PipePair{pair->to, pair->from};
+    count_events(action, *buffer);
   } else {
+    buffer->event.reset();
     pipes.wait(pipe, buffer->handed_over);
   }
 }
@@ -105,16 +145,10 @@ void Buffers::report_left_in_queues() const {
 
 void Buffers::check(const Action& action, Use use, Local tensor, Bytes bytes) const {
   if (is_address_only(tensor)) return;
-  const uint32_t origin = origin_of(tensor);
   const Buffer* freed = nullptr;
   int holders = 0;
-  // The chip knows no sizes, so a tensor may use all of its buffer.
-  Bytes allowed{
-      origin, tensor.bytes == 0 ? origin : static_cast<uintptr_t>(round_up(tensor.offset + tensor.bytes, kBlockBytes))};
   for (const Buffer& buffer : buffers_) {
-    if (buffer.position != tensor.position || origin < buffer.begin || origin >= buffer.end) continue;
-    allowed = {std::min<uintptr_t>(allowed.begin, buffer.begin), std::max<uintptr_t>(allowed.end, buffer.end)};
-    if (++holders == 1 && buffer.is_freed) freed = &buffer;
+    if (holds(buffer, tensor) && ++holders == 1 && buffer.is_freed) freed = &buffer;
   }
   if (freed != nullptr && holders == 1) {
     found("queue misuse", action, freed->last_step,
@@ -123,11 +157,12 @@ void Buffers::check(const Action& action, Use use, Local tensor, Bytes bytes) co
   // Kernels that place the cube unit's tensors themselves give them any size.
   if (holders == 0 && tensor.hardware() != Hardware::UB) return;
   const uintptr_t start = start_of(tensor.position);
-  if (bytes.begin >= start + allowed.begin && bytes.end <= start + allowed.end) return;
+  const Bytes room = room_of(tensor);
+  if (bytes.begin >= room.begin && bytes.end <= room.end) return;
   found("access outside a local buffer", action, [&] {
     const std::string access = concat(action, " ", verb_of(use), " ", local_text(bytes));
-    if (allowed.size() == 0) return concat(access, ", past the end of the tensor at byte ", origin);
-    return concat(access, ", but the tensor's buffer is bytes ", allowed.begin, " to ", allowed.end);
+    if (room.size() == 0) return concat(access, ", past the end of the tensor at byte ", origin_of(tensor));
+    return concat(access, ", but the tensor's buffer is bytes ", room.begin - start, " to ", room.end - start);
   });
 }
 

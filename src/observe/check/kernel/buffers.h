@@ -1,6 +1,8 @@
 // The buffers that a kernel has laid out with InitBuffer, and their way through the queues.
 #pragma once
 
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "ascendc/pipe.h"
@@ -19,7 +21,11 @@ class Buffers {
   // Reports misuse, and orders the pipes as the queue does.
   void step(const Action& action, aicore::QueueStep step, const AscendC::TBufType& record, AscendC::TPosition from,
             AscendC::TPosition to, Pipes& pipes);
+  void free_events(std::span<const AscendC::TBufType> records);
   void report_left_in_queues() const;
+
+  // The host addresses that a tensor may use; empty if nothing is known.
+  Bytes room_of(Local tensor) const;
 
   // Reports an access that leaves the tensor's buffer, or comes after FreeTensor.
   void check(const Action& action, Use use, Local tensor, Bytes bytes) const;
@@ -34,9 +40,12 @@ class Buffers {
     bool is_queued = false;
     Action last_step;
     Pipes::Clock handed_over{};
+    std::optional<aicore::PipePair> event;  // It holds an id of this event.
   };
 
   static std::string text_of(const Buffer& buffer);
+  static bool holds(const Buffer& buffer, Local tensor);
+  void count_events(const Action& action, const Buffer& buffer) const;
 
   std::vector<Buffer> buffers_;  // Pools share memory, so these may overlap.
 };

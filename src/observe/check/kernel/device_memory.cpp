@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "base/process_lock.h"
+#include "observe/check/padding.h"
 #include "opapi/arithmetic.h"
 #include "runtime/memory/memory.h"
 
@@ -13,11 +14,14 @@ using aicore::kBlockBytes;
 
 constexpr const char* kOutside = "access outside a global allocation";
 
-// About 30 MB of them. Later writes are compared with these, and forgotten.
-constexpr int64_t kMostRemembered = int64_t{1} << 18U;
+// Reads are filed under the regions that they touch, or if those are many, under kWideReads.
+constexpr uintptr_t kRegionBytes = uintptr_t{128} << 10U;
+constexpr uintptr_t kMostRegions = 4;
+constexpr uintptr_t kWideReads = 0;
 
-// A core that reads so small a write of another may be waiting for it.
-constexpr uint64_t kSignalBytes = 64;
+// A region's reads are forgotten in halves of this, and only the newest few are searched for one that is repeated.
+constexpr size_t kMostReads = 512;
+constexpr size_t kRecentReads = 64;
 
 struct DebugAllocations {
   ProcessLock mutex;
@@ -39,20 +43,65 @@ runtime::Allocation allocation_holding(uintptr_t address) {
   return next->second;
 }
 
-std::string global_text(Bytes bytes, uintptr_t allocation) {
-  return concat("bytes ", bytes.begin - allocation, " to ", bytes.end - allocation, " of the allocation at ",
-                reinterpret_cast<const void*>(allocation));
-}
-
-auto first_reaching(auto& writes, uintptr_t address) {
-  const auto next = writes.upper_bound(address);
-  return next != writes.begin() && std::prev(next)->second.end > address ? std::prev(next) : next;
+void file_read(std::vector<Target::Read>& reads, const Target::Read& read, uint64_t last_write_time) {
+  const Bytes span = read.footprint.span;
+  for (size_t age = 1; age <= std::min(reads.size(), kRecentReads); ++age) {
+    Target::Read& old = reads[reads.size() - age];
+    const Bytes old_span = old.footprint.span;
+    if ((old_span.begin != span.begin && old_span.end != span.begin) || old.deed.core != read.deed.core ||
+        old.deed.action.site != read.deed.action.site) {
+      continue;
+    }
+    const bool follows = old.deed.action.time > last_write_time;
+    if (old_span.begin == span.begin && old_span.end == span.end && old.footprint.bytes == read.footprint.bytes) {
+      old.is_poll = old.is_poll || (follows && old.deed.action.time != read.deed.action.time);
+      if (read.signals.size() > 0) old.signals = read.signals;
+      old.deed = read.deed;
+      return;
+    }
+    // A loop of scalar loads takes one entry.
+    if (old_span.end == span.begin && read.deed.action.pipe == PIPE_S &&
+        old.deed.action.time + 1 == read.deed.action.time &&
+        old_span.size() == static_cast<uint64_t>(old.footprint.bytes) && read.signals.size() == 0 && !old.is_poll) {
+      old.footprint = {reinterpret_cast<const void*>(old_span.begin), static_cast<int64_t>(span.end - old_span.begin)};
+      old.deed = read.deed;
+      return;
+    }
+  }
+  if (reads.size() == kMostReads) reads.erase(reads.begin(), reads.begin() + kMostReads / 2);
+  reads.push_back(read);
 }
 
 }  // namespace
 
-void append_text(std::string& text, CoreId core) {
-  text += concat(core.kind == aicore::CoreKind::kCube ? "cube core " : "vector core ", core.index);
+uint64_t bits_in_line(uintptr_t line, Bytes bytes) {
+  const Bytes inside = bytes & Bytes{line, line + kCacheLineBytes};
+  return inside.size() == 0 ? 0 : UINT64_MAX >> (kCacheLineBytes - inside.size()) << (inside.begin - line);
+}
+
+std::string Target::text_of(Bytes bytes) const {
+  return concat("bytes ", bytes.begin - usable.begin, " to ", bytes.end - usable.begin, " of the allocation at ",
+                reinterpret_cast<const void*>(usable.begin));
+}
+
+void Target::add_read(const Read& read, uint64_t last_write_time) {
+  const uintptr_t first = read.footprint.span.begin / kRegionBytes;
+  const uintptr_t last = (read.footprint.span.end - 1) / kRegionBytes;
+  if (last - first >= kMostRegions) return file_read(reads[kWideReads], read, last_write_time);
+  for (uintptr_t region = first; region <= last; ++region) file_read(reads[region], read, last_write_time);
+}
+
+void Target::for_each_read(Bytes bytes, FunctionRef<void(const Read&)> visit) const {
+  const auto visit_region = [&](uintptr_t region) {
+    const auto filed = reads.find(region);
+    if (filed == reads.end()) return;
+    for (const Read& read : filed->second) {
+      if ((read.footprint.span & bytes).size() > 0) visit(read);
+    }
+  };
+  if (reads.empty()) return;
+  visit_region(kWideReads);
+  for (uintptr_t region = bytes.begin / kRegionBytes; region * kRegionBytes < bytes.end; ++region) visit_region(region);
 }
 
 void add_debug_allocation(const void* address, uint64_t requested, uint64_t usable) {
@@ -66,10 +115,7 @@ void remove_debug_allocation(const void* address) {
   debug_allocations().by_begin.erase(reinterpret_cast<uintptr_t>(address));
 }
 
-DeviceMemory::Target* DeviceMemory::find(Visitor& visitor, uintptr_t address) {
-  for (Target* target : visitor.recent) {
-    if (target != nullptr && address >= target->usable.begin && address < target->usable.end) return target;
-  }
+Target* DeviceMemory::find(uintptr_t address) {
   const runtime::Allocation allocation = allocation_holding(address);
   if (allocation.usable == 0) return nullptr;
   const std::lock_guard lock(mutex_);
@@ -78,93 +124,63 @@ DeviceMemory::Target* DeviceMemory::find(Visitor& visitor, uintptr_t address) {
     entry->second.usable = {allocation.begin, allocation.begin + allocation.usable};
     entry->second.requested_end = allocation.begin + allocation.requested;
   }
-  return visitor.recent[visitor.misses++ % visitor.recent.size()] = &entry->second;
+  return &entry->second;
 }
 
-// A kernel's arguments and its `__gm__` variables are in device memory on the chip.
-void DeviceMemory::check_host_memory(const Visitor& visitor, const Action& action, Use use, Bytes bytes) const {
-  const auto* const address = reinterpret_cast<const void*>(bytes.begin);
-  if (host_memory_ == HostMemory::kWritable || (host_memory_ == HostMemory::kReadable && use != Use::kWrite)) return;
-  if (Dl_info module; (bytes & visitor.stack).size() > 0 || dladdr(address, &module) != 0) return;
-  refuse(kOutside, action, [&] {
-    return concat(action, " ", verb_of(use), " ", bytes.size(), " bytes at ", address,
-                  ", where no device memory is allocated");
-  });
+void DeviceMemory::check_bounds(const Target* target, const Action& action, Use use, Bytes bytes, Bytes stack) const {
+  if (target == nullptr) {
+    // A kernel's arguments and its `__gm__` variables are in device memory on the chip.
+    const auto* const address = reinterpret_cast<const void*>(bytes.begin);
+    if (host_memory_ == HostMemory::kWritable || (host_memory_ == HostMemory::kReadable && use != Use::kWrite)) return;
+    if (Dl_info module; (bytes & stack).size() > 0 || dladdr(address, &module) != 0) return;
+    refuse(kOutside, action, [&] {
+      return concat(action, " ", verb_of(use), " ", bytes.size(), " bytes at ", address,
+                    ", where no device memory is allocated");
+    });
+  }
+  const uintptr_t start = target->usable.begin;
+  // aclrtMalloc pads to whole blocks and one more, so that copies can read them.
+  const bool may_use_padding = use != Use::kWrite && action.pipe != PIPE_S;
+  const uintptr_t padded_end = start + round_up(target->requested_end - start, kBlockBytes) + kBlockBytes;
+  if (bytes.end <= (may_use_padding ? std::min(padded_end, target->usable.end) : target->requested_end)) return;
+  const auto details = [&] {
+    return concat(action, " ", verb_of(use), " ", target->text_of(bytes), ", which has ",
+                  target->requested_end - start);
+  };
+  if (bytes.end > target->usable.end) refuse(kOutside, action, details);
+  found(kOutside, action, details);
+  if (use != Use::kRead) forget_padding(bytes);
 }
 
-void DeviceMemory::remember(Writes& writes, uintptr_t begin, const Write& write) {
-  const auto before = std::ssize(writes);
-  auto next = first_reaching(writes, begin);
-  while (next != writes.end() && next->first < write.end) {
-    if (next->second.end > write.end) writes.emplace_hint(std::next(next), write.end, next->second);
+void DeviceMemory::remember(Target& target, uintptr_t begin, const Target::Write& write, uint64_t last_write_time) {
+  Target::Writes& known = write.path == Path::kAtomicCopy ? target.atomic : target.plain;
+  const auto before = std::ssize(known);
+  auto next = Target::first_reaching(known, begin);
+  while (next != known.end() && next->first < write.end) {
+    if (next->second.end > write.end) known.emplace_hint(std::next(next), write.end, next->second);
     if (next->first < begin) {
       (next++)->second.end = begin;
     } else {
-      next = writes.erase(next);
+      next = known.erase(next);
     }
   }
   // A loop of scalar stores takes one entry.
-  Write* const last = next == writes.begin() ? nullptr : &std::prev(next)->second;
-  if (last != nullptr && write.action.pipe == PIPE_S && last->end == begin && last->core == write.core &&
-      last->action.site == write.action.site && last->barriers == write.barriers) {
-    last->end = write.end;
+  Target::Write* const last = next == known.begin() ? nullptr : &std::prev(next)->second;
+  const Action& action = write.deed.action;
+  if (last != nullptr && action.pipe == PIPE_S && last->end == begin && last->deed.core == write.deed.core &&
+      last->deed.action.site == action.site && last->deed.action.time == last_write_time &&
+      last->is_contested == write.is_contested) {
+    *last = write;
   } else if (remembered_ < kMostRemembered) {
-    writes.emplace_hint(next, begin, write);
+    known.emplace_hint(next, begin, write);
   }
-  remembered_ += std::ssize(writes) - before;
+  remembered_ += std::ssize(known) - before;
 }
 
-void DeviceMemory::access(Visitor& visitor, Pipes& pipes, const Action& action, Use use, bool is_atomic,
-                          const Footprint& footprint) {
-  const Bytes span = footprint.span;
-  if (span.size() == 0) return;
-  Target* const target = find(visitor, span.begin);
-  if (target == nullptr) return check_host_memory(visitor, action, use, span);
-  const uintptr_t start = target->usable.begin;
-  const bool writes = use == Use::kWrite;
-  // aclrtMalloc pads to whole blocks and one more, so that copies can read them.
-  const bool may_use_padding = !writes && action.pipe != PIPE_S;
-  const uintptr_t padded_end = start + round_up(target->requested_end - start, kBlockBytes) + kBlockBytes;
-  if (span.end > (may_use_padding ? std::min(padded_end, target->usable.end) : target->requested_end)) {
-    const auto details = [&] {
-      return concat(action, " ", verb_of(use), " ", global_text(span, start), ", which has ",
-                    target->requested_end - start);
-    };
-    span.end > target->usable.end ? refuse(kOutside, action, details) : found(kOutside, action, details);
+void DeviceMemory::for_each_miss(FunctionRef<void(const Target&, const Target::Miss&)> visit) const {
+  for (const auto& [begin, target] : targets_) {
+    for (const Target::Miss& miss : target.misses) visit(target, miss);
   }
-  if (!writes && !target->is_written) return;
-
-  const auto compare = [&](const Write& earlier, Bytes shared, bool both_atomic) {
-    if (earlier.core == visitor.core) {
-      if (both_atomic || !pipes.may_overlap(earlier.action, action.pipe)) return;
-      if (action.pipe == PIPE_S) return pipes.order(earlier.action.pipe, PIPE_S);
-      return Pipes::report_hazard(action, use, earlier.action, Use::kWrite, global_text(shared, start));
-    }
-    if (!writes) {
-      if (earlier.may_signal) visitor.last_wait = std::max(visitor.last_wait, earlier.number);
-      return;
-    }
-    const bool is_after_barrier = earlier.core.kind == visitor.core.kind ? earlier.barriers < visitor.barriers
-                                                                         : earlier.number <= visitor.last_barrier;
-    if (both_atomic || is_after_barrier || earlier.number <= visitor.last_wait) return;
-    found("race between cores", action, earlier.action, [&] {
-      return concat(action, " writes ", global_text(shared, start), " while ", earlier.action, " on ", earlier.core,
-                    " writes them");
-    });
-  };
-  const std::lock_guard lock(target->mutex);
-  const uint64_t number = writes ? ++writes_ : 0;
-  if (writes) target->is_written = true;
-  footprint.for_each_run([&](Bytes run) {
-    for (const Writes* known : {&target->plain, &target->atomic}) {
-      for (auto at = first_reaching(*known, run.begin); at != known->end() && at->first < run.end; ++at) {
-        compare(at->second, run & Bytes{at->first, at->second.end}, is_atomic && known == &target->atomic);
-      }
-    }
-    if (!writes) return;
-    remember(is_atomic ? target->atomic : target->plain, run.begin,
-             {run.end, action, visitor.core, visitor.barriers, number, is_atomic || span.size() <= kSignalBytes});
-  });
 }
 
 }  // namespace opapi::observe

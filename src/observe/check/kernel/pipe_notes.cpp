@@ -81,6 +81,12 @@ pipe_t pipe_between(Hardware from, Hardware to) {
   return to == Hardware::FIXBUF ? PIPE_FIX : PIPE_MTE1;
 }
 
+// The library's calls have barriers of their own.
+void touch_in_call(const Action& action, Use use, Local tensor, const Footprint& footprint) {
+  watch().pipes.barrier(PIPE_V);
+  watch().touch(action, use, tensor, footprint);
+}
+
 }  // namespace
 
 void note_span(const char* name, const Span& span, int64_t per_repeat) {
@@ -164,14 +170,15 @@ void note_lanes(const Lanes& lanes, const Operand& operand, const Strided& view,
 // The library's calls also cut tensors at places of their own choosing, so nothing is said about alignment.
 void note_rows(const char* name, Use use, Local tensor, const Stretch& rows) {
   CoreWatch& core = watch();
-  core.touch(core.begin(name, PIPE_V), use, tensor, rows);
+  touch_in_call(core.begin(name, PIPE_V), use, tensor, rows);
   if (use == Use::kWrite) core.unwritten.set(rows);
 }
 
 // The chip may also write the padding after a row, so a kernel is free to store it.
 void note_row_written(const char* name, Local tensor, const uint8_t* first, int64_t bytes, int64_t pitch) {
   CoreWatch& core = watch();
-  core.touch(core.begin(name, PIPE_V), Use::kWrite, tensor, {first, bytes});
+  touch_in_call(core.begin(name, PIPE_V), Use::kWrite, tensor, {first, bytes});
+  core.guards.expect_write(Footprint(first, std::max(bytes, pitch)).span);
   core.unwritten.set({first, std::max(bytes, pitch)}, core.row_mark);
 }
 
@@ -188,7 +195,7 @@ void note_clobbered(const char* call, Local scratch, int64_t bytes, std::initial
   const Footprint space(address_of(scratch), std::clamp<int64_t>(bytes, 0, scratch.bytes));
   std::vector<Bytes> kept;
   for (const Local result : results) kept.push_back(Footprint(address_of(result), result.bytes).span);
-  core.touch(action, Use::kWrite, scratch, space);
+  touch_in_call(action, Use::kWrite, scratch, space);
   core.unwritten.clobber(action, space.span, kept);
 }
 
@@ -201,6 +208,7 @@ void note_moved(const char* name, const Stretch& dst, const Stretch& src) {
 // Offsets are free to lead from a table to any other tensor, so its size does not count.
 void note_table_entry(const char* name, Use use, int64_t lane, const Stretch& entry, const Stretch& element) {
   CoreWatch& core = watch();
+  if (use != Use::kRead) core.guards.expect_write(entry.span);
   // Remembering every entry would push out all other accesses.
   if (lane == 0) {
     core.pipes.access(core.begin(name, PIPE_V), use, entry);
@@ -277,9 +285,15 @@ void note_operand(const char* instruction, pipe_t pipe, Use use, Local tensor, c
 }
 
 void note_library_access(const char* call, Use use, Local tensor, const Stretch& stretch) {
-  watch().pipes.drain();
+  CoreWatch& core = watch();
+  constexpr pipe_t kAsync = observe::Pipes::kAsyncMatmul;
+  core.pipes.drain();
+  if (core.is_in_async_call && tensor.hardware() == Hardware::GM)
+    return note_operand(call, kAsync, use, tensor, stretch);
+  // The cube core serves its calls in order.
+  if (!core.is_in_async_call && std::string_view(call).starts_with("Matmul")) core.pipes.order(kAsync, PIPE_S);
   note_operand(call, use == Use::kWrite ? PIPE_MTE3 : PIPE_MTE2, use, tensor, stretch);
-  watch().pipes.drain();
+  core.pipes.drain();
 }
 
 void note_load(const char* instruction, Local dst, const Stretch& written, Local src, const Stretch& read) {

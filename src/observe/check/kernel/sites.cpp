@@ -1,21 +1,12 @@
 #include "observe/check/kernel/sites.h"
 
-#include <dlfcn.h>
-#include <fcntl.h>
-#include <link.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 #include <unwind.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
 #include <mutex>
-#include <sstream>
 
+#include "aicore/core/source_line.h"
 #include "base/process_lock.h"
-#include "base/text.h"
 
 namespace opapi::observe {
 namespace {
@@ -46,69 +37,6 @@ _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* argument) {
   return _URC_NO_REASON;
 }
 
-// What a program prints; nothing if it cannot be run.
-std::string output_of(std::vector<std::string> command) {
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) return {};
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  pid_t child = 0;
-  const bool started = posix_spawnp(&child, words[0], &actions, nullptr, words.data(), environ) == 0;
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  std::string text;
-  char chunk[4096];
-  for (ssize_t count = 0; (count = read(ends[0], chunk, sizeof(chunk))) != 0;) {
-    if (count < 0 && errno != EINTR) break;
-    if (count > 0) text.append(chunk, count);
-  }
-  close(ends[0]);
-  if (started) waitpid(child, nullptr, 0);
-  return text;
-}
-
-const link_map* module_at(uintptr_t address) {
-  Dl_info info;
-  void* module = nullptr;
-  dladdr1(reinterpret_cast<void*>(address), &info, &module, RTLD_DL_LINKMAP);
-  return static_cast<const link_map*>(module);
-}
-
-bool is_users_line(std::string_view line) {
-  const std::string_view folder = line.substr(0, line.rfind('/'));
-  const auto ends_folder = [&](const char* ours) { return folder.ends_with(ours); };
-  return !line.starts_with("??") && !line.ends_with(":?") && folder.find("/include/c++/") == std::string_view::npos &&
-         std::ranges::none_of(std::array{"include/ascendc", "include/c_api", "include/opapi"}, ends_folder);
-}
-
-std::string resolve(const Site& site) {
-  const link_map* const ours = module_at(reinterpret_cast<uintptr_t>(&resolve));
-  const link_map* users = nullptr;
-  std::vector<std::string> offsets;
-  for (const uintptr_t address : site.returns) {
-    const link_map* module = module_at(address);
-    if (users == nullptr && module != ours) users = module;
-    if (module == nullptr || module != users) continue;
-    offsets.push_back(concat(reinterpret_cast<const void*>(address - 1 - module->l_addr)));  // Inside the call.
-  }
-  if (offsets.empty()) return "an unknown line";
-  const bool is_program = *users->l_name == '\0';
-  std::vector<std::string> command{"addr2line", "-i", "-e",
-                                   is_program ? concat("/proc/", getpid(), "/exe") : users->l_name};
-  command.insert(command.end(), offsets.begin(), offsets.end());
-  std::istringstream lines(output_of(command));
-  for (std::string line; std::getline(lines, line);) {
-    if (is_users_line(line)) return line.substr(0, line.find(" (discriminator"));
-  }
-  return concat(is_program ? program_invocation_short_name : users->l_name, "+", offsets[0]);
-}
-
 }  // namespace
 
 std::string line_of(const Site& site) {
@@ -116,7 +44,7 @@ std::string line_of(const Site& site) {
   static auto& known = *new std::unordered_map<uint64_t, std::string>;
   const std::lock_guard lock(mutex);
   std::string& line = known[site.key];
-  if (line.empty()) line = resolve(site);
+  if (line.empty()) line = aicore::source_line(site.returns);
   return line;
 }
 
@@ -137,6 +65,7 @@ std::string line_of(const Site& site) {
   for (const Frame& frame : unwinding.frames) {
     site.returns.push_back(frame.return_address);
     site.key = mixed(site.key, frame.return_address);
+    if (aicore::is_kernel_code(frame.return_address)) site.call = mixed(site.call, frame.return_address);
     auto slot = static_cast<uint32_t>((frame.stack - top) / sizeof(uintptr_t));
     while (slot > 0 && stack[slot - 1] != frame.return_address) --slot;
     if (slot > 0) slots.push_back(slot - 1);

@@ -10,6 +10,7 @@ namespace opapi::observe {
 
 struct Site {
   uint64_t key = 0;
+  uint64_t call = 0;               // The same for all the sites inside one call of the emulator.
   std::vector<uintptr_t> returns;  // Innermost first.
 };
 

@@ -12,6 +12,7 @@ void note_tile_instruction(pipe_t pipe, int64_t work) { watch().work[pipe] += wo
 void note_tile_operand(const char* instruction, pipe_t pipe, Use use, Local tensor, const Stretch& stretch) {
   if (stretch.span.size() == 0) return;
   observe::CoreWatch& core = watch();
+  core.pipes.set_built_in();
   const observe::Action action = core.begin(instruction, pipe);
   if (tensor.hardware() == AscendC::Hardware::GM) return core.global(action, use, stretch);
   if (pipe == PIPE_S) {

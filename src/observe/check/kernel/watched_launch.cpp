@@ -5,6 +5,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "aicore/core/gang.h"
 #include "base/process_lock.h"
 #include "observe/check/kernel/core_watch.h"
 #include "runtime/log.h"
@@ -24,29 +25,48 @@ struct Watches {
   std::list<CoreWatch> idle;
 };
 
+Watches& watches() {
+  static auto& all = *new Watches;
+  return all;
+}
+
+// The launch holds the watch meanwhile, as a core that a signal has stopped runs no destructors.
 class BorrowedWatch {
  public:
-  BorrowedWatch() {
+  explicit BorrowedWatch(std::list<CoreWatch>& lent) : lent_(lent) {
     const std::lock_guard lock(watches().mutex);
     if (watches().idle.empty()) watches().idle.emplace_back();
-    held_.splice(held_.end(), watches().idle, watches().idle.begin());
-    aicore::core_state().watch = &held_.front();
+    held_ = watches().idle.begin();
+    lent.splice(lent.end(), watches().idle, held_);
+    aicore::core_state().watch = &*held_;
   }
   BorrowedWatch(const BorrowedWatch&) = delete;
   ~BorrowedWatch() {
     aicore::core_state().watch = nullptr;
     const std::lock_guard lock(watches().mutex);
-    watches().idle.splice(watches().idle.begin(), held_);
+    watches().idle.splice(watches().idle.begin(), lent_, held_);
   }
 
  private:
-  static Watches& watches() {
-    static auto& all = *new Watches;
-    return all;
-  }
-
-  std::list<CoreWatch> held_;
+  std::list<CoreWatch>& lent_;
+  std::list<CoreWatch>::iterator held_;
 };
+
+// The chip keeps these for the next kernel on the core, which may be anyone's.
+void warn_of_modes_left_on() {
+  const aicore::Registers& registers = aicore::registers();
+  const auto warn_of = [](uint64_t which, const char* mode, const char* cure) {
+    const Site nowhere{.key = which};
+    caution("mode left on", {.site = &nowhere}, {.site = &nowhere}, [&] {
+      return concat("the kernel ends with ", mode, " on, which a later kernel may inherit; call ", cure);
+    });
+  };
+  constexpr const char* kAtomics[] = {"", "SetAtomicAdd", "SetAtomicMax", "SetAtomicMin"};
+  if (registers.atomic != aicore::Atomic::kNone) {
+    warn_of(0, kAtomics[static_cast<int>(registers.atomic)], "SetAtomicNone");
+  }
+  if (registers.mask_counts) warn_of(1, "SetMaskCount", "SetMaskNorm");
+}
 
 void log_work(const char* kernel_name, const CoreWatch& core) {
   if (!log_enabled(LogLevel::kDebug)) return;
@@ -54,7 +74,7 @@ void log_work(const char* kernel_name, const CoreWatch& core) {
   for (const pipe_t pipe : {PIPE_S, PIPE_MTE2, PIPE_V, PIPE_M, PIPE_FIX, PIPE_MTE3}) {
     if (core.work[pipe] > 0) text += concat(text.empty() ? "" : ", ", pipe_name(pipe), " ", core.work[pipe]);
   }
-  if (!text.empty()) log_message(LogLevel::kDebug, "kernel ", kernel_name, ", ", core.visitor.core, ": work ", text);
+  if (!text.empty()) log_message(LogLevel::kDebug, "kernel ", kernel_name, ", ", core.globals.core(), ": work ", text);
 }
 
 const Site& site_of(const Action& action) { return *(action.site != nullptr ? action.site : watch().here()); }
@@ -62,49 +82,87 @@ const Site& site_of(const Action& action) { return *(action.site != nullptr ? ac
 }  // namespace
 
 struct WatchedLaunch::State {
+  using Places = std::set<std::tuple<std::string_view, uint64_t, uint64_t>>;
+
   State(const char* name, HostMemory host_memory) : kernel_name(name), memory(host_memory) {}
+
+  // Once for each pair of places.
+  void tell(bool is_warning, const char* kind, CoreId core, const Site& site, const Site& other,
+            FunctionRef<std::string()> details) {
+    {
+      Places& told = is_warning ? warned : reported;
+      const auto [low, high] = std::minmax(site.key, other.key);
+      const std::lock_guard lock(mutex);
+      if (told.size() == kMostFindings || !told.emplace(kind, low, high).second) return;
+    }
+    // Different chains of calls may end at one line.
+    const std::string text = details();
+    if (const std::lock_guard lock(mutex); !texts.insert(concat(kind, text)).second) return;
+    const std::string message = concat("kernel ", kernel_name, ", ", core, ": ", text);
+    is_warning ? warn(kind, message) : report(kind, message);
+  }
 
   const char* kernel_name;
   DeviceMemory memory;
+  std::list<CoreWatch> lent;
   std::mutex mutex;
-  std::set<std::tuple<std::string_view, uint64_t, uint64_t>> reported;
+  Places reported;
+  Places warned;
   std::set<std::string> texts;
 };
 
 WatchedLaunch::WatchedLaunch(const char* kernel_name, HostMemory host_memory)
     : state_(std::make_unique<State>(kernel_name, host_memory)) {}
 
-WatchedLaunch::~WatchedLaunch() = default;
+WatchedLaunch::~WatchedLaunch() {
+  const std::lock_guard lock(watches().mutex);
+  watches().idle.splice(watches().idle.end(), state_->lent);
+}
 
 void WatchedLaunch::run(FunctionRef<void()> kernel) {
-  const BorrowedWatch borrowed;
+  const BorrowedWatch borrowed(state_->lent);
   CoreWatch& core = watch();
+  const aicore::CoreState& state = aicore::core_state();
   const auto base = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  const CoreId id{state.kind, AscendC::GetBlockIdx(), state.gang != nullptr ? state.gang->id_of(state) : state.block};
   core.launch = state_.get();
-  core.memory = &state_->memory;
-  core.visitor = {.core = {aicore::core().kind, AscendC::GetBlockIdx()}, .stack = {base - kStackBytes, base}};
-  core.pipes.reset();
+  core.channels = &state_->memory.channels;
+  core.globals.reset(state_->memory, id, {base - kStackBytes, base});
+  core.pipes.reset(id.start_time(), state.has_auto_sync);
   core.buffers.reset();
+  core.guards.reset();
+  core.has_local_pointers = core.is_in_async_call = false;
   core.row_mark = 0;
   core.work = {};
-  core.unwritten.reset(aicore::core());
-  kernel();
+  core.unwritten.reset(state);
+  try {
+    kernel();
+  } catch (...) {
+    state_->memory.in_flight[id.slot()].store(0);
+    throw;
+  }
+  core.globals.finish();
+  core.guards.check();
   core.pipes.report_open_flags();
   core.buffers.report_left_in_queues();
+  warn_of_modes_left_on();
   log_work(state_->kernel_name, core);
 }
 
+void WatchedLaunch::finish() {
+  state_->memory.for_each_miss([&](const Target& target, const Target::Miss& miss) {
+    state_->tell(false, kRace, miss.read.core, *miss.read.action.site, *miss.write.action.site, [&] {
+      return race_text(miss.read.action, Use::kRead, target.text_of(miss.bytes), miss.write, Use::kWrite);
+    });
+  });
+}
+
 void found(const char* kind, const Action& action, const Action& other, FunctionRef<std::string()> details) {
-  WatchedLaunch::State& launch = *watch().launch;
-  {
-    const auto [low, high] = std::minmax({site_of(action).key, site_of(other).key});
-    const std::lock_guard lock(launch.mutex);
-    if (launch.reported.size() == kMostFindings || !launch.reported.emplace(kind, low, high).second) return;
-  }
-  // Different chains of calls may end at one line.
-  const std::string text = details();
-  if (const std::lock_guard lock(launch.mutex); !launch.texts.insert(text).second) return;
-  report(kind, concat("kernel ", launch.kernel_name, ", ", watch().visitor.core, ": ", text));
+  watch().launch->tell(false, kind, watch().globals.core(), site_of(action), site_of(other), details);
+}
+
+void caution(const char* kind, const Action& action, const Action& other, FunctionRef<std::string()> details) {
+  watch().launch->tell(true, kind, watch().globals.core(), site_of(action), site_of(other), details);
 }
 
 void refuse(const char* kind, const Action& action, FunctionRef<std::string()> details) {

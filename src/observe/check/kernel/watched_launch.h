@@ -18,6 +18,9 @@ class WatchedLaunch {
   // Runs the kernel on the current core.
   void run(FunctionRef<void()> kernel);
 
+  // Reports what shows only once all cores have ended.
+  void finish();
+
  private:
   std::unique_ptr<State> state_;
 };
