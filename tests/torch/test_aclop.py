@@ -97,3 +97,18 @@ def test_recurrent_networks_in_bf16(network):
     expected = run(model, x)
     # Gates are kept in bf16, which has 8 bits, and a weight's gradient sums 15 terms of about 1.
     torch.testing.assert_close(run(model.bfloat16().npu(), x.bfloat16().npu()), expected, rtol=2**-7, atol=15 * 2**-9)
+
+
+@pytest.mark.only("910b")
+@pytest.mark.parametrize("options", [{"bidirectional": True}, {"num_layers": 2}])
+def test_lstm_on_packed_sequences(options):
+    model, x = torch.nn.LSTM(4, 6, **options), torch.randn(5, 3, 4)
+
+    def run(model, x):
+        packed, (_, cell) = model(torch.nn.utils.rnn.pack_padded_sequence(x, [5, 3, 2]))
+        output = torch.nn.utils.rnn.pad_packed_sequence(packed)[0]
+        gradients = torch.autograd.grad(output.square().sum(), list(model.parameters()))
+        return [result.cpu() for result in (output, cell, *gradients)]
+
+    expected = run(model, x)
+    torch.testing.assert_close(run(model.npu(), x.npu()), expected)
