@@ -2,7 +2,6 @@
 
 #include "op_host/common/elementwise/copy.h"
 #include "op_host/recurrent/layer.h"
-#include "op_host/reduce/reduction.h"
 #include "op_host/reduce/sums.ops.h"
 
 namespace opapi::aclop {
@@ -60,7 +59,7 @@ class Network {
 
   // The arguments are the places of the inputs.
   void run(std::initializer_list<size_t> biases, size_t lengths, size_t first_state) {
-    if (op_.has(lengths)) layer_.batch_sizes = count_rows(steps(op_.in(lengths)).select(2, 0));
+    read_mask(lengths);
     auto* slot = &layer_.weights.input_bias;
     for (const size_t input : biases) {
       if (op_.has(input)) *slot = bias(op_.in(input));
@@ -76,15 +75,10 @@ class Network {
     const int count = is_lstm() ? 2 : 1;
     const size_t of_output = first_state + 2 * static_cast<size_t>(count);
     const size_t lengths = of_output + 1 + count + (is_lstm() ? 5 : 4);
-    require(!op_.has(lengths) || op_.in(lengths, {}).rank() == 0, "seq_length must be absent from a gradient");
+    read_mask(lengths);
     layer_.first = states(first_state);
     const RecurrentTrace kept =
         trace([&](int place) { return op_.in(place < count ? first_state + count + place : of_output + 1 + place); });
-    // torch_npu does not repeat the mask here. A row that rested kept zeros for its gates, and no other row does.
-    const Tensor gates = op_.plan.temporary({layer_.input.size(0), layer_.input.size(1), 1}, DType::kF32);
-    Formula f(op_.plan, DType::kF32);
-    Reduction(op_.plan, kept[0]->shape, 2).sum(f(*kept[0]) + absolute(f(*kept[2])), gates);
-    layer_.batch_sizes = count_rows(gates.select(2, 0));
     LayerGradients out{reshaped(op_.out(first_other_output), layer_.input.shape),
                        false,
                        of_weights,
@@ -94,13 +88,14 @@ class Network {
   }
 
  private:
-  // How many entries of each step of [steps, batch] are not zero.
-  Tensor count_rows(const Tensor& marks) const {
-    const Tensor flags = op_.plan.temporary(marks.shape, DType::kBool);
-    const Tensor counts = op_.plan.temporary({marks.size(0)}, DType::kI64);
-    copy(op_.plan, flags, marks);
-    ReduceSum(op_.plan, flags, Dims{1}, false, DType::kI64, counts);
-    return counts;
+  // The mask says which rows take part in each step. A single number stands for none.
+  void read_mask(size_t input) {
+    if (!op_.has(input)) return;
+    const Tensor mask = op_.in(input);
+    if (mask.rank() == 0) return;
+    const Tensor flags = clone(op_.plan, steps(mask).select(2, 0), DType::kBool);
+    layer_.batch_sizes = op_.plan.temporary({flags.size(0)}, DType::kI64);
+    ReduceSum(op_.plan, flags, Dims{1}, false, DType::kI64, *layer_.batch_sizes);
   }
 
   bool is_lstm() const { return layer_.kind == Cell::kLstm; }
