@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/signal.h"
 #include "runtime/boundary.h"
+#include "runtime/device/chip.h"
 
 namespace opapi::runtime {
 
@@ -31,9 +32,14 @@ inline void check_range(int64_t value, int64_t least, int64_t most, const char* 
 
 inline void check_size(size_t size) { check(size > 0, ACL_ERROR_INVALID_PARAM, "size must be greater than 0, got 0"); }
 
+// Fails with 207000 unless the chip has the feature.
+inline void check_chip_has(bool has_feature, const char* feature) {
+  if (!has_feature) fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "the ", chip().name, " does not have ", feature);
+}
+
 // The timeout of a host that waits, where -1 is none.
-inline Deadline after_milliseconds(int32_t timeout) {
-  check_range(timeout, -1, INT32_MAX, "timeout");
+inline Deadline after_milliseconds(int32_t timeout, int32_t status = ACL_ERROR_RT_PARAM_INVALID) {
+  check(timeout == -1 || timeout > 0, status, "timeout must be -1 or positive, got ", timeout);
   return timeout == -1 ? kNever : after(std::chrono::milliseconds(timeout));
 }
 

@@ -32,6 +32,12 @@ std::string& unread_messages() {
   return messages_are_shared ? of_process : thread_errors().unread;
 }
 
+// What nobody has read belongs to an earlier call, and would mislead whoever asks about this one.
+void replace_messages(const std::string& message) {
+  const std::lock_guard lock(unread_mutex);
+  unread_messages() = message;
+}
+
 bool is_runtime_status(int32_t status) { return status / 1000 % 100 == 7; }
 bool is_aclnn_status(int32_t status) { return status / 1000 % 100 == 61; }
 
@@ -83,8 +89,9 @@ int32_t report_exception(Api api, const char* call) noexcept {
     thread_errors().last_status = status;
     std::string message = concat(tag_of(status), ": ", call, ": ", failure.message);
     if (wrapped) message += concat(" (runtime error ", failure.status, ")");
-    keep_message(message);
-    log_message(LogLevel::kError, message);
+    replace_messages(message);
+    const LogSource source = api == Api::kAclnn ? LogSource::kOperators : LogSource::kRuntime;
+    if (log_enabled(LogLevel::kError, source)) write_log(LogLevel::kError, message);
   } catch (const std::exception&) {
     return status;  // With no memory for a message, the status is all that can be told.
   }

@@ -12,7 +12,7 @@ enum class Api : uint8_t { kAcl, kAclnn };
 // Call inside a handler. Logs the exception, keeps "<call>: <message>" for aclGetRecentErrMsg and returns its status.
 int32_t report_exception(Api api, const char* call) noexcept;
 
-// Adds to what aclGetRecentErrMsg returns next.
+// Adds to what aclGetRecentErrMsg returns next, unless a call fails first.
 void keep_message(const std::string& message);
 
 // Whether aclGetRecentErrMsg gives the messages of every thread, or only those of its caller.

@@ -5,10 +5,13 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdarg>
 #include <cstdio>
 #include <mutex>
+#include <sstream>
 
 #include "acl/acl_base.h"
 #include "base/process_lock.h"
@@ -23,14 +26,37 @@ using runtime::variable;
 constexpr int kUnread = -1;
 constexpr int kSilent = 4;
 
-std::atomic<int> threshold{kUnread};
+std::array<std::atomic<int>, 3> thresholds{kUnread, kUnread, kUnread};  // By LogSource.
 ProcessLock logger_mutex;
 spdlog::logger* logger = nullptr;  // Outlives the program's static destructors, which may still call us.
 
-[[gnu::noinline]] int read_threshold() {
-  const int64_t asked = runtime::parse_integer(variable("ASCEND_GLOBAL_LOG_LEVEL")).value_or(kUnread);
-  const int level = static_cast<int>(asked >= 0 && asked <= kSilent ? asked : static_cast<int>(LogLevel::kError));
-  threshold.store(level, std::memory_order_relaxed);
+std::optional<int> parse_level(std::string_view text) {
+  const int64_t level = runtime::parse_integer(text).value_or(kUnread);
+  return level >= 0 && level <= kSilent ? std::optional<int>(level) : std::nullopt;
+}
+
+bool is_module_of(LogSource source, std::string_view module) {
+  if (source == LogSource::kRuntime) return module == "RUNTIME" || module == "ASCENDCL";
+  return module == (source == LogSource::kOperators ? "OP" : "APP");
+}
+
+// The variable reads "RUNTIME=0:OP=1". A malformed one has no effect at all.
+std::optional<int> level_of_module(LogSource source) {
+  std::istringstream entries{std::string(variable("ASCEND_MODULE_LOG_LEVEL"))};
+  std::optional<int> lowest;
+  for (std::string entry; std::getline(entries, entry, ':');) {
+    const size_t equals = entry.find('=');
+    const std::optional<int> level = equals != std::string::npos ? parse_level(entry.substr(equals + 1)) : std::nullopt;
+    if (!level) return std::nullopt;
+    if (is_module_of(source, entry.substr(0, equals))) lowest = std::min(*level, lowest.value_or(kSilent));
+  }
+  return lowest;
+}
+
+[[gnu::noinline]] int read_threshold(LogSource source) {
+  const int global = parse_level(variable("ASCEND_GLOBAL_LOG_LEVEL")).value_or(static_cast<int>(LogLevel::kError));
+  const int level = level_of_module(source).value_or(global);
+  thresholds[static_cast<int>(source)].store(level, std::memory_order_relaxed);
   return level;
 }
 
@@ -53,9 +79,9 @@ spdlog::sink_ptr open_sink() {
 
 }  // namespace
 
-bool log_enabled(LogLevel level) {
-  const int known = threshold.load(std::memory_order_relaxed);
-  return static_cast<int>(level) >= (known != kUnread ? known : read_threshold());
+bool log_enabled(LogLevel level, LogSource source) {
+  const int known = thresholds[static_cast<int>(source)].load(std::memory_order_relaxed);
+  return static_cast<int>(level) >= (known != kUnread ? known : read_threshold(source));
 }
 
 void write_log(LogLevel level, std::string_view message) {
@@ -74,7 +100,7 @@ void write_log(LogLevel level, std::string_view message) {
 void forget_log_settings() {
   const std::lock_guard lock(logger_mutex);
   delete std::exchange(logger, nullptr);
-  threshold.store(kUnread, std::memory_order_relaxed);
+  for (std::atomic<int>& threshold : thresholds) threshold.store(kUnread, std::memory_order_relaxed);
 }
 
 }  // namespace opapi
@@ -88,6 +114,8 @@ void aclAppLog(aclLogLevel logLevel, const char* func, const char* file, uint32_
   va_start(arguments, fmt);
   std::vsnprintf(text, sizeof text, fmt, arguments);
   va_end(arguments);
-  guard(Api::kAcl, __func__,
-        [&] { log_message(static_cast<LogLevel>(logLevel), file, ":", line, " ", func, ": ", text); });
+  guard(Api::kAcl, __func__, [&] {
+    const auto level = static_cast<LogLevel>(logLevel);
+    if (log_enabled(level, LogSource::kProgram)) write_log(level, concat(file, ":", line, " ", func, ": ", text));
+  });
 }

@@ -9,7 +9,10 @@ namespace opapi {
 // The values are ASCEND_GLOBAL_LOG_LEVEL's.
 enum class LogLevel { kDebug, kInfo, kWarning, kError };
 
-bool log_enabled(LogLevel level);
+// Whose message it is, for ASCEND_MODULE_LOG_LEVEL.
+enum class LogSource { kRuntime, kOperators, kProgram };
+
+bool log_enabled(LogLevel level, LogSource source = LogSource::kRuntime);
 void write_log(LogLevel level, std::string_view message);
 
 // The next message reads the ASCEND_* variables again.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <charconv>
 #include <cstdlib>
 #include <list>
@@ -48,18 +49,17 @@ size_t level_from(const char* name, std::initializer_list<std::string_view> leve
 }
 
 // As in CANN, the list ends at the first entry that is not a device above the one before it.
-int visible_devices(int installed) {
+uint32_t visible_devices(int installed) {
   const char* list = std::getenv("ASCEND_RT_VISIBLE_DEVICES");
-  if (list == nullptr) return installed;
+  if (list == nullptr) return (1U << installed) - 1;
   std::istringstream entries(list);
-  int count = 0;
-  int64_t previous = -1;
-  for (std::string entry; std::getline(entries, entry, ','); ++count) {
+  uint32_t mask = 0;
+  for (std::string entry; std::getline(entries, entry, ',');) {
     const int64_t device = parse_integer(entry).value_or(-1);
-    if (device <= previous || device >= installed) break;
-    previous = device;
+    if (device < static_cast<int64_t>(std::bit_width(mask)) || device >= installed) break;
+    mask |= 1U << device;
   }
-  return count;
+  return mask;
 }
 
 int usable_cores() {
@@ -70,9 +70,11 @@ int usable_cores() {
 
 [[gnu::noinline]] const Environment& read_environment() {
   const std::string_view soc = variable("OPAPI_SOC");
+  const uint32_t visible = visible_devices(count_from("OPAPI_DEVICES", kMaxDevices, 1));
   const Environment found{.chip = &chip_named(soc.empty() ? "Ascend910B3" : soc),
                           .threads = count_from("OPAPI_THREADS", kMaxThreads, usable_cores()),
-                          .devices = visible_devices(count_from("OPAPI_DEVICES", kMaxDevices, 1)),
+                          .devices = std::popcount(visible),
+                          .visible_mask = visible,
                           .queues_everything = level_from("OPAPI_QUEUE", {"0", "1"}) == 1,
                           .poll_timeout_seconds = count_from("OPAPI_POLL_TIMEOUT", 1'000'000, 10)};
 

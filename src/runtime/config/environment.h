@@ -16,7 +16,8 @@ inline constexpr int kMaxThreads = 256;
 struct Environment {
   const Chip* chip = nullptr;
   int threads = 0;
-  int devices = 0;  // Those that ASCEND_RT_VISIBLE_DEVICES leaves.
+  int devices = 0;            // Those that ASCEND_RT_VISIBLE_DEVICES leaves.
+  uint32_t visible_mask = 0;  // Which of the installed devices those are.
   bool queues_everything = false;
   int poll_timeout_seconds = 0;
 

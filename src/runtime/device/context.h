@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "acl/acl_base.h"
+#include "runtime/stream/failure.h"
 
 namespace opapi::runtime {
 
@@ -16,6 +17,7 @@ struct Context {
   int32_t device = 0;
   // A device's default context rests between its last aclrtResetDevice and the next aclrtSetDevice.
   std::atomic<bool> active{false};
+  mutable FailureStop failure;
 };
 
 // Fails if the thread has none.

@@ -26,7 +26,4 @@ inline observe::Bytes bytes_of(const Allocation& allocation) {
 
 aclrtMemLocation location_of(const Allocation& allocation);
 
-// Fails with 207000 unless the chip has the feature.
-void check_chip_has(bool has_feature, const char* feature);
-
 }  // namespace opapi::runtime

@@ -40,7 +40,7 @@ struct Batch {
   void submit_to(aclrtStream stream) const {
     const std::vector<Copy> copies = checked_copies();
     if (std::ranges::any_of(copies, [](const Copy& copy) { return copy.touches(MemoryKind::kUnknown); })) {
-      Capture::check_blocking_call();
+      Capture::check_blocking_call(ACL_ERROR_RT_CAPTURE_MODE_BLOCK_ASYNC);
     }
     for (const Copy& copy : copies) copy.submit_to(stream);
   }

@@ -156,10 +156,6 @@ aclrtMemLocation location_of(const Allocation& allocation) {
   }
 }
 
-void check_chip_has(bool has_feature, const char* feature) {
-  if (!has_feature) fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "the ", chip().name, " does not have ", feature);
-}
-
 void note_device_reset(int32_t device) { ++resets[device]; }
 
 }  // namespace opapi::runtime

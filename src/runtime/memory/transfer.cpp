@@ -50,7 +50,7 @@ Copy::Copy(void* dst, size_t dst_pitch, const void* src, size_t src_pitch, size_
 
 void Copy::submit_to(aclrtStream stream) const {
   if (!touches(MemoryKind::kUnknown)) return submit(stream, *this);
-  Capture::check_blocking_call();
+  Capture::check_blocking_call(ACL_ERROR_RT_CAPTURE_MODE_BLOCK_ASYNC);
   submit_and_wait(stream, *this);
 }
 

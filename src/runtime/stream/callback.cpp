@@ -20,11 +20,11 @@ struct Callback {
 
 // The function is the host's code, and may rely on all that the stream did before it.
 void tell_checker_of_callback(const Queue& queue) {
-  if (observe::checking()) observe::observers().waited(observe::kHost, observe::clock_of(queue.identity().id));
+  tell_checker_of_wait(observe::kHost, observe::clock_of(queue.identity().id));
 }
 
 void tell_checker_of_return(const Queue& queue) {
-  if (observe::checking()) observe::observers().waited(queue.identity().id, observe::clock_of(observe::kHost));
+  tell_checker_of_wait(queue.identity().id, observe::clock_of(observe::kHost));
 }
 
 // Runs on the stream's own thread.
@@ -57,10 +57,14 @@ struct Report {
 // Which of the program's threads takes each stream's reports, and the reports that wait for them.
 class Subscriptions {
  public:
+  explicit Subscriptions(const char* launch_call) : launch_call(launch_call) {}
+
+  const char* const launch_call;
+
   void add(aclrtStream stream, uint64_t thread) {
     const std::lock_guard lock(lock_);
     check(threads_.try_emplace(stream, thread).second, ACL_ERROR_RT_STREAM_SUBSCRIBE,
-          "stream already has a thread; call aclrtUnSubscribeReport first");
+          "stream already has a thread; unsubscribe that first");
     ++mailboxes_[thread].streams;
   }
 
@@ -87,8 +91,8 @@ class Subscriptions {
 
   void post(uint64_t thread, std::shared_ptr<Report> report) {
     const std::lock_guard lock(lock_);
-    check(mailboxes_.contains(thread), ACL_ERROR_RT_STREAM_NO_CB_REG,
-          "aclrtLaunchCallback: the thread was unsubscribed before the callback's turn");
+    check(mailboxes_.contains(thread), ACL_ERROR_RT_STREAM_NO_CB_REG, launch_call,
+          ": the thread was unsubscribed before the callback's turn");
     mailboxes_[thread].reports.push_back(std::move(report));
     announce();
   }
@@ -113,15 +117,21 @@ class Subscriptions {
   std::map<uint64_t, Mailbox> mailboxes_;
 };
 
-Subscriptions& subscriptions() {
-  static auto& only = *new Subscriptions;
+Subscriptions& for_reports() {
+  static auto& only = *new Subscriptions("aclrtLaunchCallback");
+  return only;
+}
+
+Subscriptions& for_host_functions() {
+  static auto& only = *new Subscriptions("aclrtLaunchHostFunc");
   return only;
 }
 
 // Hands a callback to a thread of the program.
 class PostReport final : public Task {
  public:
-  PostReport(Callback callback, uint64_t thread, bool blocks) : callback_(callback), thread_(thread), blocks_(blocks) {}
+  PostReport(Subscriptions& subscriptions, Callback callback, uint64_t thread, bool blocks)
+      : subscriptions_(&subscriptions), callback_(callback), thread_(thread), blocks_(blocks) {}
 
   void run() const override {
     Queue& queue = RunningOn::queue();
@@ -129,16 +139,17 @@ class PostReport final : public Task {
     report->callback = callback_;
     report->blocked = blocks_ ? &queue : nullptr;
     tell_checker_of_callback(queue);
-    subscriptions().post(thread_, report);
+    subscriptions_->post(thread_, report);
     if (!blocks_) return;
     queue.block_until([&] { return report->is_done.load(); }, "a callback");
     tell_checker_of_return(queue);
   }
   bool may_block() const override { return blocks_; }
-  void describe(observe::Description& description) const override { description.name = "aclrtLaunchCallback"; }
+  void describe(observe::Description& description) const override { description.name = subscriptions_->launch_call; }
   std::unique_ptr<Task> clone() const override { return std::make_unique<PostReport>(*this); }
 
  private:
+  Subscriptions* subscriptions_;
   Callback callback_;
   uint64_t thread_;
   bool blocks_;
@@ -153,14 +164,14 @@ void call(Report& report) {
 }
 
 // Programs call this in a loop, also before they subscribe, so an empty wait is not worth a message.
-aclError process_report(Deadline deadline) {
+aclError process_report(Subscriptions& subscriptions, Deadline deadline) {
   const auto thread = static_cast<uint64_t>(pthread_self());
   std::shared_ptr<Report> report;
   bool is_subscribed = false;
   await_announcement(
       [&] {
-        report = subscriptions().take(thread);
-        const bool was_subscribed = std::exchange(is_subscribed, subscriptions().has(thread));
+        report = subscriptions.take(thread);
+        const bool was_subscribed = std::exchange(is_subscribed, subscriptions.has(thread));
         return report != nullptr || (was_subscribed && !is_subscribed);
       },
       deadline);
@@ -174,16 +185,38 @@ Callback checked_callback(void (*function)(void*), void* argument) {
   return {function, argument};
 }
 
-uint64_t subscribed_thread(const Stream& stream) {
-  const std::optional<uint64_t> thread = subscriptions().thread_of(stream.handle);
+uint64_t subscribed_thread(Subscriptions& subscriptions, const Stream& stream) {
+  const std::optional<uint64_t> thread = subscriptions.thread_of(stream.handle);
   if (!thread)
     fail(ACL_ERROR_RT_STREAM_NO_CB_REG, "stream has no thread for callbacks; call aclrtSubscribeReport first");
   return *thread;
 }
 
+void subscribe(Subscriptions& subscriptions, uint64_t thread, const Stream& stream) {
+  subscriptions.add(stream.handle, thread);
+  announce();
+}
+
+void unsubscribe(Subscriptions& subscriptions, uint64_t thread, const Stream& stream) {
+  const uint64_t subscribed = subscribed_thread(subscriptions, stream);
+  check(subscribed == thread, ACL_ERROR_RT_THREAD_SUBSCRIBE, "threadId must be the stream's thread, ", subscribed,
+        ", got ", thread);
+  subscriptions.remove(stream.handle);
+}
+
+aclError process(const char* call, Subscriptions& (*subscriptions)(), int32_t timeout) {
+  aclError outcome = ACL_SUCCESS;
+  const aclError status = acl_call(
+      call, [&] { outcome = process_report(subscriptions(), after_milliseconds(timeout, ACL_ERROR_INVALID_PARAM)); });
+  return status != ACL_SUCCESS ? status : outcome;
+}
+
 }  // namespace
 
-void forget_subscription(aclrtStream stream) { subscriptions().remove(stream); }
+void forget_subscriptions(aclrtStream stream) {
+  for_reports().remove(stream);
+  for_host_functions().remove(stream);
+}
 
 }  // namespace opapi::runtime
 
@@ -191,37 +224,42 @@ using namespace opapi;
 using namespace opapi::runtime;
 
 aclError aclrtLaunchHostFunc(aclrtStream stream, aclrtHostFunc fn, void* args) {
-  return acl_call(__func__, [&] { submit(stream, HostFunction(checked_callback(fn, args))); });
-}
-
-aclError aclrtSubscribeReport(uint64_t threadId, aclrtStream stream) {
   return acl_call(__func__, [&] {
-    subscriptions().add(stream_for_work(stream).handle, threadId);
-    announce();
+    const Callback callback = checked_callback(fn, args);
+    Stream& on = stream_for_work(stream);
+    const std::optional<uint64_t> thread = for_host_functions().thread_of(on.handle);
+    thread ? on.submit(PostReport(for_host_functions(), callback, *thread, true)) : on.submit(HostFunction(callback));
   });
 }
 
-aclError aclrtUnSubscribeReport(uint64_t threadId, aclrtStream stream) {
-  return acl_call(__func__, [&] {
-    const Stream& subscribed = stream_for_work(stream);
-    const uint64_t thread = subscribed_thread(subscribed);
-    check(thread == threadId, ACL_ERROR_RT_THREAD_SUBSCRIBE, "threadId must be the stream's thread, ", thread, ", got ",
-          threadId);
-    forget_subscription(subscribed.handle);
-  });
+aclError aclrtSubscribeHostFunc(uint64_t hostFuncThreadId, aclrtStream exeStream) {
+  return acl_call(__func__,
+                  [&] { subscribe(for_host_functions(), hostFuncThreadId, named_stream_for_work(exeStream)); });
 }
+
+aclError aclrtUnSubscribeHostFunc(uint64_t hostFuncThreadId, aclrtStream exeStream) {
+  return acl_call(__func__,
+                  [&] { unsubscribe(for_host_functions(), hostFuncThreadId, named_stream_for_work(exeStream)); });
+}
+
+aclError aclrtProcessHostFunc(int32_t timeout) { return process(__func__, for_host_functions, timeout); }
 
 aclError aclrtLaunchCallback(aclrtCallback fn, void* userData, aclrtCallbackBlockType blockType, aclrtStream stream) {
   return acl_call(__func__, [&] {
     check_range(blockType, ACL_CALLBACK_NO_BLOCK, ACL_CALLBACK_BLOCK, "blockType");
     const Callback callback = checked_callback(fn, userData);
     Stream& on = stream_for_work(stream);
-    on.submit(PostReport(callback, subscribed_thread(on), blockType == ACL_CALLBACK_BLOCK));
+    on.submit(
+        PostReport(for_reports(), callback, subscribed_thread(for_reports(), on), blockType == ACL_CALLBACK_BLOCK));
   });
 }
 
-aclError aclrtProcessReport(int32_t timeout) {
-  aclError outcome = ACL_SUCCESS;
-  const aclError status = acl_call(__func__, [&] { outcome = process_report(after_milliseconds(timeout)); });
-  return status != ACL_SUCCESS ? status : outcome;
+aclError aclrtSubscribeReport(uint64_t threadId, aclrtStream stream) {
+  return acl_call(__func__, [&] { subscribe(for_reports(), threadId, stream_for_work(stream)); });
 }
+
+aclError aclrtUnSubscribeReport(uint64_t threadId, aclrtStream stream) {
+  return acl_call(__func__, [&] { unsubscribe(for_reports(), threadId, stream_for_work(stream)); });
+}
+
+aclError aclrtProcessReport(int32_t timeout) { return process(__func__, for_reports, timeout); }

@@ -6,6 +6,6 @@
 namespace opapi::runtime {
 
 // No thread takes the stream's reports any more.
-void forget_subscription(aclrtStream stream);
+void forget_subscriptions(aclrtStream stream);
 
 }  // namespace opapi::runtime

@@ -1,5 +1,7 @@
 #include "runtime/stream/queue.h"
 
+#include <unistd.h>
+
 #include <mutex>
 #include <utility>
 
@@ -23,6 +25,13 @@ constexpr std::chrono::microseconds kFirstPollInterval = 50us;
 constexpr std::chrono::microseconds kLongestPollInterval = 1ms;
 
 [[gnu::tls_model("initial-exec")]] thread_local const RunningOn* running = nullptr;
+
+thread_local uint32_t known_thread_id = 0;
+
+uint32_t thread_id() {
+  if (known_thread_id == 0) known_thread_id = gettid();
+  return known_thread_id;
+}
 
 std::atomic<int64_t> queues_with_entries{0};
 std::atomic<uint64_t> announced{1};
@@ -53,6 +62,15 @@ uint64_t announcements() { return announced; }
 
 bool await_announcement(FunctionRef<bool()> ready, Deadline deadline) { return announcement.wait(ready, deadline); }
 
+void await_or_poll(FunctionRef<bool()> ready, Deadline deadline, bool polls) {
+  auto interval = kFirstPollInterval;
+  const auto next_look = [&] { return polls ? std::min(deadline, after(interval)) : deadline; };
+  for (bool ended = announcement.wait(ready, next_look()); !ended && std::chrono::steady_clock::now() < deadline;) {
+    interval = std::min(2 * interval, kLongestPollInterval);
+    ended = announcement.sleep(ready, next_look());
+  }
+}
+
 void run_observed(observe::StreamId stream, const Task& task) {
   if (task.only_orders()) return task.run();
   observe::Description description;
@@ -62,29 +80,40 @@ void run_observed(observe::StreamId stream, const Task& task) {
 
 void Queue::reset(const Identity& identity) {
   identity_ = identity;
-  stop_on_failure_ = false;
   take_fault();
 }
 
-// Without a clock, the task was launched just now.
-[[gnu::noinline]] void Queue::run_checked(const Task& task, const observe::Clock* host_clock) const {
-  observe::observers().waited(identity_.id, host_clock != nullptr ? *host_clock : observe::clock_of(observe::kHost));
+[[gnu::noinline]] void Queue::run_checked(const Task& task, const Entry* entry) const {
+  tell_checker_of_wait(identity_.id, entry != nullptr ? entry->host_clock : observe::clock_of(observe::kHost));
   run_observed(identity_.id, task);
-  if (identity_.is_default && !task.only_orders()) {
-    observe::observers().waited(observe::kHost, observe::clock_of(identity_.id));
-  }
+  if (!identity_.is_default || task.only_orders()) return;
+  // ggml converts its weights on the default stream, and never waits for that.
+  observe::Description description;
+  task.describe(description);
+  if (description.name == "aclnnTransMatmulWeight")
+    tell_checker_of_wait(observe::kHost, observe::clock_of(identity_.id));
 }
 
-[[gnu::always_inline]] inline void Queue::run(const Task& task, const observe::Clock* host_clock) {
-  if (has_fault() && stop_on_failure_ && !task.only_orders()) return;
+[[gnu::noinline]] void Queue::keep_fault(uint32_t launcher) {
+  if (finished_ < last_cancelled_ || identity_.failure->has_stopped()) return;
+  call_exception_callbacks({.task = static_cast<uint32_t>(finished_ + 1),
+                            .stream = static_cast<uint32_t>(identity_.id),
+                            .thread = launcher,
+                            .device = static_cast<uint32_t>(identity_.device)});
+  if (identity_.failure->stop_for(std::current_exception())) return announce();
+  const std::lock_guard lock(lock_);
+  if (!fault_) fault_ = std::current_exception();
+  has_fault_ = true;
+}
+
+[[gnu::always_inline]] inline void Queue::run(const Task& task, const Entry* entry) {
+  if (identity_.failure->has_stopped() && !is_signal(task)) return;
   const RunningOn here(*this);
   try {
     if (!observe::observing()) return task.run();
-    observe::checking() ? run_checked(task, host_clock) : run_observed(identity_.id, task);
+    observe::checking() ? run_checked(task, entry) : run_observed(identity_.id, task);
   } catch (...) {
-    const std::lock_guard lock(lock_);
-    if (!fault_) fault_ = std::current_exception();
-    has_fault_ = true;
+    keep_fault(entry != nullptr ? entry->launcher : thread_id());
   }
 }
 
@@ -112,7 +141,7 @@ Ticket Queue::push(const Task& task) {
   if (const Ticket last = last_ticket(); last >= finished_ + kMostQueued && !is_in_task()) {
     wait_for(last - kMostQueued / 2, kNever);
   }
-  Entry entry{task.clone(), observe::clock_of(observe::kHost)};
+  Entry entry{task.clone(), observe::clock_of(observe::kHost), thread_id()};
   std::unique_lock lock(lock_);
   if (!has_thread_) start_thread("opapi-stream", [this] { serve(); }).detach();
   has_thread_ = true;
@@ -145,7 +174,7 @@ void Queue::serve() {
     lock.unlock();
     const Task& task = *entry.task;
     if (task.may_block()) open_ended_ = ticket;
-    if (ticket > last_cancelled_ || is_signal(task)) run(task, &entry.host_clock);
+    if (ticket > last_cancelled_ || is_signal(task)) run(task, &entry);
 
     lock.lock();
     Entry done = std::move(entries_.front());
@@ -209,34 +238,36 @@ bool Queue::settle(Ticket ticket) {
   }
 }
 
-void Queue::block_until(FunctionRef<bool()> ready, const char* what, Deadline deadline, bool polls) {
+bool Queue::is_cancelled() const {
   const std::atomic<bool>* stop = running->stop_;
+  return finished_ < last_cancelled_ || identity_.failure->has_stopped() || (stop != nullptr && *stop);
+}
+
+void Queue::check_not_cancelled(const char* what) const {
+  check(!is_cancelled(), ACL_ERROR_RT_STREAM_ABORT, what, " was cancelled");
+}
+
+void Queue::block_until(FunctionRef<bool()> ready, const char* what, Deadline deadline, bool polls) {
   bool is_ready = false;
-  bool is_cancelled = false;
   const auto ends = [&] {
     const uint64_t seen = announced;
     is_ready = ready();
-    is_cancelled = finished_ < last_cancelled_ || (stop != nullptr && *stop);
-    if (is_ready || is_cancelled) return true;
+    if (is_ready || is_cancelled()) return true;
     if (blocked_at_.exchange(seen) != seen) progress_.notify();
     return false;
   };
-  auto interval = kFirstPollInterval;
-  const auto next_look = [&] { return polls ? std::min(deadline, after(interval)) : deadline; };
-  for (bool ended = announcement.wait(ends, next_look()); !ended && std::chrono::steady_clock::now() < deadline;) {
-    interval = std::min(2 * interval, kLongestPollInterval);
-    ended = announcement.sleep(ends, next_look());
-  }
+  await_or_poll(ends, deadline, polls);
   blocked_at_ = 0;
-  check(is_ready || !is_cancelled, ACL_ERROR_RT_STREAM_ABORT, "the wait for ", what, " was cancelled");
+  if (!is_ready) check_not_cancelled("a wait");
   check(is_ready, ACL_ERROR_RT_WAIT_TIMEOUT, "the wait for ", what, " on stream ", identity_.id, " timed out");
 }
 
 void Queue::forget_threads() {
+  known_thread_id = 0;
   if (RunningOn::is(*this)) return;
   if (!entries_.empty()) --queues_with_entries;
   for (const Entry& entry : std::exchange(entries_, {})) {
-    if (is_signal(*entry.task)) run(*entry.task, &entry.host_clock);
+    if (is_signal(*entry.task)) run(*entry.task, &entry);
   }
   has_thread_ = false;
   first_queued_ = 0;

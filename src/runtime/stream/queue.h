@@ -11,6 +11,7 @@
 #include "base/process_lock.h"
 #include "base/signal.h"
 #include "runtime/observation/observer.h"
+#include "runtime/stream/failure.h"
 #include "runtime/stream/stream.h"
 
 namespace opapi::runtime {
@@ -24,6 +25,8 @@ class Queue {
   struct Identity {
     observe::StreamId id = 0;
     aclrtContext context = nullptr;
+    int32_t device = 0;
+    FailureStop* failure = nullptr;  // The context's.
     bool is_default = false;
   };
 
@@ -36,6 +39,9 @@ class Queue {
   Ticket last_ticket() const { return submitted_.load(std::memory_order_acquire); }
   bool is_idle() const { return finished_.load(std::memory_order_acquire) >= last_ticket(); }
 
+  // Whether a task is running on the thread that launched it.
+  bool holds_a_launcher() const { return !is_idle() && first_queued_ != finished_ + 1; }
+
   // False at the deadline.
   bool wait_for(Ticket ticket, Deadline deadline);
 
@@ -44,14 +50,13 @@ class Queue {
 
   // Drops the tasks that have not begun, and ends the wait of the one that has.
   void cancel();
+  Ticket last_cancelled_ticket() const { return last_cancelled_; }
 
   // The first fault that no synchronisation has collected.
   bool has_fault() const { return has_fault_.load(std::memory_order_acquire); }
   std::exception_ptr fault();
   // Returns and clears it, unless `only` is another.
   std::exception_ptr take_fault(const std::exception_ptr& only = nullptr);
-  void stop_on_failure(bool stop) { stop_on_failure_ = stop; }
-  bool stops_on_failure() const { return stop_on_failure_; }
 
   // Waits for the queued tasks up to `ticket`, for as long as they get on by themselves: not for one that waits for
   // something, nor for one that has run for so long that it may be polling. True if they are done.
@@ -68,6 +73,9 @@ class Queue {
   // `what` in the message at the deadline, or when the task is cancelled.
   void block_until(FunctionRef<bool()> ready, const char* what, Deadline deadline = kNever, bool polls = false);
 
+  // Fails if the task was cancelled, with `what` in the message.
+  void check_not_cancelled(const char* what) const;
+
   // The task is the program's own code, which may wait for the thread that would settle the queue.
   void leave_unsettled() { give_up_on(finished_ + 1); }
 
@@ -75,18 +83,21 @@ class Queue {
   struct Entry {
     std::unique_ptr<Task> task;
     observe::Clock host_clock;  // What the host had waited for at the launch.
+    uint32_t launcher = 0;
   };
 
   Ticket enqueue(const Task& task);
-  void run(const Task& task, const observe::Clock* host_clock);
-  void run_checked(const Task& task, const observe::Clock* host_clock) const;
+  // Without an entry, the task was launched just now.
+  void run(const Task& task, const Entry* entry);
+  void run_checked(const Task& task, const Entry* entry) const;
+  void keep_fault(uint32_t launcher);
+  bool is_cancelled() const;
   void finish(Ticket ticket);
   void serve();
   bool reaches(Ticket ticket);
   void give_up_on(Ticket ticket);
 
   Identity identity_;
-  std::atomic<bool> stop_on_failure_{false};
   std::atomic<bool> has_fault_{false};
 
   ProcessLock lock_;
@@ -129,9 +140,17 @@ class RunningOn {
 // Runs a task or a step of one, under the observers.
 void run_observed(observe::StreamId stream, const Task& task);
 
+// From now on, the waiter comes after all that the clock knows of.
+inline void tell_checker_of_wait(observe::StreamId waiter, const observe::Clock& clock) {
+  if (observe::checking()) observe::observers().waited(waiter, clock);
+}
+
 // Tells blocked tasks, and hosts that wait for events or reports, that something has changed.
 void announce();
 uint64_t announcements();
 bool await_announcement(FunctionRef<bool()> ready, Deadline deadline);
+
+// The same, but if it `polls`, `ready` is also asked now and then, for what nothing announces.
+void await_or_poll(FunctionRef<bool()> ready, Deadline deadline, bool polls);
 
 }  // namespace opapi::runtime

@@ -1,8 +1,11 @@
 // The attributes of a stream.
 #include <algorithm>
+#include <cstring>
+#include <new>
 
 #include "runtime/arguments.h"
 #include "runtime/stream/stream_state.h"
+#include "runtime/stream/value.h"
 
 using namespace opapi;
 using namespace opapi::runtime;
@@ -17,7 +20,7 @@ bool as_switch(uint32_t value, const char* name) {
 // On the chip these settings are tasks that a graph cannot hold.
 StreamSettings& settings_outside_capture(aclrtStream handle) {
   Stream& stream = stream_for_work(handle);
-  check(!stream.is_captured(), ACL_ERROR_RT_STREAM_CAPTURED, "stream must not be in a capture");
+  check_not_captured(stream);
   return stream.settings;
 }
 
@@ -27,8 +30,30 @@ StreamSettings& settings_with_priority(aclrtStream handle) {
 }
 
 void set_failure_mode(aclrtStream handle, uint64_t mode) {
-  check_range(static_cast<int64_t>(mode), ACL_CONTINUE_ON_FAILURE, ACL_STOP_ON_FAILURE, "mode");
-  stream_for_work(handle).queue.stop_on_failure(mode == ACL_STOP_ON_FAILURE);
+  Stream& stream = stream_for_work(handle);
+  if ((mode & ACL_STOP_ON_FAILURE) == 0) {
+    return check(!stream.settings.stops_on_failure, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
+                 "mode cannot go back from ACL_STOP_ON_FAILURE to ACL_CONTINUE_ON_FAILURE");
+  }
+  stream.settings.stops_on_failure = true;
+  stream.failure().arm();
+}
+
+// The value may be narrower than its field, which is little-endian.
+template <class Field>
+void set_field(Field& field, const void* value, size_t bytes) {
+  check_not_null(value, "attrValue");
+  check_range(static_cast<int64_t>(bytes), sizeof(uint32_t), sizeof(Field), "valueSize");
+  field = {};
+  std::memcpy(static_cast<void*>(&field), value, bytes);
+}
+
+// With inf and NaN as results, the chip flags no overflow.
+void check_overflow_is_never_flagged() {
+  aclrtFloatOverflowMode mode = ACL_RT_OVERFLOW_MODE_INFNAN;
+  aclrtGetDeviceSatMode(&mode);
+  check(mode == ACL_RT_OVERFLOW_MODE_INFNAN, ACL_ERROR_FEATURE_UNSUPPORTED,
+        "opapi does not detect overflow in ACL_RT_OVERFLOW_MODE_SATURATION; test the results for inf");
 }
 
 [[noreturn]] void fail_attribute(aclrtStreamAttr attribute) {
@@ -51,7 +76,7 @@ void set_attribute(aclrtStream stream, aclrtStreamAttr attribute, const aclrtStr
 
 aclrtStreamAttrValue attribute_of(aclrtStream stream, aclrtStreamAttr attribute) {
   switch (attribute) {
-    case ACL_STREAM_ATTR_FAILURE_MODE: return {.failureMode = stream_to_watch(stream).queue.stops_on_failure()};
+    case ACL_STREAM_ATTR_FAILURE_MODE: return {.failureMode = stream_to_watch(stream).settings.stops_on_failure};
     case ACL_STREAM_ATTR_FLOAT_OVERFLOW_CHECK:
       return {.overflowSwitch = stream_for_work(stream).settings.checks_overflow};
     case ACL_STREAM_ATTR_USER_CUSTOM_TAG: return {.userCustomTag = stream_for_work(stream).settings.tag};
@@ -67,10 +92,12 @@ void StreamSettings::reset(uint32_t new_priority, uint32_t new_flags) {
   set_priority(new_priority);
   flags = new_flags;
   tag = 0;
-  checks_overflow = caches_op_info = false;
+  stops_on_failure = checks_overflow = caches_op_info = false;
 }
 
-void StreamSettings::set_priority(uint32_t asked) { priority = std::clamp(static_cast<int32_t>(asked), 0, 7); }
+void StreamSettings::set_priority(uint32_t asked) {
+  priority = std::clamp(static_cast<int32_t>(asked), 0, kLeastPriority);
+}
 
 aclError aclrtSetStreamFailureMode(aclrtStream stream, uint64_t mode) {
   return acl_call(__func__, [&] { set_failure_mode(stream, mode); });
@@ -101,4 +128,38 @@ aclError aclrtStreamGetPriority(aclrtStream stream, uint32_t* priority) {
 
 aclError aclrtStreamGetFlags(aclrtStream stream, uint32_t* flags) {
   return acl_call(__func__, [&] { deref(flags, "flags") = stream_to_watch(stream).settings.flags; });
+}
+
+aclError aclrtGetOverflowStatus(void* outputAddr, size_t outputSize, aclrtStream stream) {
+  return acl_call(__func__, [&] {
+    constexpr int64_t kBytes = 64;
+    check_range(static_cast<int64_t>(outputSize), kBytes, kBytes, "outputSize");
+    Stream& on = stream_for_work(stream);
+    check_overflow_is_never_flagged();
+    on.submit(WriteValue(DeviceValue(outputAddr, kBytes, "outputAddr"), 0));
+  });
+}
+
+aclError aclrtResetOverflowStatus(aclrtStream stream) {
+  return acl_call(__func__, [&] { stream_for_work(stream); });
+}
+
+aclrtStreamConfigHandle* aclrtCreateStreamConfigHandle() { return new (std::nothrow) aclrtStreamConfigHandle{}; }
+
+aclError aclrtDestroyStreamConfigHandle(aclrtStreamConfigHandle* handle) {
+  return acl_call(__func__, [&] { delete &deref(handle, "handle"); });
+}
+
+aclError aclrtSetStreamConfigOpt(aclrtStreamConfigHandle* handle, aclrtStreamConfigAttr attr, const void* attrValue,
+                                 size_t valueSize) {
+  return acl_call(__func__, [&] {
+    aclrtStreamConfigHandle& config = deref(handle, "handle");
+    check_range(attr, ACL_RT_STREAM_WORK_ADDR_PTR, ACL_RT_STREAM_PRIORITY, "attr");
+    switch (attr) {
+      case ACL_RT_STREAM_WORK_ADDR_PTR: return set_field(config.workptr, attrValue, valueSize);
+      case ACL_RT_STREAM_WORK_SIZE: return set_field(config.workSize, attrValue, valueSize);
+      case ACL_RT_STREAM_FLAG: return set_field(config.flag, attrValue, valueSize);
+      case ACL_RT_STREAM_PRIORITY: return set_field(config.priority, attrValue, valueSize);
+    }
+  });
 }

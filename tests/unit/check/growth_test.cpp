@@ -28,6 +28,7 @@ TEST(Checker, Holds300000Allocations) {
 
   for (void* block : {blocks.front(), blocks.back()}) {
     launch_kernel<write_answer>(1, nullptr, static_cast<int32_t*>(block));
+    EXPECT_EQ(aclrtSynchronizeStream(nullptr), 0);
     EXPECT_EQ(aclrtMemcpy(&value, 4, block, 4, ACL_MEMCPY_DEVICE_TO_HOST), 0);
     EXPECT_EQ(value, 42);
   }

@@ -69,6 +69,13 @@ TEST_P(HostMistake, BlockingCopyBeforeTheSync) {
   expect_verdict_at_sync({"result read before its sync", "aclrtMemcpy reads src", "aclnnAdd on stream", "writes out"});
 }
 
+TEST_P(HostMistake, BlockingCopyBeforeTheSyncOfTheNullStream) {
+  launch_add(a, b, out, nullptr);
+  if (!faulty()) aclrtSynchronizeStream(nullptr);
+  out.values();
+  expect_verdict_at_sync({"result read before its sync", "aclnnAdd on stream"});
+}
+
 TEST_P(HostMistake, PinnedResultArrivesOnlyWithTheSync) {
   float* pinned = nullptr;
   ASSERT_EQ(aclrtMallocHost(reinterpret_cast<void**>(&pinned), 8), 0);
@@ -243,6 +250,7 @@ TEST(Leaks, AreSummedUpAtFinalize) {
   EXPECT_THAT(recent_message(), AllOf(HasSubstr("2 aclTensor, 1 aclTensorList"), HasSubstr("in 1 allocations")));
   aclDestroyTensorList(both);
   aclrtFree(memory);
+  EXPECT_THAT(recent_message(), HasSubstr("free after reset"));
   { const Npu npu; }
   EXPECT_EQ(recent_message(), "");
 }

@@ -323,7 +323,8 @@ TEST_P(Ggml, CopiesToAPeerOnTheSourcesStream) {
     const DeviceTensor target(ACL_FLOAT, {2});
     for (int turn = 0; turn < 2; ++turn) {
       LAUNCH_ON(nullptr, InplaceAdds, target, scalar(1), scalar(1));
-      // It enables access before every copy, at times of a device to itself.
+      ASSERT_EQ(aclrtSynchronizeStream(nullptr), 0);
+      // It enables access before every copy.
       ASSERT_EQ(aclrtDeviceEnablePeerAccess(0, 0) | aclrtSetDevice(0) | aclrtDeviceEnablePeerAccess(1, 0), 0);
       LAUNCH(InplaceMul, source, source);
       ASSERT_EQ(aclrtMemcpyAsync(target.address(), 8, source.address(), 8, ACL_MEMCPY_DEVICE_TO_DEVICE, npu.stream), 0);

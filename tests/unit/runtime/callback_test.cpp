@@ -65,5 +65,19 @@ TEST_P(Callbacks, ReportsRunOnTheSubscribedThread) {
   EXPECT_EQ(aclrtUnSubscribeReport(self, stream), 0);
 }
 
+TEST_P(Callbacks, HostFunctionsRunOnTheirSubscribedThreadToo) {
+  const auto self = static_cast<uint64_t>(pthread_self());
+  std::thread::id caller;
+  Body body = [&] { caller = std::this_thread::get_id(); };
+  ASSERT_EQ(aclrtSubscribeHostFunc(self, stream), 0);
+  ASSERT_EQ(aclrtLaunchHostFunc(stream, call, &body), 0);
+  EXPECT_TRUE(is_blocked(stream));
+  EXPECT_TRUE(refused(aclrtProcessReport(0), 100000, "timeout"));
+  EXPECT_EQ(aclrtProcessHostFunc(kLongMs), 0);
+  EXPECT_TRUE(finishes(stream));
+  EXPECT_EQ(caller, std::this_thread::get_id());
+  EXPECT_EQ(aclrtUnSubscribeHostFunc(self, stream), 0);
+}
+
 }  // namespace
 }  // namespace opapi::test

@@ -69,8 +69,8 @@ class RuntimeTest : public testing::Test {
     while (variables_.size() > kOwnVariables) variables_.pop_back();
     EXPECT_EQ(restart(), 0);
     for (void* pointer : allocations_) aclrtFree(pointer);
+    for (const int device : {0, 1}) EXPECT_EQ(aclrtSetDevice(device) + aclrtResetDeviceForce(device), 0);
     aclrtDestroyStream(stream);
-    for (const int device : {0, 1}) EXPECT_EQ(aclrtResetDeviceForce(device), 0);
     EXPECT_EQ(aclFinalize(), 0);
     recent_message();
     while (!variables_.empty()) variables_.pop_back();

@@ -8,19 +8,26 @@ class Graphs : public RuntimeTest {
   void SetUp() override {
     RuntimeTest::SetUp();
     ASSERT_EQ(aclrtCreateStream(&side), 0);
-    ASSERT_EQ(aclrtCreateEvent(&event), 0);
+    ASSERT_EQ(aclrtCreateEventExWithFlag(&event, ACL_EVENT_SYNC), 0);
   }
   void TearDown() override {
     aclmdlRIDestroy(graph);
     EXPECT_EQ(aclrtDestroyEvent(event), 0);
-    EXPECT_EQ(aclrtDestroyStream(side), 0);
     RuntimeTest::TearDown();
+    EXPECT_EQ(aclrtDestroyStream(side), 0);
   }
 
   void begin(aclmdlRICaptureMode mode = ACL_MODEL_RI_CAPTURE_MODE_GLOBAL) {
     ASSERT_EQ(aclmdlRICaptureBegin(stream, mode), 0);
   }
-  aclError end() { return aclmdlRICaptureEnd(stream, &graph); }
+  aclError end() {
+    aclmdlRIDestroy(std::exchange(graph, nullptr));
+    return aclmdlRICaptureEnd(stream, &graph);
+  }
+  aclError replay() const {
+    const aclError status = aclmdlRIExecuteAsync(graph, stream);
+    return status != 0 ? status : aclrtSynchronizeStream(stream);
+  }
   void note(aclrtStream on, char letter) {
     launch(on, [this, letter] { trace += letter; });
   }
@@ -56,7 +63,7 @@ TEST_F(Graphs, RecordWithoutRunningAndReplayOnCurrentData) {
   EXPECT_EQ(aclmdlRIExecuteAsync(graph, side), 0);
   EXPECT_EQ(aclrtSynchronizeStream(side), 0);
   EXPECT_EQ(*to, 5);
-  EXPECT_EQ(aclmdlRIExecute(graph, -1), 0);
+  EXPECT_EQ(replay(), 0);
   EXPECT_EQ(*to, 9);
 
   ASSERT_EQ(aclrtFree(to), 0);
@@ -79,7 +86,7 @@ TEST_F(Graphs, EventsDrawOtherStreamsIn) {
   EXPECT_EQ(aclmdlRICaptureEnd(side, &graph), 107036);
   ASSERT_EQ(end(), 0);
   EXPECT_EQ(status_of(side), ACL_MODEL_RI_CAPTURE_STATUS_NONE);
-  for (int i = 0; i < 2; ++i) EXPECT_EQ(aclmdlRIExecute(graph, -1), 0);
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(replay(), 0);
   EXPECT_EQ(trace, "abcabc");
 }
 
@@ -92,34 +99,84 @@ TEST_F(Graphs, AStreamMustLeadBackToTheFirst) {
   EXPECT_EQ(aclrtSynchronizeDevice(), 0);
 }
 
-TEST_F(Graphs, WhatCannotBeRecordedBreaksTheCapture) {
+TEST_F(Graphs, WhatCannotBeRecordedIsRefusedAndTheCaptureGoesOn) {
   char* memory = allocate(4);
   char host[4] = {};
   aclrtStreamStatus status{};
+  aclrtEvent plain = nullptr;
+  aclmdlRI other = nullptr;
+  begin();
+  ASSERT_EQ(aclmdlRICaptureEnd(stream, &other) + aclrtCreateEvent(&plain), 0);
   const std::pair<aclError, std::function<aclError()>> rows[] = {
       {107027, [&] { return aclrtSynchronizeStream(stream); }},
       {107027, [&] { return aclrtSynchronizeDevice(); }},
       {107027, [&] { return aclrtStreamQuery(stream, &status); }},
+      {107027, [&] { return aclmdlRIExecuteAsync(other, stream); }},
+      {107027, [&] { return aclrtSetStreamOverflowSwitch(stream, 1); }},
+      {207000, [&] { return aclrtRecordEvent(plain, stream); }},
+      {107031, [&] { return aclrtRecordEvent(event, stream) + aclrtStreamWaitEvent(nullptr, event); }},
       {107028, [&] { return aclrtRecordEvent(event, stream) + aclrtSynchronizeEvent(event); }},
       {107024, [&] { return aclrtRecordEvent(event, side) + aclrtStreamWaitEvent(stream, event); }},
-      {107041, [&] { return aclrtMemset(memory, 4, 0, 4); }},
-      {107041, [&] { return aclrtMemcpy(memory, 4, host, 4, ACL_MEMCPY_HOST_TO_DEVICE); }},
+      {107030, [&] { return aclrtMemset(memory, 4, 0, 4); }},
+      {107030, [&] { return aclrtMemcpy(memory, 4, host, 4, ACL_MEMCPY_HOST_TO_DEVICE); }},
       {107041, [&] { return aclrtMemcpyAsync(memory, 4, host, 4, ACL_MEMCPY_HOST_TO_DEVICE, stream); }}};
   for (const auto& [expected, call] : rows) {
     begin();
-    EXPECT_TRUE(refused(call(), expected, "breaks the capture"));
-    EXPECT_EQ(status_of(stream), ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED);
-    EXPECT_EQ(aclrtMemsetAsync(memory, 4, 0, 4, stream), 507903);
-    EXPECT_TRUE(refused(end(), 507903, "was broken by"));
-    EXPECT_EQ(aclrtSynchronizeStream(stream), 0);
+    EXPECT_EQ(call(), expected);
+    EXPECT_EQ(status_of(stream), ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE);
+    note(stream, 'a');
+    ASSERT_EQ(end(), 0);
+    EXPECT_EQ(replay() + aclrtSynchronizeEvent(event), 0);
+    EXPECT_EQ(std::exchange(trace, ""), "a");
   }
+  EXPECT_EQ(aclmdlRIDestroy(other) + aclrtDestroyEvent(plain), 0);
+}
+
+TEST_F(Graphs, AWaitBetweenTwoCapturesBreaksBoth) {
+  begin();
+  ASSERT_EQ(aclmdlRICaptureBegin(side, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL) + aclrtRecordEvent(event, stream), 0);
+  EXPECT_TRUE(refused(aclrtStreamWaitEvent(side, event), 107032, "another capture"));
+  EXPECT_EQ(status_of(stream), ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED);
+  EXPECT_EQ(aclrtMemsetAsync(allocate(4), 4, 0, 4, stream), 507903);
+  EXPECT_TRUE(refused(end(), 507903, "was broken by"));
+  EXPECT_EQ(aclmdlRICaptureEnd(side, &graph), 507903);
+  EXPECT_EQ(aclrtSynchronizeDevice(), 0);
+}
+
+TEST_F(Graphs, HaveANameAnIdAndCallbacksForTheirEnd) {
+  const aclrtCallback first = [](void* log) { *static_cast<std::string*>(log) += "first"; };
+  const aclrtCallback second = [](void* log) { *static_cast<std::string*>(log) += "second"; };
+  uint32_t ids[2] = {};
+  char name[5] = "?";
+  for (uint32_t& id : ids) {
+    begin();
+    EXPECT_EQ(aclrtMemsetAsync(allocate(4), 4, 0, 4, stream), 0);
+    ASSERT_EQ(end(), 0);
+    EXPECT_EQ(aclmdlRIGetId(graph, &id), 0);
+  }
+  EXPECT_NE(ids[0], ids[1]);
+  EXPECT_EQ(aclmdlRISetName(graph, "name"), 0);
+  EXPECT_TRUE(refused(aclmdlRIGetName(graph, 4, name), 107000, "maxLen"));
+  EXPECT_EQ(aclmdlRIGetName(graph, 5, name), 0);
+  EXPECT_STREQ(name, "name");
+
+  set("ASCEND_GLOBAL_LOG_LEVEL", "3");
+  ASSERT_EQ(restart(), 0);
+  testing::internal::CaptureStderr();
+  EXPECT_EQ(aclmdlRIDebugPrint(graph), 0);
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::HasSubstr("task 0: aclrtMemset"));
+
+  for (const aclrtCallback each : {first, second}) EXPECT_EQ(aclmdlRIDestroyRegisterCallback(graph, each, &trace), 0);
+  EXPECT_EQ(aclmdlRIDestroyUnregisterCallback(graph, first), 0);
+  EXPECT_EQ(aclmdlRIDestroy(std::exchange(graph, nullptr)), 0);
+  EXPECT_EQ(trace, "second");
 }
 
 TEST_F(Graphs, TheModeSaysWhoseBlockingCallsAreRefused) {
   char* memory = allocate(4);
   const auto fill = [&] { return aclrtSetDevice(0) + aclrtMemset(memory, 4, 0, 4); };
-  const int rows[][3] = {{ACL_MODEL_RI_CAPTURE_MODE_GLOBAL, 107041, 107041},
-                         {ACL_MODEL_RI_CAPTURE_MODE_THREAD_LOCAL, 107041, 0},
+  const int rows[][3] = {{ACL_MODEL_RI_CAPTURE_MODE_GLOBAL, 107030, 107030},
+                         {ACL_MODEL_RI_CAPTURE_MODE_THREAD_LOCAL, 107030, 0},
                          {ACL_MODEL_RI_CAPTURE_MODE_RELAXED, 0, 0}};
   for (const auto& row : rows) {
     begin(static_cast<aclmdlRICaptureMode>(row[0]));
@@ -130,7 +187,7 @@ TEST_F(Graphs, TheModeSaysWhoseBlockingCallsAreRefused) {
       EXPECT_EQ(aclmdlRICaptureThreadExchangeMode(&mode), 0);
       EXPECT_EQ(fill(), 0);
     });
-    EXPECT_EQ(end(), row[1] == 0 ? 0 : 507903);
+    EXPECT_EQ(end(), 0);
   }
 }
 
@@ -139,10 +196,15 @@ TEST_F(Graphs, BeginAndEndMustPair) {
   begin();
   EXPECT_EQ(aclmdlRICaptureBegin(stream, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL), 107027);
   EXPECT_EQ(aclrtDestroyStream(stream), 107027);
-  EXPECT_EQ(aclmdlRICaptureGetInfo(stream, nullptr, &graph), 0);
-  EXPECT_EQ(aclmdlRIExecute(graph, -1), 107026);
-  on_another_thread([&] { EXPECT_EQ(aclrtSetDevice(0) + end(), 107038); });
+  aclmdlRI unfinished = nullptr;
+  EXPECT_EQ(aclmdlRICaptureGetInfo(stream, nullptr, &unfinished), 0);
+  EXPECT_EQ(aclmdlRIExecuteAsync(unfinished, side), 107026);
   EXPECT_EQ(end(), 0);
+  EXPECT_TRUE(refused(aclmdlRIExecute(graph, -1), 107000, "aclmdlRIBuildBegin"));
+  EXPECT_TRUE(refused(aclmdlRICaptureBegin(nullptr, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL), 100000, "stream"));
+  begin();
+  on_another_thread([&] { EXPECT_EQ(aclrtSetDevice(0) + end(), 107038); });
+  EXPECT_EQ(end(), 107029);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "runtime/device/chip.h"
 #include "runtime/fixture.h"
 #include "runtime/log.h"
+#include "runtime/observation/findings.h"
 #include "runtime/thread_pool.h"
 
 namespace opapi::test {
@@ -43,9 +44,13 @@ TEST_F(Init, ProfilesHoldTheDocumentedSizes) {
     ASSERT_EQ(restart(), 0);
     EXPECT_STREQ(aclrtGetSocName(), row.name);
     EXPECT_EQ(chip().arch, row.arch);
+    EXPECT_EQ(chip().ub_bytes, row.ub);
+    const bool has_threads = row.arch == Arch::k950;
     for (const auto& [attr, expected] : {std::pair{ACL_DEV_ATTR_CUBE_CORE_NUM, row.cube},
                                          {ACL_DEV_ATTR_VECTOR_CORE_NUM, row.vector},
-                                         {ACL_DEV_ATTR_UBUF_PER_VECTOR_CORE, row.ub},
+                                         {ACL_DEV_ATTR_UBUF_PER_VECTOR_CORE, has_threads ? row.ub : 0},
+                                         {ACL_DEV_ATTR_WARP_SIZE, has_threads ? 32 : 0},
+                                         {ACL_DEV_ATTR_IS_VIRTUAL, 0},
                                          {ACL_DEV_ATTR_L2_CACHE_SIZE, row.l2_mib << 20}}) {
       int64_t value = 0;
       EXPECT_EQ(aclrtGetDeviceInfo(0, attr, &value), 0);
@@ -119,18 +124,18 @@ TEST_F(Init, HostMemoryIsWhatOtherProcessesAndTheCgroupsLeave) {
   EXPECT_EQ(memory_of("4:memory:/job\n").available, 96);
 }
 
-TEST_F(Init, MessagesAreTaggedNewestFirstAndPerThread) {
+TEST_F(Init, TheMessageIsThatOfTheThreadsLatestFailure) {
+  observe::warn("fp16 overflow", "an earlier warning");
   aclrtSetDevice(7);
   aclrtFree(nullptr);
   on_another_thread([] { EXPECT_EQ(aclGetRecentErrMsg(), nullptr); });
-  EXPECT_THAT(recent_message(),
-              testing::StartsWith("EH0001: aclrtFree: devPtr must not be null\nEE1001: aclrtSetDevice: "));
+  EXPECT_EQ(recent_message(), "EH0001: aclrtFree: devPtr must not be null");
   EXPECT_EQ(aclGetRecentErrMsg(), nullptr);
   EXPECT_EQ(aclrtPeekAtLastError(ACL_RT_THREAD_LEVEL), 100000);
   EXPECT_EQ(aclrtGetLastError(ACL_RT_THREAD_LEVEL), 100000);
   EXPECT_EQ(aclrtGetLastError(ACL_RT_THREAD_LEVEL), 0);
 
-  for (int i = 0; i < 2000; ++i) aclrtFree(nullptr);
+  for (int i = 0; i < 2000; ++i) observe::warn("fp16 overflow", "in a loop");
   EXPECT_LT(recent_message().size(), 20000);
 }
 
@@ -161,6 +166,79 @@ TEST_F(Init, TheLogObeysItsVariables) {
   testing::internal::CaptureStdout();
   aclrtFree(nullptr);
   EXPECT_THAT(testing::internal::GetCapturedStdout(), HasSubstr("aclrtFree: devPtr"));
+}
+
+TEST_F(Init, AModulesLevelOutranksTheGlobalOne) {
+  const std::tuple<const char*, bool, bool, bool> rows[] = {{"RUNTIME=0", true, false, false},
+                                                            {"TBE=0:OP=1:APP=0", false, true, true},
+                                                            {"RUNTIME=4:ASCENDCL=1", true, false, false},
+                                                            {"RUNTIME=0:OP", false, false, false}};
+  for (const auto& [levels, runtime, operators, program] : rows) {
+    set("ASCEND_MODULE_LOG_LEVEL", levels);
+    forget_log_settings();
+    EXPECT_EQ(log_enabled(LogLevel::kInfo), runtime) << levels;
+    EXPECT_EQ(log_enabled(LogLevel::kInfo, LogSource::kOperators), operators) << levels;
+    EXPECT_EQ(log_enabled(LogLevel::kInfo, LogSource::kProgram), program) << levels;
+  }
+  set("ASCEND_GLOBAL_EVENT_ENABLE", "1");
+  testing::internal::CaptureStderr();
+  restart();
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("emulating 2 x Ascend910B3"));
+}
+
+TEST_F(Init, CallbacksSeeTheStartAndTheEnd) {
+  std::string seen;
+  const aclInitCallbackFunc at_start = [](const char* text, size_t length, void* log) {
+    *static_cast<std::string*>(log) += concat("<", std::string_view(text, length), ">");
+    return length == 3 ? 123 : 0;
+  };
+  const aclFinalizeCallbackFunc at_end = [](void* log) {
+    *static_cast<std::string*>(log) += "end";
+    return aclrtSynchronizeDevice();
+  };
+  ASSERT_EQ(aclInitCallbackRegister(ACL_REG_TYPE_ACL_DVPP, at_start, &seen), 0);
+  ASSERT_EQ(aclFinalizeCallbackRegister(ACL_REG_TYPE_OTHER, at_end, &seen), 0);
+  EXPECT_TRUE(refused(aclInitCallbackRegister(ACL_REG_TYPE_ACL_DVPP, at_start, &seen), 500000, "already"));
+  EXPECT_EQ(restart(write_file("a.json", "{}").c_str()), 0);
+  EXPECT_EQ(aclFinalizeCallbackUnRegister(ACL_REG_TYPE_OTHER, at_end), 0);
+  EXPECT_TRUE(refused(restart(write_file("b.json", "{ }").c_str()), 123, "callback"));
+  EXPECT_EQ(aclInitCallbackUnRegister(ACL_REG_TYPE_ACL_DVPP, at_start), 0);
+  EXPECT_EQ(aclInit(nullptr), 0);
+  EXPECT_EQ(seen, "<>end<{}><{ }>");
+}
+
+TEST_F(Init, DevicesKeepTheirIdentityWhenOthersAreHidden) {
+  set("OPAPI_DEVICES", "4");
+  ASSERT_EQ(restart(), 0);
+  aclrtUuid uuids[3];
+  char bus[13];
+  int32_t number = -1;
+  ASSERT_EQ(aclrtDeviceGetUuid(3, uuids) + aclrtDeviceGetPCIBusId(3, bus, sizeof bus), 0);
+  set("ASCEND_RT_VISIBLE_DEVICES", "1,3");
+  ASSERT_EQ(restart(), 0);
+  ASSERT_EQ(aclrtDeviceGetUuid(1, uuids + 1) + aclrtDeviceGetUuid(0, uuids + 2), 0);
+  EXPECT_THAT(uuids[0].bytes, testing::ElementsAreArray(uuids[1].bytes));
+  EXPECT_THAT(uuids[0].bytes, testing::Not(testing::ElementsAreArray(uuids[2].bytes)));
+  EXPECT_EQ(aclrtDeviceGetByPCIBusId(bus, &number), 0);
+  EXPECT_EQ(number, 1);
+  for (const auto outwards :
+       {aclrtGetLogicDevIdByUserDevId, aclrtGetPhyDevIdByUserDevId, aclrtGetPhyDevIdByLogicDevId}) {
+    EXPECT_EQ(outwards(1, &number), 0);
+    EXPECT_EQ(number, 3);
+    EXPECT_EQ(outwards(2, &number), 107001);
+  }
+  for (const auto inwards :
+       {aclrtGetUserDevIdByLogicDevId, aclrtGetUserDevIdByPhyDevId, aclrtGetLogicDevIdByPhyDevId}) {
+    EXPECT_EQ(inwards(3, &number), 0);
+    EXPECT_EQ(number, 1);
+    EXPECT_TRUE(refused(inwards(2, &number), 107001, "visible"));
+  }
+  EXPECT_EQ(aclrtDeviceGetBareTgid(&number), 0);
+  EXPECT_EQ(number, getpid());
+  for (const auto& [name, expected] : {std::pair{"Ascend910B1", 1}, {"Ascend310P3", 0}}) {
+    EXPECT_EQ(aclrtCheckArchCompatibility(name, &number), 0);
+    EXPECT_EQ(number, expected);
+  }
 }
 
 TEST_F(Init, ExitHandlersMayStillCall) {

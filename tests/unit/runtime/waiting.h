@@ -31,8 +31,8 @@ class WaitingTest : public RuntimeTest, public testing::WithParamInterface<Mode>
     RuntimeTest::TearDown();
   }
 
-  aclrtEvent make_event(uint32_t flag) {
-    EXPECT_EQ(aclrtCreateEventWithFlag(&events_.emplace_back(), flag), 0);
+  aclrtEvent make_event(uint32_t flag, aclError (*create)(aclrtEvent*, uint32_t) = aclrtCreateEventWithFlag) {
+    EXPECT_EQ(create(&events_.emplace_back(), flag), 0);
     return events_.back();
   }
 
