@@ -65,13 +65,13 @@ void Celu(Plan& plan, const Tensor& self, const Scalar& alpha, const Tensor& out
 
 // An integer result truncates.
 void Selu(Plan& plan, const Tensor& self, const Tensor& out) {
-  require_same_dtype(out, self);
   Formula f(plan, DType::kF32);
-  write_cast(out, self.shape, elu_of(f(self), kSeluAlpha, kSeluScale, 1));
+  const Value result = elu_of(f(self), kSeluAlpha, kSeluScale, 1);
+  write_cast(out, self.shape, is_integer(self.dtype) && is_float(out.dtype) ? call(Op::kTrunc, result) : result);
 }
 
 void GeluV2(Plan& plan, const Tensor& x, int64_t approximate, const Tensor& y) {
-  apply_keeping_dtype(plan, gelu_form(approximate).forward, x, y);
+  apply_keeping_dtype(plan, gelu_form(approximate == 1 ? 1 : 0).forward, x, y);
 }
 
 void Hardsigmoid(Plan& plan, const Tensor& self, const Tensor& out) {
@@ -95,7 +95,11 @@ void Relu(Plan& plan, const Tensor& self, const Tensor& out) {
   f.write(out, positive_part(f(self)));
 }
 
-void Sigmoid(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kSigmoid, self, out); }
+// A real `out` gets the real part.
+void Sigmoid(Plan& plan, const Tensor& self, const Tensor& out) {
+  Formula f(plan, inexact_dtype(self, out));
+  write_cast(out, self.shape, call(Op::kSigmoid, f(self)));
+}
 
 void Silu(Plan& plan, const Tensor& self, const Tensor& out) { apply_keeping_dtype(plan, Op::kSilu, self, out); }
 
@@ -112,7 +116,9 @@ void Softplus(Plan& plan, const Tensor& self, const Scalar& beta, const Scalar& 
 void Tanh(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kTanh, self, out); }
 
 void Threshold(Plan& plan, const Tensor& self, const Scalar& threshold, const Scalar& value, const Tensor& out) {
-  Formula f(plan, promote_types(promote(self, threshold, out), promote(self, value, out)));
+  // Integers stay integers, and the scalars lose their fractions.
+  Formula f(plan, is_integer(self.dtype) ? self.dtype
+                                         : promote_types(promote(self, threshold, self), promote(self, value, self)));
   const Value x = f(self);
   f.write(out, where(x <= as_bound(threshold, f.dtype(), Side::kAbove), as_element(value, f.dtype()), x));
 }

@@ -4,6 +4,7 @@
 #include "op_host/activation/gradients.ops.h"
 #include "op_host/common/scalars.h"
 #include "op_host/reduce/reduction.h"
+#include "runtime/device/capabilities.h"
 #include "simd/math/fused.h"
 
 namespace opapi::ops {
@@ -25,7 +26,7 @@ void require_one_dtype(const Tensor& gradient, const Tensor& saved, const Tensor
 }
 
 void pass_beyond(Plan& plan, const Tensor& gradient, const Tensor& self, float bound, const Tensor& out) {
-  require_one_dtype(gradient, self, out);
+  if (gradient.empty()) return;
   Backward b(plan, gradient, self);
   b.f.write(out, call(Op::kMaskAbove, absolute(b.x), bound, b.grad));
 }
@@ -57,10 +58,23 @@ void SeluBackward(Plan& plan, const Tensor& gradOutput, const Tensor& result, co
   write_cast(gradInput, result.shape, gradOutput * where(y < 0, y + kSeluAlpha * kSeluScale, kSeluScale));
 }
 
+void GeluBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, const Tensor& gradInput) {
+  apply_binary(plan, promote(gradOutput, self), gelu_form(1).backward, self, gradOutput, gradInput);
+}
+
 void GeluBackwardV2(Plan& plan, const Tensor& gradOutput, const Tensor& self, std::string_view approximate,
                     const Tensor& gradInput) {
   const Op op = gelu_form(approximate, "approximate").backward;
-  apply_binary(plan, promote(gradOutput, self), op, self, gradOutput, gradInput);
+  const DType dtype = promote(gradOutput, self);
+  require(gradInput.dtype == dtype, gradInput, " must have the promoted dtype, ", dtype, ", got ", gradInput.dtype);
+  apply_binary(plan, dtype, op, self, gradOutput, gradInput);
+}
+
+void SiluBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, const Tensor& gradInput) {
+  if (!capabilities().activation.silu_gradient_promotes) require_alike(gradOutput, {self});
+  const DType dtype = self.dtype == gradOutput.dtype ? self.dtype : DType::kF32;
+  require(gradInput.dtype == dtype, gradInput, " must have dtype ", dtype, ", got ", gradInput.dtype);
+  apply_binary(plan, dtype, simd::fused::kSiluGrad, self, gradOutput, gradInput);
 }
 
 void SwishBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, const std::optional<Scalar>& betaOptional,
@@ -119,7 +133,8 @@ void PreluBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, con
                    const Tensor& gradInput, const Tensor& gradWeight) {
   require_one_dtype(self, gradOutput, weight);
   require_alike(self, {gradInput});
-  require_alike(weight, {gradWeight});
+  require_same_dtype(gradWeight, weight);
+  require_shape(gradWeight, weight.numel() == 1 ? weight.shape : Dims{weight.numel()});
   const Tensor gradient = gradOutput.broadcast_to(self.shape);
   const Tensor slopes = along_channels(weight, self);
   Dims dims;
@@ -133,13 +148,14 @@ void PreluBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, con
   over.sum(where(terms.x > 0, 0, terms.grad * terms.x), sums);
   Backward b(plan, gradient, self);
   b.f.write(gradInput, call(simd::fused::kLeakyReluGrad, b.x, b.grad, slopes));
-  copy(plan, gradWeight, sums.reshape(weight.shape));
+  copy(plan, gradWeight, sums.reshape(gradWeight.shape));
 }
 
 void ThresholdBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, const Scalar& threshold,
                        const Tensor& out) {
   require_one_dtype(gradOutput, self, out);
   const double bound = as_real(threshold);
+  require(self.dtype != DType::kI64 || bound == 0, "threshold must be 0 for ", self.dtype, ", got ", bound);
   Backward b(plan, gradOutput, self);
   const Scalar limit = is_integer(self.dtype) && is_float(threshold.dtype) ? std::floor(bound) : threshold;
   const Side side = std::isnan(bound) && is_integer(self.dtype) ? Side::kBelow : side_of(limit, self.dtype);
@@ -168,7 +184,8 @@ void LogSigmoidBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self
 
 void SoftplusBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, const Scalar& beta,
                       const Scalar& threshold, const Tensor& gradInput) {
-  Backward b(plan, gradOutput.broadcast_to(self.shape), self);
+  require_shape(gradOutput, self.shape);
+  Backward b(plan, gradOutput, self);
   const Value z = scaled(b.x, as_real(beta));
   b.f.write(gradInput, where(z > as_real(threshold), b.grad, gated(b.grad, z)));
 }

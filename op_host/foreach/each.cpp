@@ -10,12 +10,15 @@ namespace {
 
 constexpr int kMaxEachArguments = 4;
 
-// The chip keeps a factor in a type that its vector unit computes in.
-void require_factor_dtype(const Tensor& factor, const Tensor& member) {
+// The chip keeps a factor in a type that its vector unit computes in. A scalar may also come in 64 bits.
+template <class Factor>
+void require_factor_dtype(const Factor& factor, const Tensor& member) {
+  const DType widest = is_integer(member.dtype) ? DType::kI64 : DType::kF64;
+  if (std::is_same_v<Factor, Scalar> && factor.dtype == widest) return;
   const DType wanted = is_integer(member.dtype) ? DType::kI32 : member.dtype == DType::kF16 ? DType::kF16 : DType::kF32;
   const bool is_widened = capabilities().foreach.takes_wide_factors && factor.dtype == widened(wanted);
-  require(factor.dtype == wanted || is_widened, factor, " must have dtype ", wanted, " for members of ", member.dtype,
-          ", got ", factor.dtype);
+  require(factor.dtype == wanted || is_widened, factor.name, " must have dtype ", wanted, " for members of ",
+          member.dtype, ", got ", factor.dtype);
 }
 
 void check_argument(const EachArgument& argument, const TensorList& model, const EachRules& rules) {
@@ -32,6 +35,7 @@ void check_argument(const EachArgument& argument, const TensorList& model, const
           model.size(), " members, got ", argument.scalars->size());
     for (const Scalar& scalar : *argument.scalars) require_castable(scalar, first.dtype);
   } else if (argument.scalar != nullptr) {
+    if (rules.checks_scalar_dtype) require_factor_dtype(*argument.scalar, first);
     require_castable(*argument.scalar, first.dtype);
   } else if (const Tensor& tensor = *argument.tensor; argument.is_per_member) {
     require_same_dtype(tensor, first);
@@ -90,9 +94,11 @@ Scalar EachFormula::constant(const Scalar& scalar, DType dtype) const {
   return as_bound(scalar, dtype, op_ == Op::kMin ? Side::kAbove : Side::kBelow);
 }
 
-EachRules EachRules::at_most(size_t count) const { return {status, count, computes_in_float, converts}; }
-EachRules EachRules::in_float() const { return {status, most_members, true, converts}; }
-EachRules EachRules::converting() const { return {status, most_members, computes_in_float, true}; }
+EachRules EachRules::at_most(size_t count) const {
+  return {status, count, computes_in_float, converts, checks_scalar_dtype};
+}
+EachRules EachRules::in_float() const { return {status, most_members, true, converts, checks_scalar_dtype}; }
+EachRules EachRules::converting() const { return {status, most_members, computes_in_float, true, checks_scalar_dtype}; }
 
 void require_list_like(const TensorList& list, const TensorList& model, const EachRules& rules) {
   const auto name_of_list = [&] { return list.empty() ? "each list" : list[0].name.parameter; };
@@ -138,6 +144,7 @@ void for_each(Plan& plan, const EachFormula& formula, std::initializer_list<Each
       values.push_back(scalar != nullptr ? f(formula.constant(*scalar, f.dtype())) : f(operands[next++]));
     }
     const Value result = rounds ? f.round_to(dtype, formula(values), true) : formula(values);
+    if (rules.status == kStrict.status && !rules.converts) require_shape(out[member], model[member].shape);
     const bool fits = out[member].shape == model[member].shape;
     f.store(fits ? out[member] : leading_part(out[member], model[member], rules.status), result);
     batch.add(f);

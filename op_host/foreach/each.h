@@ -61,10 +61,13 @@ struct EachRules {
   size_t most_members = SIZE_MAX;
   bool computes_in_float = false;
   bool converts = false;
+  bool checks_scalar_dtype = false;
 };
 
 inline constexpr EachRules kV1;
-inline constexpr EachRules kV2{.status = ACLNN_ERR_PARAM_INVALID};
+// CANN checks these before it tiles, and wants each output in the shape of its input.
+inline constexpr EachRules kStrict{.status = ACLNN_ERR_PARAM_INVALID};
+inline constexpr EachRules kV2{.status = ACLNN_ERR_PARAM_INVALID, .checks_scalar_dtype = true};
 
 // The list is as long as `model` and has one dtype throughout, which unless the rules convert is that of `model`.
 void require_list_like(const TensorList& list, const TensorList& model, const EachRules& rules);

@@ -6,6 +6,7 @@
 #include "op_host/formats/formats.ops.h"
 #include "op_host/formats/fractals.h"
 #include "runtime/boundary.h"
+#include "runtime/device/capabilities.h"
 
 namespace opapi::ops {
 namespace {
@@ -69,8 +70,8 @@ NzLayout nz_layout(Plan& plan, const Tensor& view) {
   const Dims stored = nz_shape(natural.shape, width);
   if (is_given) {
     given.back() *= bits_of(descriptor.view.dtype) / bits_of(view.dtype);
-    require(given == stored, view, " of shape ", view.shape, " needs the storage shape ", stored,
-            " in FRACTAL_NZ, got ", given);
+    require(product(given) == product(stored) && given.back() == stored.back(), view, " of shape ", view.shape,
+            " needs the storage shape ", stored, " in FRACTAL_NZ, got ", given);
   }
   NzLayout layout{Matrix::nz(nullptr, view.dtype, natural.size(-2), natural.size(-1), width,
                              round_up(natural.size(-2), kFractalSide)),
@@ -80,8 +81,15 @@ NzLayout nz_layout(Plan& plan, const Tensor& view) {
   return layout;
 }
 
+void require_nz_storage(Plan& plan, const Tensor& argument) {
+  const Dims& given = descriptor_of(plan, argument).storage_shape;
+  require(given.size() == argument.rank() + 2, argument, " needs a storage shape of rank ", argument.rank() + 2,
+          " in FRACTAL_NZ, got ", given);
+}
+
 void TransMatmulWeight(Plan& plan, const Tensor& weight) {
-  require_rank(weight, 2, kMaxWeightRank);
+  const bool takes_batches = weight.dtype == DType::kI8 || capabilities().formats.packs_batches_of_floats;
+  require_rank(weight, 2, takes_batches ? kMaxWeightRank : 2);
   if (weight.empty()) return;
   const TensorDescriptor& descriptor = descriptor_of(plan, weight);
   const bool transposed = is_transposed(descriptor);

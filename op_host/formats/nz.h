@@ -24,4 +24,7 @@ struct NzLayout {
 // transpose, unless a side is 1.
 NzLayout nz_layout(Plan& plan, const Tensor& view);
 
+// The argument's storage shape has the axes of FRACTAL_NZ.
+void require_nz_storage(Plan& plan, const Tensor& argument);
+
 }  // namespace opapi::ops

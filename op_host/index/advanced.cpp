@@ -115,8 +115,7 @@ void put_where(Plan& plan, const Tensor& table, const Tensor& mask, Tensor value
 void Index(Plan& plan, const Tensor& self, const TensorList& indices, const Tensor& out) {
   const Tensor table = at_least_vector(self);
   Indexing indexing(table, indices);
-  // Then a placeholder may have been meant as an empty index.
-  if (out.empty() && std::ranges::any_of(indices, is_placeholder)) return require_same_dtype(out, self);
+  if (self.empty() || out.empty()) return require_same_dtype(out, self);
   if (indexing.empty()) return copy_view(plan, out, self);
   gather(plan, out, table, indexing.resolve(plan, indexing.chosen(out)));
 }
@@ -124,10 +123,9 @@ void Index(Plan& plan, const Tensor& self, const TensorList& indices, const Tens
 void IndexPutImpl(Plan& plan, const Tensor& selfRef, const TensorList& indices, const Tensor& values, bool accumulate,
                   bool /*unsafe*/) {
   require_same_dtype(values, selfRef);
-  require(!indices.empty(), "indices must hold at least one tensor, got none");
   const Tensor table = at_least_vector(selfRef);
   Indexing indexing(table, indices);
-  if (indexing.empty() || (values.empty() && std::ranges::any_of(indices, is_placeholder))) return;
+  if (indexing.empty() || selfRef.empty() || values.empty()) return;
   const Selection outline = indexing.outline();
   Tensor source = values;
   while (source.rank() > outline.shape.size() && source.size(0) == 1) source = source.select(0, 0);

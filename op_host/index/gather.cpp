@@ -19,10 +19,15 @@ void gather_slices(Plan& plan, const Tensor& self, int64_t dim, const Tensor& in
 
 // CANN's own example passes negative indices, against its page.
 void GatherV2(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& out) {
-  gather_slices(plan, self, dim, index, out, {.wraps = true});
+  if (self.rank() > 0 || out.rank() > 0) return gather_slices(plan, self, dim, index, out, {.wraps = true});
+  wrap_dim(dim, 0);
+  require_same_dtype(out, self);
+  copy(plan, out, self);
 }
 
 void IndexSelect(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& out) {
+  wrap_dim(dim, self.rank());
+  if (self.empty() || (index.empty() && self.rank() > 0)) return require_same_dtype(out, self);
   require(self.rank() > 0 || index.numel() == 1, index, " must have one element for a 0-d self, got ", index.shape);
   gather_slices(plan, self, dim, at_least_vector(index), self.rank() == 0 ? at_least_vector(out) : out);
 }
@@ -44,7 +49,9 @@ void Gather(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, co
 
 void Take(Plan& plan, const Tensor& self, const Tensor& index, const Tensor& out) {
   constexpr Bounds kWraps{.wraps = true};
-  if (is_worth_unravelling(self, index)) return gather(plan, out, self, unravelled(plan, self, index, kWraps));
+  require(!self.empty() || index.empty(), index, " must be empty when ", self, " is, got ", index.shape);
+  if (self.rank() <= 8 && is_worth_unravelling(self, index))
+    return gather(plan, out, self, unravelled(plan, self, index, kWraps));
   const Tensor table = reshaped(plan, self, {self.numel()});
   gather(plan, out, table, {table.shape, {{index, 0, kWraps}}});
 }
@@ -52,7 +59,8 @@ void Take(Plan& plan, const Tensor& self, const Tensor& index, const Tensor& out
 void GatherV3(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, int64_t batchDims, int64_t mode,
               const Tensor& out) {
   require_rank(self, 1, 8);
-  require(mode == 1, "mode must be 1, got ", mode);
+  require(mode == 1 || (mode == 0 && capabilities().index.gather_takes_any_dim), "mode must be 1",
+          capabilities().index.gather_takes_any_dim ? " or 0" : "", ", got ", mode);
   const int axis = wrap_dim(dim, self.rank());
   require(axis == 0 || capabilities().index.gather_takes_any_dim, "dim must be 0 on ", chip().name, ", got ", dim);
   const int most = std::min(axis, index.rank());

@@ -17,6 +17,7 @@ void fill_where(Plan& plan, const Tensor& target, const Tensor& mask, const Fill
 
 // `out` has its entries along `axis`, and their coordinates along the other.
 void find_nonzero(Plan& plan, const Tensor& out, const Tensor& self, int axis) {
+  if (self.empty() && (out.rank() != 2 || out.size(1 - axis) != self.rank())) return;
   require_rank(out, 2, 2);
   require(self.rank() == 0 || out.size(1 - axis) == self.rank(), out, " needs size ", self.rank(), " at dim ", 1 - axis,
           " for self of shape ", self.shape, ", got ", out.shape);
@@ -47,10 +48,10 @@ void InplaceMaskedScatter(Plan& plan, const Tensor& selfRef, const Tensor& mask,
 }
 
 void MaskedSelect(Plan& plan, const Tensor& self, const Tensor& mask, const Tensor& out) {
-  require_same_dtype(out, self);
   const Dims shape = broadcast_shape(self, mask);
   require_shape(out, {product(shape)});
-  report_size(plan, out, out.shape, 0, list_values(plan, out, self.broadcast_to(shape), mask.broadcast_to(shape)));
+  const Tensor values = out.dtype == self.dtype ? self : clone(plan, self, out.dtype);
+  report_size(plan, out, out.shape, 0, list_values(plan, out, values.broadcast_to(shape), mask.broadcast_to(shape)));
 }
 
 void Nonzero(Plan& plan, const Tensor& self, const Tensor& out) { find_nonzero(plan, out, self, 0); }

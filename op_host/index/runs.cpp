@@ -21,11 +21,18 @@ Tensor owners_of_repeats(Plan& plan, const Tensor& repeats, int64_t runs, int64_
   return owners;
 }
 
+Tensor at_least_int32(Plan& plan, const Tensor& integers) {
+  if (size_of(integers.dtype) >= 4) return integers;
+  Tensor wide = clone(plan, integers, DType::kI32);
+  wide.name = integers.name;
+  return wide;
+}
+
 // A matrix of indices has a bag in each row.
 Tensor owners_of_bags(Plan& plan, const Tensor& indices, const Tensor& offsets, int64_t bags) {
   const Tensor owners = plan.temporary({indices.numel()}, DType::kI64);
   const bool by_rows = indices.rank() == 2;
-  const Tensor starts = at_least_vector(size_of(offsets.dtype) < 4 ? clone(plan, offsets, DType::kI32) : offsets);
+  const Tensor starts = at_least_vector(at_least_int32(plan, offsets));
   plan.launch(aicpu_kernel<kernels::owners_by_starts>("BagOwners"), {},
               {by_rows ? std::nullopt : std::optional(starts), owners},
               kernels::RunsTiling{bags, indices.numel(), by_rows ? bags : starts.numel(), starts.stride(0),
@@ -89,12 +96,10 @@ void EmbeddingBag(Plan& plan, const Tensor& weight, const Tensor& indices, const
   if (!offset2bag.empty()) require_shape(at_least_vector(offset2bag), {count});
   const Tensor all_sizes = at_least_vector(bagSize);
   require_shape(all_sizes, {rules.bag_sizes_follow_offsets && includeLastOffset ? bags + 1 : bags});
-  require_shape(at_least_vector(maxIndices), is_max ? shape : Dims{rules.bag_indexes_only_maxima ? 0 : bags});
-  for (const Tensor* out : {&offset2bag, &bagSize, &maxIndices}) {
-    const DType wider = promote_types(indices.dtype, offsets.dtype);
-    require(out->dtype == wider, *out, " must have the wider dtype of indices and offsets, ", wider, ", got ",
-            out->dtype);
-  }
+  if (is_max || !rules.bag_indexes_only_maxima) require_shape(at_least_vector(maxIndices), is_max ? shape : Dims{bags});
+  require(std::max(size_of(indices.dtype), size_of(offsets.dtype)) >= 4, indices, " or ", offsets,
+          " must be int32 or int64, got ", indices.dtype, " and ", offsets.dtype);
+  const Tensor rows = at_least_int32(plan, indices);
   std::optional<Tensor> scales;
   if (perSampleWeights) {
     require(mode == 0 || rules.bag_ignores_unused_weights, *perSampleWeights,
@@ -104,7 +109,7 @@ void EmbeddingBag(Plan& plan, const Tensor& weight, const Tensor& indices, const
     if (mode == 0) scales = apart_from(plan, contiguous(plan, *perSampleWeights, DType::kF32), output);
   }
 
-  check_indices(plan, weight, {weight.shape, {{indices, 0}}});
+  check_indices(plan, weight, {weight.shape, {{rows, 0}}});
   const Tensor owners = owners_of_bags(plan, indices, offsets, bags);
   const Tensor table = weight.stride(1) == 1 ? apart_from(plan, weight, output) : clone(plan, weight);
   const Tensor sizes = plan.temporary({bags}, DType::kI64);
@@ -113,9 +118,9 @@ void EmbeddingBag(Plan& plan, const Tensor& weight, const Tensor& indices, const
   const Tensor totals = direct ? output : plan.temporary(shape, DType::kF32);
   plan.launch(tile_kernel<kernels::bag>("EmbeddingBag"),
               spread(bags, (count + bags) * shape[1], is_max ? kernels::kBagMax : kernels::kBagSum),
-              {table, apart_from(plan, contiguous(plan, indices), output), owners, scales, totals, sizes, winners},
+              {table, apart_from(plan, contiguous(plan, rows), output), owners, scales, totals, sizes, winners},
               kernels::BagTiling{bags, shape[1], count, table.stride(0) * size_of(table.dtype), paddingIdx, table.dtype,
-                                 indices.dtype});
+                                 rows.dtype});
   if (is_mean) {
     Formula f(plan, DType::kF32);
     f.write(output, f(totals) / maximum(f(sizes.unsqueeze(1)), 1));

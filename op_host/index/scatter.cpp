@@ -13,9 +13,21 @@ namespace opapi::ops {
 namespace {
 
 std::optional<Op> reduction(int64_t reduce) {
-  require(reduce >= 0 && reduce <= 2, "reduce must be 0 (none), 1 (add) or 2 (mul), got ", reduce);
-  if (reduce == 0) return std::nullopt;
-  return reduce == 1 ? Op::kAdd : Op::kMul;
+  constexpr std::optional<Op> kOps[] = {std::nullopt, Op::kAdd, Op::kMul, Op::kMax, Op::kMin};
+  require(reduce >= 0 && reduce < std::ssize(kOps),
+          "reduce must be 0 (none), 1 (add), 2 (mul), 3 (max) or 4 (min), got ", reduce);
+  return kOps[reduce];
+}
+
+// The same for a tensor, which must be ordered if it is compared.
+std::optional<Op> reduction(int64_t reduce, const Tensor& self) {
+  const std::optional<Op> op = reduction(reduce);
+  require(reduce < 3 || !is_complex(self.dtype), "reduce ", reduce, " needs a real self, got ", self.dtype);
+  return op;
+}
+
+void require_same_rank(const Tensor& tensor, const Tensor& self) {
+  if (!capabilities().index.scatter_takes_mixed_ranks) require_rank(tensor, self.rank(), self.rank());
 }
 
 Selection slices_of(const Tensor& self, int64_t dim, const Tensor& index, Bounds bounds = {}) {
@@ -27,7 +39,8 @@ Selection elements_of(const Tensor& self, int64_t dim, const Tensor& index) {
   const int axis = wrap_dim(dim, self.rank());
   if (index.empty()) return Selection::of_elements(table.shape, {index.reshape(Dims(table.rank(), 0)), axis});
   require_rank(at_least_vector(index), table.rank(), table.rank());
-  return Selection::of_elements(table.shape, {at_least_vector(index), axis});
+  require_same_rank(index, self);
+  return Selection::of_elements(table.shape, {at_least_vector(index), axis, {.wraps = true}});
 }
 
 // These operators take 0-d tensors as vectors.
@@ -47,6 +60,7 @@ void require_slices(const Tensor& source, const Tensor& self, const Selection& s
 Tensor part_for(const Selection& selection, const Tensor& src, const Tensor& self) {
   require_same_dtype(src, self);
   Tensor part = at_least_vector(src);
+  if (product(selection.shape) > 0) require_same_rank(src, self);
   require_rank(part, selection.shape.size(), selection.shape.size());
   for (int axis = 0; axis < part.rank(); ++axis) {
     require(selection.shape[axis] <= part.size(axis), "index must be no larger than ", src, ", ", src.shape, ", got ",
@@ -64,9 +78,12 @@ Tensor as_indices(Plan& plan, const Tensor& tensor) {
 // order.
 void reduce_compactly(Plan& plan, const Tensor& self, const Selection& selection, const Tensor& source, int64_t reduce,
                       bool include_self, const Tensor& out) {
-  const Tensor& index = selection.subscripts[0].index;
   const int dim = selection.subscripts[0].dim;
   check_indices(plan, self, selection);
+  const Tensor index = plan.temporary(selection.shape, DType::kI64);
+  Formula f(plan, index.dtype);
+  const Value given = f(selection.subscripts[0].index);
+  f.write(index, where(given < 0, given + self.size(dim), given));
   const Tensor sorted = plan.temporary(index.shape, index.dtype);
   const Tensor slots = plan.temporary(index.shape, DType::kI64);
   sort_along(plan, {"Sort"}, index, dim, sorted, slots);
@@ -91,6 +108,7 @@ void IndexCopy(Plan& plan, const Tensor& selfRef, int64_t dim, const Tensor& ind
 
 void IndexFillTensor(Plan& plan, const Tensor& self, int64_t dim, IntArray index, const Scalar& value,
                      const Tensor& out) {
+  if (self.empty()) return IndexFill(plan, self, dim, self, value, out);
   const int64_t size = at_least_vector(self).size(wrap_dim(dim, self.rank()));
   for (size_t at = 0; at < index.size(); ++at) {
     require(index[at] >= -size && index[at] < size, "index must hold values in [", -size, ", ", size, "), got ",
@@ -107,6 +125,7 @@ void IndexFillTensor(Plan& plan, const Tensor& self, int64_t dim, IntArray index
 void IndexFill(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Scalar& value,
                const Tensor& out) {
   require_complex_fits(value, self);
+  if (self.empty()) return require_same_dtype(out, self);
   scatter_into(plan, out, self, slices_of(self, dim, index, {.wraps = true, .skips = true}), value);
 }
 
@@ -116,7 +135,7 @@ void IndexAdd(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, 
   require_slices(source, self, selection);
   Tensor terms = source;
   if (!alpha.equals(1)) {
-    if (self.dtype != DType::kBool || !is_integer(alpha.dtype)) require_castable(alpha, self.dtype);
+    require_complex_fits(alpha, self);
     terms = plan.temporary(source.shape, is_half(self.dtype) ? DType::kF32 : self.dtype);
     Formula f(plan, terms.dtype);
     f.write(terms, f(source) * as_element(alpha, terms.dtype));
@@ -130,27 +149,26 @@ void IndexAddV2(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index
   require(mode != 0 || (self.rank() == 2 && wrap_dim(dim, 2) == 0 && kFastTypes.contains(self.dtype)),
           "mode 0 needs dim 0 of a matrix with one of the dtypes ", kFastTypes, ", got dim ", dim, " of ", self.shape,
           " with ", self.dtype);
+  require_castable(alpha, self.dtype);
   IndexAdd(plan, self, dim, index, source, alpha, out);
 }
 
 void Scatter(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src, int64_t reduce,
              const Tensor& out) {
   const Selection selection = elements_of(self, dim, index);
-  scatter_into(plan, out, self, selection, part_for(selection, src, self), reduction(reduce));
+  scatter_into(plan, out, self, selection, part_for(selection, src, self), reduction(reduce, self));
 }
 
 void ScatterReduce(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src, int64_t reduce,
                    bool includeSelf, const Tensor& out) {
-  constexpr Op kOps[] = {Op::kAdd, Op::kMul, Op::kMax, Op::kMin, Op::kAdd};
   constexpr int64_t kMean = 5;
   require(reduce >= 0 && reduce <= kMean,
           "reduce must be 0 (none), 1 (add), 2 (mul), 3 (max), 4 (min) or 5 (mean), got ", reduce);
   require(capabilities().index.scatter_reduce_has_all_modes || (reduce == 1 && includeSelf),
           "reduce must be 1 (add) with includeSelf on ", chip().name, ", got ", reduce, " and ", includeSelf);
   if (reduce == 0) return Scatter(plan, self, dim, index, src, reduce, out);
-  const Op op = kOps[reduce - 1];
+  const Op op = reduce == kMean ? Op::kAdd : *reduction(reduce, self);
   const bool compares = op == Op::kMax || op == Op::kMin;
-  require(!compares || !is_complex(self.dtype), "reduce ", reduce, " needs a real self, got ", self.dtype);
   require_same_dtype(out, self);
   require_shape(out, self.shape);
   const Selection selection = elements_of(self, dim, apart_from(plan, index, out));
@@ -186,13 +204,14 @@ void ScatterReduce(Plan& plan, const Tensor& self, int64_t dim, const Tensor& in
 void ScatterValue(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Scalar& value, int64_t reduce,
                   const Tensor& out) {
   require_complex_fits(value, self);
-  scatter_into(plan, out, self, elements_of(self, dim, index), value, reduction(reduce));
+  scatter_into(plan, out, self, elements_of(self, dim, index), value, reduction(reduce, self));
 }
 
 void InplacePut(Plan& plan, const Tensor& selfRef, const Tensor& index, const Tensor& source, bool accumulate) {
   require_same_dtype(source, selfRef);
   require(source.numel() == index.numel(), source, " must have as many elements as ", index, ", ", index.numel(),
           ", got ", source.shape);
+  require(!accumulate || selfRef.dtype != DType::kBF16, "accumulate must be false for ", selfRef.dtype, ", got true");
   require(!selfRef.empty() || index.empty(), index, " must be empty when ", selfRef, " is, got ", index.shape);
   const Tensor values = reshaped(plan, source, index.shape);
   const std::optional<Op> op = reduction(accumulate ? 1 : 0);

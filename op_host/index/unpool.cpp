@@ -54,18 +54,30 @@ void pool_again(Plan& plan, const Tensor& out, const Tensor& gradOutput, const T
   });
 }
 
+void require_only_batch_empty(const Tensor& self) {
+  require(!self.select(0, 0).empty(), self, " may be empty only in its batch dim, got ", self.shape);
+}
+
+void require_contiguous(const Tensor& out) {
+  require(out.is_contiguous(), out, " must be contiguous, got strides ", out.strides);
+}
+
 // The window takes no part in the result.
 void require_3d_window(const Tensor& self, IntArray stride, IntArray padding) {
   require(stride.size() == 3 && padding.size() == 3, "stride and padding must have 3 values, got ", stride, " and ",
           padding);
   require_within(stride, 1, "stride");
   require_rank(self, 4, 5);
-  require(!self.select(0, 0).empty(), self, " may be empty only in its batch dim, got ", self.shape);
+  require_only_batch_empty(self);
 }
 
 }  // namespace
 
 void MaxUnpool2d(Plan& plan, const Tensor& self, const Tensor& indices, IntArray outputSize, const Tensor& out) {
+  require_rank(self, 3, 4);
+  require_only_batch_empty(self);
+  require_within(outputSize, 1, "outputSize");
+  if (self.empty()) return require_same_dtype(out, self);
   unpool(plan, out, self, indices, outputSize, 2);
 }
 
@@ -78,6 +90,7 @@ void MaxUnpool2dBackward(Plan& plan, const Tensor& gradOutput, const Tensor& sel
 void MaxUnpool3d(Plan& plan, const Tensor& self, const Tensor& indices, IntArray outputSize, IntArray stride,
                  IntArray padding, const Tensor& outRef) {
   require_3d_window(self, stride, padding);
+  require_contiguous(outRef);
   unpool(plan, outRef, self, indices, outputSize, 3);
 }
 
@@ -85,7 +98,7 @@ void MaxUnpool3dBackward(Plan& plan, const Tensor& gradOutput, const Tensor& sel
                          IntArray outputSize, IntArray stride, IntArray padding, const Tensor& out) {
   require_3d_window(self, stride, padding);
   require_same_dtype(out, self);
-  require(out.is_contiguous(), out, " must be contiguous, got strides ", out.strides);
+  require_contiguous(out);
   const Planes planes(gradOutput, self, indices, outputSize, 3);
   planes.require_growth(outputSize);
   pool_again(plan, out, gradOutput, indices, planes);

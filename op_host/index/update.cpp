@@ -53,6 +53,7 @@ void ScatterNd(Plan& plan, const Tensor& data, const Tensor& indices, const Tens
 }
 
 void ScatterNdUpdate(Plan& plan, const Tensor& varRef, const Tensor& indices, const Tensor& updates) {
+  if (varRef.empty() || indices.empty() || updates.empty()) return require_same_dtype(updates, varRef);
   require_rank(indices, 2, 8);
   update(plan, varRef, Selection::of_coordinates(varRef.shape, indices), updates, std::nullopt);
 }

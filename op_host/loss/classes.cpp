@@ -136,7 +136,7 @@ void nll_loss_backward(Plan& plan, const Tensor& grad, const Tensor& self, const
   const LossReduction how = loss_reduction(reduction);
   const Tensor scores = batched_scores(self, target, weight);
   for (const Tensor* tensor : {&grad, &weight, &total_weight}) require_same_dtype(*tensor, self);
-  require_like(out, self);
+  require_shape(out, self.shape);
   require_loss_shape(how, grad, target);
   require_count(total_weight, 1);
   const Samples samples(plan, scores, target, weight, ignored, false);
@@ -184,14 +184,15 @@ Tensor mean_over_classes(Plan& plan, const Dims& shape, Value term) {
 void NLLLoss(Plan& plan, const Tensor& self, const Tensor& target, const Tensor& weight, int64_t reduction,
              int64_t ignoreIndex, const Tensor& out, const Tensor& totalWeightOut) {
   require_rank(self, 1, 2);
+  require_rank(target, self.rank() - 1, self.rank() - 1);
+  require_rank(weight, 1, 1);
+  require_rank(out, 0, 1);
   nll_loss(plan, self, target, weight, reduction, ignoreIndex, out, totalWeightOut);
 }
 
 void NLLLoss2d(Plan& plan, const Tensor& self, const Tensor& target, const Tensor& weight, int64_t reduction,
                int64_t ignoreIndex, const Tensor& out, const Tensor& totalWeightOut) {
   require_rank(self, 4, 4);
-  require_same_dtype(out, self);
-  require_same_dtype(totalWeightOut, self);
   nll_loss(plan, self, target, weight, reduction, ignoreIndex, out, totalWeightOut);
 }
 
@@ -199,6 +200,8 @@ void NLLLossBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, c
                      const Tensor& weight, int64_t reduction, int64_t ignoreIndex, const Tensor& totalWeight,
                      const Tensor& out) {
   require_rank(self, 1, 2);
+  require_rank(weight, 1, 1);
+  require_rank(gradOutput, 0, 1);
   nll_loss_backward(plan, gradOutput, self, target, weight, reduction, ignoreIndex, totalWeight, out);
 }
 
@@ -206,6 +209,7 @@ void NLLLoss2dBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self,
                        const Tensor& weight, int64_t reduction, int64_t ignoreIndex, const Tensor& totalWeight,
                        const Tensor& out) {
   require_rank(self, 4, 4);
+  require_same_dtype(out, self);
   nll_loss_backward(plan, gradOutput, self, target, weight, reduction, ignoreIndex, totalWeight, out);
 }
 
@@ -273,7 +277,7 @@ void CrossEntropyLossGrad(Plan& plan, const Tensor& gradLoss, const Tensor& logP
 
 void MultilabelMarginLoss(Plan& plan, const Tensor& self, const Tensor& target, int64_t reduction, const Tensor& out,
                           const Tensor& isTarget) {
-  const LossReduction how = loss_reduction(reduction);
+  const LossReduction how = loss_reduction_or(LossReduction::kSum, reduction);
   const int64_t classes = self.rank() == 0 ? 1 : self.size(-1);
   require(classes > 0, self, " must have a class, got shape ", self.shape);
   require_shape(target, self.shape);

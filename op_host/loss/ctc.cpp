@@ -9,6 +9,10 @@
 namespace opapi::ops {
 namespace {
 
+constexpr int64_t kMostSequences = 8180;
+constexpr int64_t kMostClasses = 200000;
+constexpr int64_t kMostLabels = 1000;
+
 // What both directions check and pass to their kernels.
 class CtcProblem {
  public:
@@ -21,6 +25,7 @@ class CtcProblem {
     const int64_t steps = log_probs.size(0);
     const int64_t batch = log_probs.rank() == 3 ? log_probs.size(1) : 1;
     const int64_t classes = log_probs.size(-1);
+    require(steps > 0, log_probs, " must have a step of time, got shape ", log_probs.shape);
     require(blank >= 0 && blank < classes, "blank must be in [0, ", classes, "), got ", blank);
     require(std::ssize(input_lengths) == batch && std::ssize(target_lengths) == batch,
             "inputLengths and targetLengths must have ", batch, " elements, got ", input_lengths.size(), " and ",
@@ -44,6 +49,11 @@ class CtcProblem {
     require_count(losses, batch);
     const int64_t width = std::max(states, alpha.size(-1));
     require_shape(alpha, alpha.rank() == 3 ? Dims{batch, steps, width} : Dims{steps, width});
+    if (is_half(log_probs.dtype) && capabilities().loss.ctc_limits_halves) {
+      require(classes <= kMostClasses && batch <= kMostSequences && (width - 1) / 2 <= kMostLabels, log_probs,
+              " in halves may have up to ", kMostSequences, " sequences, ", kMostClasses, " classes and ", kMostLabels,
+              " labels on ", chip().name, ", got ", Dims{batch, classes, (width - 1) / 2});
+    }
     dtype = simd::lane_of(log_probs.dtype);
     tiling_ = {steps, batch, classes, width, blank, dtype, zero_infinity, targets.name};
     shards_ = blocks_for(batch, 32 * alpha.numel());

@@ -14,6 +14,12 @@ inline LossReduction loss_reduction(int64_t reduction, LossReduction last = Loss
   return static_cast<LossReduction>(reduction);
 }
 
+// For the operators that CANN lets take any other value for `otherwise`.
+inline LossReduction loss_reduction_or(LossReduction otherwise, int64_t reduction,
+                                       LossReduction last = LossReduction::kSum) {
+  return reduction >= 0 && reduction <= static_cast<int>(last) ? static_cast<LossReduction>(reduction) : otherwise;
+}
+
 // What the sum of terms of this shape is divided by.
 inline double divisor_of(LossReduction reduction, const Dims& shape) {
   if (reduction == LossReduction::kBatchMean && !shape.empty()) return static_cast<double>(shape[0]);

@@ -39,7 +39,7 @@ class Pointwise {
 
   // Sums over the dims along which `input` was broadcast.
   void write_gradient(Value gradient, const Tensor& input, const Tensor& out) {
-    require_like(out, input);
+    require_shape(out, input.shape);
     Dims dims;
     for (int axis = 0; axis < shape_.size(); ++axis) {
       const int back = axis - shape_.size();
@@ -70,12 +70,22 @@ void require_broadcast(const Tensor& tensor, const Dims& shape) { static_cast<vo
 
 Value softplus(Value x) { return call(Op::kSoftplus, x); }
 
+// For the losses whose total must be 0-d.
+LossReduction reduced_into(const Tensor& out, LossReduction reduction) {
+  if (reduction != LossReduction::kNone) require_rank(out, 0, 0);
+  return reduction;
+}
+
+LossReduction divergence_reduction(int64_t reduction) {
+  return loss_reduction_or(LossReduction::kNone, reduction, LossReduction::kBatchMean);
+}
+
 void require_beta(float beta) { require(beta >= 0, "beta must be at least 0, got ", beta); }
 
 }  // namespace
 
 void L1Loss(Plan& plan, const Tensor& self, const Tensor& target, int64_t reduction, const Tensor& out) {
-  const LossReduction how = loss_reduction(reduction);
+  const LossReduction how = reduced_into(out, loss_reduction(reduction));
   const DType dtype = promote(self, target);
   require_castable(dtype, out);
   require(how != LossReduction::kMean || is_float(dtype), self, " or ", target, " must be a float for a mean, got ",
@@ -93,7 +103,7 @@ void L1LossBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, co
 }
 
 void MseLoss(Plan& plan, const Tensor& self, const Tensor& target, int64_t reduction, const Tensor& out) {
-  const LossReduction how = loss_reduction(reduction);
+  const LossReduction how = reduced_into(out, loss_reduction(reduction));
   Pointwise it(plan, self, target, how);
   const Value error = it.x - it.y;  // A reduction takes these steps into its own loop.
   it.write(how == LossReduction::kNone ? call(simd::fused::kSquaredDifference, it.x, it.y) : error * error, out);
@@ -134,7 +144,7 @@ void SmoothL1LossBackward(Plan& plan, const Tensor& gradOut, const Tensor& self,
 }
 
 void SoftMarginLoss(Plan& plan, const Tensor& self, const Tensor& target, int64_t reduction, const Tensor& out) {
-  Pointwise it(plan, self, target, loss_reduction(reduction));
+  Pointwise it(plan, self, target, reduced_into(out, loss_reduction_or(LossReduction::kSum, reduction)));
   it.write(softplus(-(it.x * it.y)), out);
 }
 
@@ -153,14 +163,15 @@ void KlDiv(Plan& plan, const Tensor& self, const Tensor& target, int64_t reducti
 
 void KlDivBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, const Tensor& target, int64_t reduction,
                    bool logTarget, const Tensor& out) {
-  Pointwise it(plan, self, target, loss_reduction(reduction, LossReduction::kBatchMean));
+  Pointwise it(plan, self, target, divergence_reduction(reduction));
   require_broadcast(gradOutput, broadcast_shape(self, target));
   it.write_gradient(it.chained(logTarget ? call(Op::kExp, it.y) : it.y, gradOutput, -1), self, out);
 }
 
 void KlDivTargetBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, const Tensor& target,
                          int64_t reduction, bool logTarget, const Tensor& gradTarget) {
-  Pointwise it(plan, self, target, loss_reduction(reduction, LossReduction::kBatchMean));
+  Pointwise it(plan, self, target, divergence_reduction(reduction));
+  require_same_dtype(gradTarget, target);
   require_broadcast(gradOutput, broadcast_shape(self, target));
   const Value derivative = logTarget ? call(Op::kExp, it.y) * (it.y - it.x + 1) : call(Op::kLog, it.y) - it.x + 1;
   it.write_gradient(it.chained(derivative, gradOutput), target, gradTarget);
@@ -169,6 +180,9 @@ void KlDivTargetBackward(Plan& plan, const Tensor& gradOutput, const Tensor& sel
 void BinaryCrossEntropy(Plan& plan, const Tensor& self, const Tensor& target, const OptionalTensor& weight,
                         int64_t reduction, const Tensor& out) {
   constexpr float kLowestLog = -100;
+  if (weight) {
+    for (const Tensor* tensor : {&target, &*weight, &out}) require_same_dtype(*tensor, self);
+  }
   Pointwise it(plan, self, shaped_like(target, self), loss_reduction(reduction));
   const Value log_yes = maximum(call(Op::kLog, it.x), kLowestLog);
   const Value log_no = maximum(call(Op::kLog1p, -it.x), kLowestLog);
@@ -188,6 +202,7 @@ void BinaryCrossEntropyWithLogits(Plan& plan, const Tensor& self, const Tensor& 
                                   const OptionalTensor& weightOptional, const OptionalTensor& posWeightOptional,
                                   int64_t reduction, const Tensor& out) {
   Pointwise it(plan, self, shaped_like(target, self), loss_reduction(reduction));
+  require_same_dtype(out, target);
   const Value no = 1 - it.y;
   Value surprise = softplus(-it.x);
   if (posWeightOptional) surprise = surprise * call(Op::kMulAdd, it.operand(*posWeightOptional), it.y, no);
@@ -200,6 +215,7 @@ void BinaryCrossEntropyWithLogitsBackward(Plan& plan, const Tensor& gradOutput, 
                                           const Tensor& out) {
   require_broadcast(gradOutput, self.shape);
   Pointwise it(plan, self, shaped_like(target, self), loss_reduction(reduction));
+  require_same_dtype(out, target);
   const Value chance = call(Op::kSigmoid, it.x);
   const Value yes = it.weighted(it.y, posWeightOptional);
   const Value derivative = (posWeightOptional ? chance * (yes + (1 - it.y)) : chance) - yes;
@@ -212,6 +228,7 @@ void BinaryCrossEntropyWithLogitsTargetBackward(Plan& plan, const Tensor& gradOu
                                                 const Tensor& gradTarget) {
   require_broadcast(gradOutput, self.shape);
   Pointwise it(plan, self, shaped_like(target, self), loss_reduction(reduction));
+  require_same_dtype(gradTarget, target);
   Value derivative = -it.x;
   if (posWeightOptional)
     derivative = call(Op::kMulAdd, it.operand(*posWeightOptional) - 1, softplus(derivative), derivative);

@@ -1,4 +1,5 @@
 #include "op_host/matmul/cube_tiling.h"
+#include "op_host/common/elementwise/copy.h"
 
 #include <algorithm>
 
@@ -34,25 +35,43 @@ int64_t even_part(int64_t size, int64_t parts, int64_t unit) {
 
 }  // namespace
 
+void require_math_type(int8_t cube_math_type, CubeMath first, CubeMath last) {
+  require(cube_math_type >= first && cube_math_type <= last, "cubeMathType must be in [", int{first}, ", ", int{last},
+          "] on ", chip().name, ", got ", int{cube_math_type});
+}
+
 Precision cube_precision(int8_t cube_math_type, DType left, DType right) {
-  require(cube_math_type >= kKeepDType && cube_math_type <= kUseFp32Add, "cubeMathType must be in [0, 4], got ",
-          int{cube_math_type});
+  require_math_type(cube_math_type, capabilities().matmul.takes_fp32_result_mode ? kKeepWithFp32Result : kKeepDType,
+                    kUseFp32Add);
   const Capabilities::Cube& cube = capabilities().cube;
-  require(cube.multiplies_fp32 || cube_math_type != kUseHf32, "cubeMathType 3 (USE_HF32) does not exist on ",
-          chip().name);
   if (left == DType::kBF16 && right == DType::kBF16 && simd::has_pair_products()) return Precision::kPairs;
-  if (left != DType::kF32 && right != DType::kF32) return Precision::kFloat;
+  if (left != DType::kF32 && right != DType::kF32) {
+    return left != right && cube_math_type == kUseFp16 ? Precision::kHalf : Precision::kFloat;
+  }
   if (!cube.multiplies_fp32) {
-    require(cube_math_type != kKeepDType, "cubeMathType 0 (KEEP_DTYPE) cannot multiply DT_FLOAT on ", chip().name);
+    require(cube_math_type > kKeepDType && cube_math_type != kUseHf32, "cubeMathType ", int{cube_math_type},
+            cube_math_type == kUseHf32 ? " (USE_HF32)" : " (KEEP_DTYPE)", " cannot multiply DT_FLOAT on ", chip().name);
     return Precision::kHalf;
   }
   switch (cube_math_type) {
     case kAllowFp32DownPrecision:
     case kUseHf32: return cube.hf32_mantissa_bits == 10 ? Precision::kShortHf32 : Precision::kHf32;
-    // Float16 lacks the range of bfloat16, so a product with one keeps its floats.
-    case kUseFp16: return left == DType::kBF16 || right == DType::kBF16 ? Precision::kFloat : Precision::kHalf;
+    case kUseFp16: return Precision::kHalf;
     default: return Precision::kFloat;
   }
+}
+
+DType cube_result(int8_t cube_math_type, DType left, DType right, DType out) {
+  if (cube_math_type == kKeepWithFp32Result) return out;
+  if (!capabilities().cube.multiplies_fp32) return DType::kF16;
+  if (left == right && is_half(left)) return out == DType::kF32 ? out : left;
+  return cube_math_type == kUseFp16 ? DType::kF16 : out;
+}
+
+Tensor at_precision(Plan& plan, const Tensor& operand, Precision precision) {
+  if (precision != Precision::kHalf || operand.dtype != DType::kBF16 || is_private(operand.format)) return operand;
+  plan.executor().observe_rounding_to_half(operand);
+  return clone(plan, operand, DType::kF16);
 }
 
 void watch_rounding(Plan& plan, Precision precision, const Tensor& left, const Tensor& right) {

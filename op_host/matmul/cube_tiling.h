@@ -8,10 +8,25 @@
 namespace opapi::ops {
 
 // CANN's cubeMathType.
-enum CubeMath : int8_t { kKeepDType, kAllowFp32DownPrecision, kUseFp16, kUseHf32, kUseFp32Add };
+enum CubeMath : int8_t {
+  kKeepWithFp32Result = -1,
+  kKeepDType,
+  kAllowFp32DownPrecision,
+  kUseFp16,
+  kUseHf32,
+  kUseFp32Add
+};
 
 // How this chip multiplies operands of these types. Fails for a mode that it lacks.
 simd::Precision cube_precision(int8_t cube_math_type, DType left, DType right);
+
+void require_math_type(int8_t cube_math_type, CubeMath first, CubeMath last);
+
+// The dtype in which the cube unit writes a product, which is then cast to `out`. It is `out` if that cast hides it.
+DType cube_result(int8_t cube_math_type, DType left, DType right, DType out);
+
+// The kernels round only floats, so a bfloat16 that is multiplied as a float16 takes a copy.
+Tensor at_precision(Plan& plan, const Tensor& operand, simd::Precision precision);
 
 // Lets the checker warn of values that `precision` makes infinite.
 void watch_rounding(Plan& plan, simd::Precision precision, const Tensor& left, const Tensor& right);

@@ -1,12 +1,18 @@
 // The products of float matrices, with and without a term to add.
+#include <limits>
+
 #include <array>
 
+#include "executor/formats.h"
 #include "op_host/common/elementwise/copy.h"
 #include "op_host/common/elementwise/formula.h"
+#include "op_host/common/elementwise/functions.h"
+#include "op_host/formats/nz.h"
 #include "op_host/matmul/cube_tiling.h"
 #include "op_host/matmul/matmul.ops.h"
 #include "op_host/matmul/product.h"
 #include "op_host/reduce/reduction.h"
+#include "runtime/device/capabilities.h"
 
 namespace opapi::ops {
 namespace {
@@ -16,10 +22,18 @@ void require_ranks(const Tensor& left, int left_rank, const Tensor& right, int r
   require_rank(right, right_rank, right_rank);
 }
 
-const Tensor& required_nz(const Tensor& weight) {
+void require_wide_fractals(const Tensor& weight) {
+  require(!is_nz(weight) || (weight.size(-1) != 1 && weight.size(-2) != 1), weight,
+          " in FRACTAL_NZ must not have k or n of 1, got ", weight.shape);
+}
+
+const Tensor& required_nz(Plan& plan, const Tensor& weight, int rank) {
   require(weight.format == ACL_FORMAT_FRACTAL_NZ, weight,
           " must have the format FRACTAL_NZ, which aclnnTransMatmulWeight gives it, got format ",
           static_cast<int>(weight.format));
+  require_rank(weight, rank, rank);
+  require_wide_fractals(weight);
+  require_nz_storage(plan, weight);
   return weight;
 }
 
@@ -27,13 +41,38 @@ void add_product(Plan& plan, const Tensor& out, const Tensor& left, const Tensor
                  ProductOptions options = {}) {
   require_shape(out, product_shape(left, right));
   options.precision = cube_precision(cube_math_type, left.dtype, right.dtype);
-  multiply_matrices(plan, out, left, right, options);
+  const DType written = cube_result(cube_math_type, left.dtype, right.dtype, out.dtype);
+  const Tensor first = at_precision(plan, left, options.precision);
+  const Tensor second = at_precision(plan, right, options.precision);
+  if (written == out.dtype || options.alpha == 0) return multiply_matrices(plan, out, first, second, options);
+  const Tensor products = plan.temporary(out.shape, written);
+  multiply_matrices(plan, products, first, second, {.precision = options.precision});
+  Formula f(plan, DType::kF32);
+  const Value term = scaled(f(products), options.alpha);
+  const Tensor addend = options.addend != nullptr ? options.addend->broadcast_to(out.shape) : out;
+  f.write(out, options.addend != nullptr && options.beta != 0 ? add_scaled(term, f(addend), f(options.beta)) : term);
+}
+
+// Where the product is empty, so is `out`, in any shape.
+bool is_idle(const Tensor& out, const Tensor& left, const Tensor& right, const Tensor& addend) {
+  const Dims shape = product_shape(left, right);
+  broadcast_shape(shape, addend);
+  return out.empty() && product(shape) == 0;
+}
+
+// As in CANN, one within a float's epsilon of 0 counts as 0.
+float factor_of(const Scalar& scalar) {
+  require_castable(scalar, DType::kF32);
+  const auto factor = scalar.as<float>();
+  return std::abs(factor) <= std::numeric_limits<float>::epsilon() ? 0 : factor;
 }
 
 ProductOptions plus(const Tensor& addend, const Scalar& beta, const Scalar& alpha) {
-  require_castable(beta, DType::kF32);
-  require_castable(alpha, DType::kF32);
-  return {.alpha = alpha.as<float>(), .beta = beta.as<float>(), .addend = &addend};
+  return {.alpha = factor_of(alpha), .beta = factor_of(beta), .addend = &addend};
+}
+
+void require_fp32_addition(int8_t cube_math_type) {
+  if (!capabilities().cube.multiplies_fp32) require_math_type(cube_math_type, kKeepWithFp32Result, kUseHf32);
 }
 
 Tensor reshaped(Plan& plan, const Tensor& tensor, const Dims& shape) {
@@ -56,6 +95,7 @@ Tensor wide_matvec(Plan& plan, const Tensor& mat, const Tensor& vec, DType dtype
 void Matmul(Plan& plan, const Tensor& self, const Tensor& mat2, const Tensor& out, int8_t cube_math_type) {
   require_rank(self, 1, 6);
   require_rank(mat2, 1, 6);
+  if (is_nz(mat2) && is_half(self.dtype) && is_half(mat2.dtype)) require_same_dtype(mat2, self);
   if (self.rank() > 1 && mat2.rank() > 1) return add_product(plan, out, self, mat2, cube_math_type);
 
   // A vector takes part as one row or one column, which the result then lacks.
@@ -66,9 +106,8 @@ void Matmul(Plan& plan, const Tensor& self, const Tensor& mat2, const Tensor& ou
   if (self.rank() == 1) shape.erase(shape.size() - 2);
   if (mat2.rank() == 1) shape.pop_back();
   if (!shape.empty() || out.numel() != 1) require_shape(out, shape);
-  ProductOptions options;
-  if (!shape.empty()) options.precision = cube_precision(cube_math_type, self.dtype, mat2.dtype);
-  multiply_matrices(plan, out.reshape(full), left, right, options);
+  if (shape.empty()) return multiply_matrices(plan, out.reshape(full), left, right);
+  add_product(plan, out.reshape(full), left, right, cube_math_type);
 }
 
 void Mm(Plan& plan, const Tensor& self, const Tensor& mat2, const Tensor& out, int8_t cube_math_type) {
@@ -77,40 +116,54 @@ void Mm(Plan& plan, const Tensor& self, const Tensor& mat2, const Tensor& out, i
 }
 
 void MatmulWeightNz(Plan& plan, const Tensor& self, const Tensor& mat2, const Tensor& out, int8_t cube_math_type) {
-  Matmul(plan, self, required_nz(mat2), out, cube_math_type);
+  require_rank(self, 2, 2);
+  require(cube_math_type != kKeepDType || self.dtype != DType::kF32 || out.dtype != DType::kF16, out,
+          " must not be narrower than ", self, " with cubeMathType 0 (KEEP_DTYPE), got ", out.dtype);
+  Matmul(plan, self, required_nz(plan, mat2, 2), out, cube_math_type);
 }
 
 void Mv(Plan& plan, const Tensor& self, const Tensor& vec, const Tensor& out, int8_t cube_math_type) {
-  require_same_dtype(vec, self);
-  require_same_dtype(out, self);
+  if (!self.empty()) require_same_dtype(vec, self);
+  require_same_dtype(out, vec);
   require_ranks(self, 2, vec, 1);
   Matmul(plan, self, vec, out, cube_math_type);
 }
 
 void BatchMatMul(Plan& plan, const Tensor& self, const Tensor& mat2, const Tensor& out, int8_t cube_math_type) {
   require_ranks(self, 3, mat2, 3);
+  require_wide_fractals(mat2);
   add_product(plan, out, self, mat2, cube_math_type);
 }
 
 void BatchMatMulWeightNz(Plan& plan, const Tensor& self, const Tensor& mat2, const Tensor& out, int8_t cube_math_type) {
-  BatchMatMul(plan, self, required_nz(mat2), out, cube_math_type);
+  require_same_dtype(mat2, self);
+  if (out.dtype != DType::kF32) require_same_dtype(out, self);
+  // This operator has the mode on every chip, and for its dtypes it is the same as the first.
+  BatchMatMul(plan, self, required_nz(plan, mat2, 3), out,
+              cube_math_type == kKeepWithFp32Result ? int8_t{kKeepDType} : cube_math_type);
 }
 
 void Addmm(Plan& plan, const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
            const Scalar& alpha, const Tensor& out, int8_t cube_math_type) {
   require_ranks(mat1, 2, mat2, 2);
+  require_fp32_addition(cube_math_type);
+  if (is_idle(out, mat1, mat2, self)) return;
   add_product(plan, out, mat1, mat2, cube_math_type, plus(self, beta, alpha));
 }
 
 void AddmmWeightNz(Plan& plan, const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
                    const Scalar& alpha, const Tensor& out, int8_t cube_math_type) {
-  Addmm(plan, self, mat1, required_nz(mat2), beta, alpha, out, cube_math_type);
+  require_same_dtype(mat2, mat1);
+  Addmm(plan, self, mat1, required_nz(plan, mat2, 2), beta, alpha, out, cube_math_type);
 }
 
 void Baddbmm(Plan& plan, const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,
              const Scalar& alpha, const Tensor& out, int8_t cube_math_type) {
   require_ranks(batch1, 3, batch2, 3);
-  add_product(plan, out, batch1, batch2, cube_math_type, plus(self, beta, alpha));
+  require_fp32_addition(cube_math_type);
+  ProductOptions options = plus(self, beta, alpha);
+  options.alpha = alpha.as<float>();  // However small.
+  add_product(plan, out, batch1, batch2, cube_math_type, options);
 }
 
 // The batch joins the axis that is summed over.
@@ -129,8 +182,10 @@ void Addbmm(Plan& plan, const Tensor& self, const Tensor& batch1, const Tensor& 
 void Gemm(Plan& plan, const Tensor& a, const Tensor& b, const Tensor& c, float alpha, float beta, int64_t transpose_a,
           int64_t transpose_b, const Tensor& out, int8_t cube_math_type) {
   require_ranks(a, 2, b, 2);
-  add_product(plan, out, transpose_a != 0 ? a.transpose(0, 1) : a, transpose_b != 0 ? b.transpose(0, 1) : b,
-              cube_math_type, plus(c, beta, alpha));
+  const Tensor left = transpose_a != 0 ? a.transpose(0, 1) : a;
+  const Tensor right = transpose_b != 0 ? b.transpose(0, 1) : b;
+  if (!is_idle(out, left, right, c))
+    add_product(plan, out, left, right, cube_math_type, {.alpha = alpha, .beta = beta, .addend = &c});
 }
 
 void Addmv(Plan& plan, const Tensor& self, const Tensor& mat, const Tensor& vec, const Scalar& alpha,
@@ -151,7 +206,7 @@ void Addmv(Plan& plan, const Tensor& self, const Tensor& mat, const Tensor& vec,
   require_castable(beta, f.dtype());
   require_castable(alpha, f.dtype());
   const Value term = f(wide_matvec(plan, mat, vec, f.dtype())) * alpha;
-  f.write(out, beta.equals(0) ? term : term + f(addend) * beta);
+  write_cast(out, out.shape, beta.equals(0) ? term : term + f(addend) * beta);
 }
 
 }  // namespace opapi::ops

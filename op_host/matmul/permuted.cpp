@@ -62,8 +62,8 @@ void TransposeBatchMatMul(Plan& plan, const Tensor& x1, const Tensor& x2, const 
   require(batchSplitFactor == 1 || (batchSplitFactor > 1 && batches > 0 && batches % batchSplitFactor == 0 && !scale),
           "batchSplitFactor must divide the ", batches, " batches, and be 1 with a scale, got ", batchSplitFactor);
 
-  if (x1.dtype == DType::kBF16 || x2.dtype == DType::kBF16) require_same_dtype(x2, x1);
-  const DType dtype = promote(x1, x2);
+  require_same_dtype(x2, x1);
+  const DType dtype = x1.dtype;
   require(!scale || dtype == DType::kF16, "scale needs operands of ", DType::kF16, ", got ", dtype);
   require(out.dtype == (scale ? DType::kI8 : dtype), out, " must have the dtype ", scale ? DType::kI8 : dtype, ", got ",
           out.dtype);
@@ -125,6 +125,7 @@ void Einsum(Plan& plan, const TensorList& tensors, std::string_view equation, co
 
   const Dims shape{first.size(0), first.size(1), first.size(2), second.size(3), first.size(3)};
   require_shape(second, shape);
+  require(!second.empty(), second, " must not be empty, got ", second.shape);
   require_shape(out, std::span(shape).first(4));
   if (is_float(out.dtype)) return multiply_matrices(plan, out.unsqueeze(3), first.unsqueeze(3), second.transpose(3, 4));
   Reduction(plan, shape, 4).sum(f(first.unsqueeze(3)) * second, out.unsqueeze(4));

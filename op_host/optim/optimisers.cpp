@@ -72,6 +72,10 @@ class AdamLaunch {
   std::vector<std::pair<const Tensor*, const Tensor*>> to_copy_back_;
 };
 
+void require_not_negative(std::initializer_list<std::pair<const char*, double>> settings) {
+  for (const auto& [name, value] : settings) require(!(value < 0), name, " must not be negative, got ", value);
+}
+
 Tensors alone(const Tensor& tensor) { return {&tensor, 1}; }
 
 template <class T>
@@ -107,6 +111,9 @@ AdamLaunch adam_with_powers(Plan& plan, AdamTiling::Powers powers, const Argumen
 
 template <class Arguments>
 void run_fused(const char* name, AdamLaunch adam, const Arguments& given) {
+  require_not_negative(
+      {{"lr", given.lr}, {"beta1", given.beta1}, {"beta2", given.beta2}, {"weightDecay", given.weight_decay}});
+  require(!given.params.empty(), "paramsRef must have a member, got none");
   for (const TensorList* list : {&given.grads, &given.exp_avgs, &given.exp_avg_sqs}) {
     require_list_like(*list, given.params, kV2);
   }
@@ -141,11 +148,12 @@ void ApplyAdamW(Plan& plan, const ApplyAdamWArguments& given) {
 }
 
 void ApplyAdamWV2(Plan& plan, const ApplyAdamWV2Arguments& given) {
-  require_same_dtype(given.m, given.var);
-  require_same_dtype(given.v, given.var);
   const Tensor& most = given.amsgrad ? for_amsgrad(given.max_grad_norm, "maxGradNormOptionalRef") : given.var;
-  for (const Tensor* tensor : {&given.m, &given.v, &given.grad, &most}) require_shape(*tensor, given.var.shape);
-  const bool widens = given.grad.dtype != given.var.dtype || most.dtype != given.var.dtype;
+  bool widens = false;
+  for (const Tensor* tensor : {&given.m, &given.v, &given.grad, &most}) {
+    require_shape(*tensor, given.var.shape);
+    widens |= tensor->dtype != given.var.dtype;
+  }
   for (const Slab& slab : slabs_of(given.var.shape, widens ? 4 * given.var.numel() * size_of(DType::kF32) : 0)) {
     AdamLaunch adam = counted_adam_w(plan, given);
     adam.widens = widens;
@@ -178,14 +186,18 @@ void FusedSgd(Plan& plan, const TensorList& paramsRef, const TensorList& gradsRe
               const std::optional<TensorList>& momentumBufferListOptionalRef,
               const std::optional<Tensor>& gradScaleOptional, float weightDecay, float momentum, float lr,
               float dampening, bool nesterov, bool maximize, bool isFirstStep) {
-  for (const auto& [name, value] :
-       {std::pair{"weightDecay", weightDecay}, {"momentum", momentum}, {"lr", lr}, {"dampening", dampening}}) {
-    require(value >= 0, name, " must not be negative, got ", value);
-  }
+  require_not_negative({{"weightDecay", weightDecay}, {"momentum", momentum}, {"lr", lr}});
+  require(!paramsRef.empty(), "paramsRef must have a member, got none");
+  constexpr float kNought = 1e-6F;
   const bool has_momentum = momentumBufferListOptionalRef && !momentumBufferListOptionalRef->empty();
+  require(has_momentum == (momentum >= kNought), "momentum must be above 0 exactly if there are momentum buffers, got ",
+          momentum);
+  require(!nesterov || (momentum > 0 && std::abs(dampening) < kNought),
+          "nesterov needs a momentum and no dampening, got ", momentum, " and ", dampening);
   require_list_like(gradsRef, paramsRef, kV2);
   if (has_momentum) require_list_like(*momentumBufferListOptionalRef, paramsRef, kV2);
-  const auto grad_scale = gradScaleOptional ? std::optional(only_element(*gradScaleOptional)) : std::nullopt;
+  const auto grad_scale =
+      gradScaleOptional && !gradScaleOptional->empty() ? std::optional(only_element(*gradScaleOptional)) : std::nullopt;
   Batch batch(plan, (has_momentum ? 3 : 2) * bytes_of(paramsRef), 7 * paramsRef.size());
   for (size_t i = 0; i < paramsRef.size(); ++i) {
     require_alike(paramsRef[i], {gradsRef[i]});

@@ -1,8 +1,11 @@
 // The pooling operators: their windows, and the shapes that follow from those.
+#include "executor/formats.h"
 #include "op_host/common/elementwise/copy.h"
+#include "op_host/common/elementwise/formula.h"
 #include "op_host/matmul/cube_tiling.h"
 #include "op_host/pooling/launch.h"
 #include "op_host/pooling/pooling.ops.h"
+#include "op_host/shape/views.h"
 #include "runtime/device/capabilities.h"
 
 namespace opapi::ops {
@@ -14,9 +17,10 @@ constexpr int64_t kZero[] = {0};
 // A pooling of `self` over `dims` axes.
 class Pooling {
  public:
-  Pooling(const Tensor& self, int dims) : self_(self), dims_(dims) {
+  // Most operators take the channels to come first whatever the format says.
+  Pooling(const Tensor& self, int dims, bool reads_format = false) : self_(self), dims_(dims) {
     require_rank(self, dims + 1, dims + 2);
-    channels_last_ = (self.format == ACL_FORMAT_NHWC && dims == 2) || (self.format == ACL_FORMAT_NDHWC && dims == 3);
+    channels_last_ = reads_format && self.format == (dims == 2 ? ACL_FORMAT_NHWC : ACL_FORMAT_NDHWC);
     const Tensor volumes = volumes_of(self);
     window.axes[0] = {volumes.size(0), volumes.size(0)};
     for (int axis = 1; axis < kBoxAxes; ++axis) {
@@ -71,7 +75,17 @@ class Pooling {
     window.fixed_divisor = divisor_override;
   }
 
-  void refuse_channels_last(bool refused = true) const {
+  void require_channels() const {
+    require(input().size(1) > 0, self_, " must have a channel, got shape ", self_.shape);
+  }
+
+  void require_indexable() const {
+    const int64_t elements = product(std::span<const int64_t>(input().shape).last(3));
+    require(elements <= INT32_MAX || !capabilities().pooling.limits_planes, self_, " must have at most ", INT32_MAX,
+            " elements in a channel on ", chip().name, ", got shape ", self_.shape);
+  }
+
+  void refuse_channels_last(bool refused) const {
     require(!refused || !channels_last_, self_, " must have its channels first for this operator on ", chip().name,
             ", got format ", static_cast<int>(self_.format));
   }
@@ -109,7 +123,8 @@ class Pooling {
 
 Pooling max_pooling(const Tensor& self, int dims, IntArray kernel_size, IntArray stride, IntArray padding,
                     IntArray dilation, bool ceil_mode) {
-  Pooling pooling(self, dims);
+  Pooling pooling(self, dims, true);
+  if (dims == 2) pooling.require_channels();
   pooling.refuse_channels_last(!capabilities().pooling.max_takes_channels_last);
   pooling.slide(kernel_size, stride, padding, dilation, ceil_mode);
   return pooling;
@@ -118,14 +133,14 @@ Pooling max_pooling(const Tensor& self, int dims, IntArray kernel_size, IntArray
 Pooling mean_pooling(const Tensor& self, int dims, IntArray kernel_size, IntArray stride, IntArray padding,
                      bool ceil_mode, bool count_include_pad, int64_t divisor_override) {
   Pooling pooling(self, dims);
-  pooling.refuse_channels_last();
   pooling.slide(kernel_size, stride, padding, kOne, ceil_mode);
   pooling.divide(count_include_pad, divisor_override);
   return pooling;
 }
 
 // The vector unit has no HF32, so of the cube's precisions only float16 applies.
-Tensor at_precision(Plan& plan, const Tensor& volumes, int8_t cube_math_type) {
+Tensor rounded_input(Plan& plan, const Tensor& volumes, int8_t cube_math_type, CubeMath last) {
+  require_math_type(cube_math_type, kKeepDType, last);
   const bool rounds = cube_precision(cube_math_type, volumes.dtype, volumes.dtype) == simd::Precision::kHalf;
   return rounds ? clone(plan, volumes, DType::kF16) : volumes;
 }
@@ -136,6 +151,7 @@ void to_maxima(Plan& plan, const Pooling& pooling, const Tensor& out, const Tens
 
 void from_maxima(Plan& plan, const Pooling& pooling, const Tensor& grad_output, const Tensor& indices,
                  const Tensor& grad_input) {
+  pooling.require_indexable();
   pool_maxima_backward(plan, pooling.like_input(grad_input), pooling.result(grad_output), pooling.indices(indices),
                        pooling.window);
 }
@@ -159,8 +175,29 @@ Tensor bytes_of_indices(Tensor indices) {
   return indices;
 }
 
-Pooling adaptive_pooling(const Tensor& self, int dims, IntArray output_size) {
-  Pooling pooling(self, dims);
+void require_format_of_rank(const Tensor& planes) {
+  require_format(planes, {planes.rank() == 3 ? ACL_FORMAT_NCL : ACL_FORMAT_NCHW});
+}
+
+void require_volumes(const Tensor& self) {
+  require_rank(self, 4, 5);
+  const bool takes_empty_batch = !capabilities().pooling.adaptive_takes_empty_planes;
+  require(!(takes_empty_batch ? self.select(0, 0) : self).empty(), self, " must not be empty",
+          takes_empty_batch ? " past dim 0" : "", ", got shape ", self.shape);
+}
+
+// The tensor has the rank, the batch and the channels of `self`.
+void require_planes_of(const Tensor& tensor, const Tensor& self) {
+  require_rank(self, 3, 4);
+  require_rank(tensor, self.rank(), self.rank());
+  require_same_dtype(tensor, self);
+  Dims shape = self.shape;
+  std::ranges::copy(std::span(tensor.shape).last(2), shape.end() - 2);
+  require_sizes(tensor, shape);
+}
+
+Pooling adaptive_pooling(const Tensor& self, int dims, IntArray output_size, bool reads_format = false) {
+  Pooling pooling(self, dims, reads_format);
   pooling.adapt(output_size);
   return pooling;
 }
@@ -184,7 +221,7 @@ void from_means(Plan& plan, const Pooling& pooling, const Tensor& grad_output, c
 void MaxPool(Plan& plan, const Tensor& self, IntArray kernel_shape, IntArray strides, int64_t auto_pad, IntArray pads,
              IntArray dilations, int64_t ceil_mode, const Tensor& out) {
   Pooling pooling(self, 2);
-  pooling.refuse_channels_last();
+  pooling.require_channels();
   require(auto_pad == 0, "autoPad must be 0 (NOTSET), got ", auto_pad);
   require(dilations.size() <= 2 || dilations.size() == 4, "dilations must have 0, 1, 2 or 4 values, got ",
           dilations.size());
@@ -260,7 +297,10 @@ void AvgPool2d(Plan& plan, const Tensor& self, IntArray kernel_size, IntArray st
                const Tensor& out) {
   const Pooling pooling =
       mean_pooling(self, 2, kernel_size, strides, paddings, ceil_mode, count_include_pad, divisor_override);
-  pool_means(plan, pooling.result(out), at_precision(plan, pooling.input(), cube_math_type), pooling.window);
+  require_format_of_rank(self);
+  pooling.require_channels();
+  pool_means(plan, pooling.result(out), rounded_input(plan, pooling.input(), cube_math_type, kUseFp32Add),
+             pooling.window);
 }
 
 void AvgPool2dBackward(Plan& plan, const Tensor& grad_output, const Tensor& self, IntArray kernel_size, IntArray stride,
@@ -271,7 +311,7 @@ void AvgPool2dBackward(Plan& plan, const Tensor& grad_output, const Tensor& self
   const Pooling pooling =
       mean_pooling(self, 2, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override);
   pool_means_backward(plan, pooling.like_input(grad_input),
-                      at_precision(plan, pooling.result(grad_output), cube_math_type), pooling.window);
+                      rounded_input(plan, pooling.result(grad_output), cube_math_type, kUseHf32), pooling.window);
 }
 
 void AvgPool3d(Plan& plan, const Tensor& self, IntArray kernel_size, IntArray stride, IntArray padding, bool ceil_mode,
@@ -295,27 +335,49 @@ void AvgPool3dBackward(Plan& plan, const Tensor& grad_output, const Tensor& self
 }
 
 void AdaptiveAvgPool2d(Plan& plan, const Tensor& self, IntArray output_size, const Tensor& out) {
+  require_planes_of(out, self);
+  require_format_of_rank(self);
+  if (self.empty() && capabilities().pooling.adaptive_takes_empty_planes)
+    return require_within(output_size, 1, "outputSize");
   to_means(plan, adaptive_pooling(self, 2, output_size), out);
 }
 
 void AdaptiveAvgPool3d(Plan& plan, const Tensor& self, IntArray output_size, const Tensor& out) {
-  to_means(plan, adaptive_pooling(self, 3, output_size), out);
+  const Pooling pooling = adaptive_pooling(self, 3, output_size);
+  require_volumes(self);
+  to_means(plan, pooling, out);
 }
 
 void AdaptiveAvgPool2dBackward(Plan& plan, const Tensor& grad_output, const Tensor& self, const Tensor& out) {
+  require_planes_of(grad_output, self);
+  require_planes_of(out, self);
+  if (self.empty() || grad_output.empty()) return fill(plan, out, 0);
   from_means(plan, adaptive_gradient(self, 2, grad_output), grad_output, out);
 }
 
 void AdaptiveAvgPool3dBackward(Plan& plan, const Tensor& grad_output, const Tensor& self, const Tensor& out) {
-  from_means(plan, adaptive_gradient(self, 3, grad_output), grad_output, out);
+  const Pooling pooling = adaptive_gradient(self, 3, grad_output);
+  require_volumes(self);
+  if (self.dtype != DType::kF64) return from_means(plan, pooling, grad_output, out);
+  const Tensor means = pooling.result(grad_output);
+  const Tensor volumes = pooling.like_input(out);
+  require(means.size(2) * means.size(3) * means.size(4) == 1, grad_output,
+          " must have one element for each channel if it is double, got shape ", grad_output.shape);
+  Formula f(plan, self.dtype);
+  f.write(volumes, f(means.broadcast_to(volumes.shape)) / product(std::span<const int64_t>(volumes.shape).last(3)));
 }
 
 void AdaptiveMaxPool2d(Plan& plan, const Tensor& self, IntArray output_size, const Tensor& out, const Tensor& indices) {
-  to_maxima(plan, adaptive_pooling(self, 2, output_size), out, indices);
+  const Pooling pooling = adaptive_pooling(self, 2, output_size, true);
+  if (self.rank() == 4) pooling.require_channels();
+  to_maxima(plan, pooling, out, indices);
 }
 
 void AdaptiveMaxPool3d(Plan& plan, const Tensor& self, IntArray output_size, const Tensor& out, const Tensor& indices) {
-  to_maxima(plan, adaptive_pooling(self, 3, output_size), out, indices);
+  const Pooling pooling = adaptive_pooling(self, 3, output_size);
+  if (self.rank() == 5) pooling.require_channels();
+  pooling.require_indexable();
+  to_maxima(plan, pooling, out, indices);
 }
 
 void AdaptiveMaxPool2dBackward(Plan& plan, const Tensor& grad_output, const Tensor& self, const Tensor& indices,

@@ -45,7 +45,7 @@ class GridSampling {
   void require_samples(const Tensor& samples) const {
     require_like_input(samples);
     Dims shape = input_.shape;
-    const int first = is_last(input_) ? 1 : 2;
+    const int first = is_last() ? 1 : 2;
     for (int axis = 0; axis < geometry_.axes; ++axis) shape[first + axis] = grid_.size(1 + axis);
     require_sizes(samples, shape);
   }
@@ -53,7 +53,6 @@ class GridSampling {
   void require_like_input(const Tensor& tensor) const {
     require_rank(tensor, input_.rank(), input_.rank());
     require_same_dtype(tensor, input_);
-    if (geometry_.axes == 3) require_same_order(tensor, input_);
   }
 
   void sample(const Tensor& out) const {
@@ -95,8 +94,9 @@ class GridSampling {
 
  private:
   // In two dimensions, every format counts as NCHW.
-  bool is_last(const Tensor& tensor) const { return geometry_.axes == 3 && has_channels_last(tensor); }
-  Tensor planar(const Tensor& tensor) const { return is_last(tensor) ? channels_first(tensor) : tensor; }
+  // The format of the input speaks for the other images too.
+  bool is_last() const { return geometry_.axes == 3 && has_channels_last(input_); }
+  Tensor planar(const Tensor& tensor) const { return is_last() ? tensor.move_dim(-1, 1) : tensor; }
   Tensor arranged(const Tensor& image) const { return interleaved_ ? planar(image).move_dim(1, -1) : planar(image); }
   Tensor packed_image() const { return contiguous(plan_, arranged(input_), real()); }
   DType real() const { return simd::lane_of(input_.dtype); }
@@ -188,9 +188,6 @@ void GridSampler2D(Plan& plan, const Tensor& input, const Tensor& grid, int64_t 
 void GridSampler3D(Plan& plan, const Tensor& input, const Tensor& grid, int64_t interpolation, int64_t padding,
                    bool align_corners, const Tensor& out) {
   const GridSampling sampling(plan, 3, input, grid, interpolation, padding, align_corners);
-  require(!has_channels_last(input) || (input.dtype == DType::kF32 && interpolation == 0 && input.size(-1) % 4 == 0),
-          input, " may have format NDHWC only with float32, interpolationMode 0 and a multiple of 4 channels, got ",
-          input.dtype, ", ", interpolation, " and ", input.size(-1));
   sampling.require_samples(out);
   sampling.sample(out);
 }
@@ -214,6 +211,7 @@ void GridSampler3DBackward(Plan& plan, const Tensor& gradient, const Tensor& inp
 void AffineGrid(Plan& plan, const Tensor& theta, IntArray size, bool align_corners, const Tensor& out) {
   constexpr int64_t kLargest = 100000;
   require_same_dtype(out, theta);
+  require(!theta.empty(), theta, " must not be empty, got shape ", theta.shape);
   require(size.size() == 4 || size.size() == 5, "size must have 4 or 5 values, got ", size.size());
   const int axes = static_cast<int>(size.size()) - 2;
   Dims shape{size[0]};

@@ -1,6 +1,7 @@
 // The operators that resize images, and what each one's page adds to the checks that they share.
 #include <cmath>
 
+#include "op_host/common/elementwise/copy.h"
 #include "op_host/common/window.h"
 #include "op_host/resample/separable.h"
 #include "op_host/resample/upsample.ops.h"
@@ -27,6 +28,7 @@ class Resizing {
     require(std::ssize(input_size) == to.rank(), "inputSize must have ", to.rank(), " values, got ", input_size.size());
     Dims shape;
     for (const int64_t size : input_size) shape.push_back(size);
+    if (to.rank() == 5 && has_channels_last(to)) std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
     require(to.shape == shape, to, " must have the shape that inputSize gives, ", shape, ", got ", to.shape);
     require_space(to);
     require_sizes(from, resized(shape, output_size));
@@ -38,7 +40,16 @@ class Resizing {
   }
 
   Resizing& needs_elements() {
-    require(!to_.empty(), "inputSize must hold positive values, got ", to_.shape);
+    require(!from_.empty(), from_, " must not be empty, got shape ", from_.shape);
+    return *this;
+  }
+
+  Resizing& needs_short_axes() {
+    constexpr int64_t kLongest = 1 << 20;
+    for (const Tensor* tensor : {&from_, &to_}) {
+      require(std::ranges::max(tensor->shape) <= kLongest, *tensor, " must have sizes up to ", kLongest, ", got shape ",
+              tensor->shape);
+    }
     return *this;
   }
 
@@ -128,7 +139,7 @@ class Resizing {
 }  // namespace
 
 void UpsampleNearest1dV2(Plan& plan, const Tensor& self, IntArray size, float scale, const Tensor& out) {
-  Resizing(self, size, {scale}, out).run(plan, Filter::kNearest);
+  Resizing(self, size, {scale}, out).needs_channels().run(plan, Filter::kNearest);
 }
 
 void UpsampleNearest1dBackward(Plan& plan, const Tensor& grad, IntArray size, IntArray input_size, double scale,
@@ -136,7 +147,12 @@ void UpsampleNearest1dBackward(Plan& plan, const Tensor& grad, IntArray size, In
   Resizing(grad, size, input_size, {scale}, out).run(plan, Filter::kNearest);
 }
 
+void UpsampleNearest2d(Plan& plan, const Tensor& self, IntArray size, const Tensor& out) {
+  Resizing(self, size, {0, 0}, out).needs_channels().run(plan, Filter::kNearest);
+}
+
 void UpsampleNearest2dV2(Plan& plan, const Tensor& self, IntArray size, float h, float w, const Tensor& out) {
+  if (self.empty() || out.empty()) return;
   Resizing(self, size, {h, w}, out).run(plan, Filter::kNearest);
 }
 
@@ -151,27 +167,30 @@ void UpsampleNearest3d(Plan& plan, const Tensor& self, IntArray size, double d, 
 
 void UpsampleNearest3dBackward(Plan& plan, const Tensor& grad, IntArray size, IntArray input_size, double d, double h,
                                double w, const Tensor& out) {
-  Resizing(grad, size, input_size, {d, h, w}, out).needs_elements().run(plan, Filter::kNearest);
+  Resizing(grad, size, input_size, {d, h, w}, out).run(plan, Filter::kNearest);
 }
 
 void UpsampleNearestExact1d(Plan& plan, const Tensor& self, IntArray size, double scale, const Tensor& out) {
-  Resizing(self, size, {scale}, out).run(plan, Filter::kNearestExact);
+  Resizing(self, size, {scale}, out).needs_elements().run(plan, Filter::kNearestExact);
 }
 
 void UpsampleNearestExact1dBackward(Plan& plan, const Tensor& grad, IntArray size, IntArray input_size, double scale,
                                     const Tensor& out) {
   Resizing(grad, size, input_size, {scale}, out)
+      .needs_elements()
       .needs_scales_within(0)
       .shrinks_by_at_most(kSteepest)
       .run(plan, Filter::kNearestExact);
 }
 
 void UpsampleNearestExact2d(Plan& plan, const Tensor& self, IntArray size, double h, double w, const Tensor& out) {
+  if (self.empty() || out.empty()) return;
   Resizing(self, size, {h, w}, out).run(plan, Filter::kNearestExact);
 }
 
 void UpsampleNearestExact2dBackward(Plan& plan, const Tensor& grad, IntArray size, IntArray input_size, double h,
                                     double w, const Tensor& out) {
+  if (grad.empty() || out.empty()) return fill(plan, out, 0);
   Resizing(grad, size, input_size, {h, w}, out)
       .takes_channels_last(false)
       .needs_scales_within(0)
@@ -181,7 +200,9 @@ void UpsampleNearestExact2dBackward(Plan& plan, const Tensor& grad, IntArray siz
 
 void UpsampleNearestExact3d(Plan& plan, const Tensor& self, IntArray size, double d, double h, double w,
                             const Tensor& out) {
-  Resizing(self, size, {d, h, w}, out).needs_channels().run(plan, Filter::kNearestExact);
+  Resizing resizing(self, size, {d, h, w}, out);
+  if (d > 0 && h > 0 && w > 0) resizing.needs_matching_scales();
+  resizing.needs_channels().run(plan, Filter::kNearestExact);
 }
 
 void UpsampleNearestExact3dBackward(Plan& plan, const Tensor& grad, IntArray size, IntArray input_size, double d,
@@ -193,14 +214,13 @@ void UpsampleNearestExact3dBackward(Plan& plan, const Tensor& grad, IntArray siz
 }
 
 void UpsampleLinear1d(Plan& plan, const Tensor& self, IntArray size, bool align, double scale, const Tensor& out) {
-  Resizing(self, size, {scale}, out).needs_matching_scales().run(plan, Filter::kLinear, align);
+  Resizing(self, size, {scale}, out).needs_channels().needs_matching_scales().run(plan, Filter::kLinear, align);
 }
 
 void UpsampleLinear1dBackward(Plan& plan, const Tensor& grad, IntArray size, IntArray input_size, bool align,
                               double scale, const Tensor& out) {
   constexpr int64_t kSteepestLine = 500;
   Resizing(grad, size, input_size, {scale}, out)
-      .needs_elements()
       .needs_scales_within(-HUGE_VAL, kSteepestLine)
       .shrinks_by_at_most(kSteepestLine, capabilities().resample.limits_shrinking)
       .run(plan, Filter::kLinear, align);
@@ -217,7 +237,6 @@ void UpsampleBilinear2d(Plan& plan, const Tensor& self, IntArray size, bool alig
 void UpsampleBilinear2dBackward(Plan& plan, const Tensor& grad, IntArray size, IntArray input_size, bool align,
                                 double h, double w, const Tensor& out) {
   Resizing(grad, size, input_size, {h, w}, out)
-      .needs_elements()
       .ignores_other_scales()
       .run(plan, Filter::kLinear, align,
            capabilities().resample.bilinear_gradient_may_narrow && grad.dtype == DType::kF32);
@@ -233,6 +252,7 @@ void UpsampleTrilinear3d(Plan& plan, const Tensor& self, IntArray size, bool ali
                          const Tensor& out) {
   Resizing(self, size, {d, h, w}, out)
       .needs_channels()
+      .needs_short_axes()
       .needs_scales_within(-HUGE_VAL, kSteepest)
       .shrinks_by_at_most(kSteepest)
       .run(plan, Filter::kLinear, align);
@@ -240,7 +260,7 @@ void UpsampleTrilinear3d(Plan& plan, const Tensor& self, IntArray size, bool ali
 
 void UpsampleTrilinear3dBackward(Plan& plan, const Tensor& grad, IntArray size, IntArray input_size, bool align,
                                  double d, double h, double w, const Tensor& out) {
-  Resizing(grad, size, input_size, {d, h, w}, out).run(plan, Filter::kLinear, align);
+  Resizing(grad, size, input_size, {d, h, w}, out).needs_short_axes().run(plan, Filter::kLinear, align);
 }
 
 void UpsampleBicubic2d(Plan& plan, const Tensor& self, IntArray size, bool align, double h, double w,
@@ -248,6 +268,7 @@ void UpsampleBicubic2d(Plan& plan, const Tensor& self, IntArray size, bool align
   Resizing(self, size, {h, w}, out)
       .takes_channels_last(capabilities().resample.takes_channels_last)
       .needs_channels()
+      .needs_short_axes()
       .needs_matching_scales()
       .run(plan, Filter::kCubic, align);
 }
@@ -256,23 +277,20 @@ void UpsampleBicubic2dBackward(Plan& plan, const Tensor& grad, IntArray size, In
                                double w, const Tensor& out) {
   Resizing(grad, size, input_size, {h, w}, out)
       .takes_channels_last(capabilities().resample.takes_channels_last)
-      .needs_elements()
       .run(plan, Filter::kCubic, align);
 }
 
 namespace {
 
 void smooth(Plan& plan, Resizing& resizing, Filter filter, bool align) {
-  resizing.takes_channels_last(false)
-      .shrinks_by_at_most(kSteepest, capabilities().resample.limits_shrinking)
-      .run(plan, filter, align);
+  resizing.shrinks_by_at_most(kSteepest, capabilities().resample.limits_shrinking).run(plan, filter, align);
 }
 
 }  // namespace
 
 void UpsampleBilinear2dAA(Plan& plan, const Tensor& self, IntArray size, bool align, double h, double w,
                           const Tensor& out) {
-  smooth(plan, Resizing(self, size, {h, w}, out).needs_scales_within(0), Filter::kSmoothLinear, align);
+  smooth(plan, Resizing(self, size, {h, w}, out).needs_elements().needs_scales_within(0), Filter::kSmoothLinear, align);
 }
 
 void UpsampleBilinear2dAABackward(Plan& plan, const Tensor& grad, IntArray size, IntArray input_size, bool align,
@@ -283,12 +301,13 @@ void UpsampleBilinear2dAABackward(Plan& plan, const Tensor& grad, IntArray size,
 
 void UpsampleBicubic2dAA(Plan& plan, const Tensor& self, IntArray size, bool align, double h, double w,
                          const Tensor& out) {
-  smooth(plan, Resizing(self, size, {h, w}, out).needs_channels(), Filter::kSmoothCubic, align);
+  smooth(plan, Resizing(self, size, {h, w}, out).needs_channels().needs_short_axes(), Filter::kSmoothCubic, align);
 }
 
 void UpsampleBicubic2dAAGrad(Plan& plan, const Tensor& grad, IntArray size, IntArray input_size, bool align, double h,
                              double w, const Tensor& out) {
-  smooth(plan, Resizing(grad, size, input_size, {h, w}, out).needs_scales_within(0), Filter::kSmoothCubic, align);
+  smooth(plan, Resizing(grad, size, input_size, {h, w}, out).needs_elements().needs_short_axes().needs_scales_within(0),
+         Filter::kSmoothCubic, align);
 }
 
 void Resize(Plan& plan, const Tensor& self, FloatArray scales, std::string_view mode, const Tensor& out) {

@@ -1,6 +1,7 @@
 // BatchNorm, and the halves into which a norm across devices splits it.
 #include <limits>
 
+#include "executor/formats.h"
 #include "op_host/common/elementwise/copy.h"
 #include "op_host/reduce/reduction.h"
 #include "op_host/rowwise/batch_norm.ops.h"
@@ -15,8 +16,13 @@ namespace {
 // An input, seen as [N, C, ...], and what is done to it per channel.
 class Batch {
  public:
-  Batch(Plan& plan, const Tensor& input)
-      : plan_(plan), input_(input), x_(channels_second(input)), over_(plan, x_.shape, all_but_channels(x_.rank())) {}
+  // Most operators take the channels to be second whatever the format says.
+  Batch(Plan& plan, const Tensor& input, bool reads_format = false)
+      : plan_(plan),
+        input_(input),
+        channels_last_(reads_format && (input.format == ACL_FORMAT_NHWC || input.format == ACL_FORMAT_NDHWC)),
+        x_(channels_second(input)),
+        over_(plan, x_.shape, all_but_channels(x_.rank())) {}
 
   int64_t count() const { return over_.count(); }
   Tensor temporary() const { return plan_.temporary({x_.size(1)}, DType::kF32); }
@@ -27,11 +33,9 @@ class Batch {
     for (const OptionalTensor& tensor : tensors) require_shape_if_given(tensor, {x_.size(1)});
   }
 
-  // Checks a tensor that must be like the input.
+  // Checks a tensor that must have the input's shape.
   Tensor like_input(const Tensor& tensor) const {
-    require_like(tensor, input_);
-    require(is_channels_last(tensor) == is_channels_last(input_), tensor, " must have the format of ", input_, ", ",
-            static_cast<int>(input_.format), ", got ", static_cast<int>(tensor.format));
+    require_shape(tensor, input_.shape);
     return channels_second(tensor);
   }
 
@@ -43,7 +47,7 @@ class Batch {
   // Finds the mean and the variance, and with `out` also normalises.
   void train(const Tensor& mean, const Tensor& variance, double eps, const OptionalTensor& weight = {},
              const OptionalTensor& bias = {}, const OptionalTensor& out = {}) const {
-    if (suits_rowwise_kernel()) {
+    if (suits_rowwise_kernel(out)) {
       return launch_channel_norm(
           plan_,
           {"BatchNormV3", x_, ChannelNormCall::kAcrossBatch, eps, weight, bias, out, {mean, std::nullopt, variance}});
@@ -60,7 +64,7 @@ class Batch {
 
   void normalise(const OptionalTensor& mean, const Tensor& rstd, const OptionalTensor& weight,
                  const OptionalTensor& bias, const Tensor& out) const {
-    if (mean && suits_rowwise_kernel()) {
+    if (mean && suits_rowwise_kernel(out)) {
       return launch_channel_norm(
           plan_, {"BNInfer", x_, ChannelNormCall::kAcrossBatch, 0, weight, bias, out, {mean, rstd}, false, true});
     }
@@ -74,7 +78,7 @@ class Batch {
   GradientSums gradient_sums(const Tensor& grad, const Tensor& mean, const Tensor& rstd,
                              const OptionalTensor& weight = {}, const OptionalTensor& grad_input = {}) const {
     const GradientSums sums{temporary(), temporary()};
-    if (suits_rowwise_kernel()) {
+    if (suits_rowwise_kernel(grad_input)) {
       const GradientSums planes = launch_channel_gradient(
           plan_, {"BatchNormGradV3", grad, x_, ChannelNormCall::kAcrossBatch, mean, rstd, weight, grad_input});
       const Reduction over_batch(plan_, planes.grad.shape, 0);
@@ -123,16 +127,9 @@ class Batch {
   }
 
  private:
-  static bool is_channels_last(const Tensor& tensor) {
-    return tensor.format == ACL_FORMAT_NHWC || tensor.format == ACL_FORMAT_NDHWC;
-  }
-
-  static Tensor channels_second(const Tensor& tensor) {
+  Tensor channels_second(const Tensor& tensor) const {
     require_rank(tensor, 2, 8);
-    if (!is_channels_last(tensor)) return tensor;
-    require(capabilities().rowwise.batch_norm_takes_channels_last, tensor, " must have its channels second on ",
-            chip().name, ", got format ", static_cast<int>(tensor.format));
-    return tensor.move_dim(-1, 1);
+    return channels_last_ ? tensor.move_dim(-1, 1) : tensor;
   }
 
   static Dims all_but_channels(int rank) {
@@ -142,8 +139,9 @@ class Batch {
   }
 
   // It gives a channel to a core, and takes its planes one by one.
-  bool suits_rowwise_kernel() const {
-    return x_.size(1) >= 8 && plane_size(x_) >= 32 && x_.is_contiguous() && !x_.empty();
+  bool suits_rowwise_kernel(const OptionalTensor& out) const {
+    return (!out || out->dtype == x_.dtype) && x_.size(1) >= 8 && plane_size(x_) >= 32 && x_.is_contiguous() &&
+           !x_.empty();
   }
 
   Tensor per_channel(Value value) const {
@@ -155,9 +153,18 @@ class Batch {
 
   Plan& plan_;
   Tensor input_;
+  bool channels_last_;
   Tensor x_;
   Reduction over_;
 };
+
+bool takes_channels_last() { return capabilities().rowwise.batch_norm_takes_channels_last; }
+
+void require_volume_format(const Tensor& input) {
+  if (input.rank() != 5) return;
+  takes_channels_last() ? require_format(input, {ACL_FORMAT_NCDHW, ACL_FORMAT_NDHWC})
+                        : require_format(input, {ACL_FORMAT_NCDHW});
+}
 
 bool saves_variance() { return capabilities().rowwise.batch_norm_saves_variance; }
 
@@ -168,7 +175,8 @@ void BatchNorm(Plan& plan, const Tensor& input, const OptionalTensor& weight, co
                double eps, const Tensor& output, const OptionalTensor& saveMean, const OptionalTensor& saveInvstd) {
   const OptionalTensor save_mean = output_if(training, "training", saveMean, "saveMean");
   const OptionalTensor save_spread = output_if(training, "training", saveInvstd, "saveInvstd");
-  const Batch batch(plan, input);
+  if (!input.empty()) require_volume_format(input);
+  const Batch batch(plan, input, takes_channels_last());
   const Tensor out = batch.like_input(output);
   batch.require_per_channel({weight, bias, runningMean, runningVar, save_mean, save_spread});
   if (!training) return batch.normalise(runningMean, batch.rstd_of(runningVar, eps), weight, bias, out);
@@ -194,7 +202,17 @@ void BatchNormBackward(Plan& plan, const BatchNormBackwardArguments& given) {
   OptionalTensor grad_input = output_if(given.output_mask[0], "outputMask[0]", given.grad_input, "gradInput");
   const OptionalTensor grad_weight = output_if(given.output_mask[1], "outputMask[1]", given.grad_weight, "gradWeight");
   const OptionalTensor grad_bias = output_if(given.output_mask[2], "outputMask[2]", given.grad_bias, "gradBias");
-  const Batch batch(plan, given.input);
+  require_same_dtype(given.grad_out, given.input);
+  if (grad_input) require_same_format(*grad_input, given.input);
+  if (takes_channels_last()) {
+    require_volume_format(given.input);
+    if (grad_input) require_same_dtype(*grad_input, given.input);
+    for (const auto& numbers :
+         {given.weight, given.running_mean, given.running_var, given.save_mean, given.save_invstd}) {
+      require_dtype_or_float(numbers, given.input);
+    }
+  }
+  const Batch batch(plan, given.input, takes_channels_last());
   const Tensor grad = batch.like_input(given.grad_out);
   if (grad_input) grad_input = batch.like_input(*grad_input);
   OptionalTensor mean = given.training ? given.save_mean : given.running_mean;
@@ -226,12 +244,11 @@ void BatchNormStats(Plan& plan, const Tensor& input, double eps, const Tensor& m
 
 void BatchNormReduce(Plan& plan, const Tensor& x, const Tensor& sum, const Tensor& squareSum) {
   require_rank(x, 4, 4);
-  require(x.format != ACL_FORMAT_NHWC, x, " must have format NCHW, got NHWC");
-  const Batch batch(plan, x);
+  const Batch batch(plan, x, true);
   batch.require_per_channel({sum, squareSum});
-  batch.sum(Term(plan, x, DType::kF32), sum);
+  batch.sum(Term(plan, batch.like_input(x), DType::kF32), sum);
   Formula f(plan, DType::kF32);
-  const Value value = f(x);
+  const Value value = f(batch.like_input(x));
   batch.sum(value * value, squareSum);
 }
 
@@ -240,9 +257,6 @@ void BatchNormElemt(Plan& plan, const Tensor& input, const OptionalTensor& weigh
   const Batch batch(plan, input);
   batch.require_channels();
   batch.require_per_channel({weight, bias, mean, invstd});
-  for (const OptionalTensor& tensor : {weight, bias, OptionalTensor(mean), OptionalTensor(invstd)}) {
-    require_dtype_or_float(tensor, input);
-  }
   batch.normalise(mean, invstd, weight, bias, batch.like_input(output));
 }
 
@@ -251,6 +265,7 @@ void BatchNormReduceBackward(Plan& plan, const BatchNormReduceBackwardArguments&
   const OptionalTensor centred_sum = output_if(given.input_g, "inputG", given.sum_dy_xmu, "sumDyXmu");
   const OptionalTensor grad_weight = output_if(given.weight_g, "weightG", given.grad_weight, "gradWeight");
   const OptionalTensor grad_bias = output_if(given.bias_g, "biasG", given.grad_bias, "gradBias");
+  require_same_dtype(given.grad_out, given.input);
   const Batch batch(plan, given.input);
   batch.require_channels();
   batch.require_per_channel({given.mean, given.invstd, given.weight, grad_sum, centred_sum, grad_weight, grad_bias});

@@ -44,6 +44,13 @@ inline void require_dtype_or_float(const OptionalTensor& tensor, const Tensor& l
           ", got ", tensor->dtype);
 }
 
+// Each is in fp32 or like `x`, and the two are alike.
+inline void require_affine_dtypes(const OptionalTensor& weight, const OptionalTensor& bias, const Tensor& x) {
+  require_dtype_or_float(weight, x);
+  require_dtype_or_float(bias, x);
+  if (weight && bias) require_same_dtype(*bias, *weight);
+}
+
 inline void require_groups(int64_t channels, int64_t groups) {
   require(groups > 0 && channels % groups == 0, "group must be a positive divisor of the ", channels, " channels, got ",
           groups);

@@ -40,10 +40,13 @@ void GroupNorm(Plan& plan, const Tensor& self, const OptionalTensor& gamma, cons
 
 void GroupNormSilu(Plan& plan, const GroupNormSiluArguments& given) {
   require_rank(given.self, 2, 8);
-  for (const OptionalTensor& tensor :
-       {given.gamma, given.beta, OptionalTensor(given.mean_out), OptionalTensor(given.rstd_out)}) {
-    require_dtype_or_float(tensor, given.self);
+  require_affine_dtypes(given.gamma, given.beta, given.self);
+  const bool is_flexible = capabilities().rowwise.group_norm_silu_is_flexible;
+  for (const Tensor& numbers : {given.mean_out, given.rstd_out}) {
+    is_flexible ? require_dtype_or_float(numbers, given.self) : require_same_dtype(numbers, given.self);
   }
+  require(is_flexible || (given.self.size(0) > 0 && given.self.size(1) > 0), given.self,
+          " must have a sample and a channel on ", chip().name, ", got shape ", given.self.shape);
   const Statistics statistics{given.mean_out, given.rstd_out};
   group_norm(plan, {"GroupNormSilu", given.self, given.group, given.eps, given.gamma, given.beta, given.out, statistics,
                     given.activate_silu});
@@ -60,8 +63,9 @@ void GroupNormBackward(Plan& plan, const Tensor& gradOut, const Tensor& input, c
   const OptionalTensor grad_gamma = output_if(outputMask[1], "outputMask[1]", gradGammaOut, "gradGammaOut");
   const OptionalTensor grad_beta = output_if(outputMask[2], "outputMask[2]", gradBetaOut, "gradBetaOut");
   require_groups(C, group);
-  require(C >= 0 && C <= kMostChannels && C / group <= kMostPerGroup, "C must be at most ", kMostChannels, ", and ",
-          kMostPerGroup, " for each group, got ", C, " in ", group);
+  require(C >= 0 && (!capabilities().rowwise.group_norm_limits_channels ||
+                     (C <= kMostChannels && C / group <= kMostPerGroup)),
+          "C must be at most ", kMostChannels, ", and ", kMostPerGroup, " for each group, got ", C, " in ", group);
   const auto is_product = [](int64_t count, int64_t a, int64_t b) {
     int64_t both = 0;
     return a >= 0 && b >= 0 && !__builtin_mul_overflow(a, b, &both) && both == count;

@@ -47,11 +47,15 @@ void LayerNorm(Plan& plan, const Tensor& input, IntArray normalizedShape, const 
                const OptionalTensor& rstdOutOptional) {
   const int rank = require_trailing(input, normalizedShape, {"normalizedShape"});
   require_shape(out, input.shape);
-  require_same_dtype(out, input);
+  require_affine_dtypes(weightOptional, biasOptional, input);
   require_shape_if_given(weightOptional, normalizedShape);
   require_shape_if_given(biasOptional, normalizedShape);
-  require_count(meanOutOptional, row_count(input, rank));
-  require_count(rstdOutOptional, row_count(input, rank));
+  Dims kept = leading(input.shape, input.rank() - rank);
+  kept.resize(input.rank(), 1);
+  for (const OptionalTensor& numbers : {meanOutOptional, rstdOutOptional}) {
+    if (capabilities().rowwise.layer_norm_keeps_statistics_dims) require_shape_if_given(numbers, kept);
+    require_count(numbers, product(kept));
+  }
   launch_layer_norm(
       plan,
       {"LayerNormV4", input, rank, eps, true, weightOptional, biasOptional, out, {meanOutOptional, rstdOutOptional}});
@@ -125,6 +129,8 @@ void GemmaRmsNorm(Plan& plan, const Tensor& x, const Tensor& gamma, double epsil
 void AddRmsNorm(Plan& plan, const Tensor& x1, const Tensor& x2, const Tensor& gamma, double epsilon, const Tensor& yOut,
                 const OptionalTensor& rstdOut, const OptionalTensor& xOut) {
   check(xOut || !rstdOut, ACLNN_ERR_PARAM_NULLPTR, "xOut must not be null if rstdOut is given");
+  require(rstdOut || (is_half(x1.dtype) && gamma.rank() <= 2), "rstdOut may be null only for halves and a ", gamma,
+          " of rank 1 or 2, got ", x1.dtype, " and shape ", gamma.shape);
   // ggml fuses an addition with a norm that its allocator may have put in place.
   if (xOut) plan.executor().allow_replacing(*xOut, yOut);
   launch_layer_norm(plan, add_rms_norm_call("AddRmsNorm", x1, x2, gamma, epsilon, yOut, rstdOut, xOut));

@@ -93,6 +93,9 @@ void LayerNormBackward(Plan& plan, const Tensor& gradOut, const Tensor& input, I
                        const OptionalTensor& biasOptional, BoolArray outputMask, const OptionalTensor& gradInputOut,
                        const OptionalTensor& gradWeightOut, const OptionalTensor& gradBiasOut) {
   require_three_flags(outputMask);
+  require_same_dtype(gradOut, input);
+  require_dtype_or_float(weightOptional, input);
+  require_shape(rstd, mean.shape);
   const LayerGradientCall call{"LayerNormGradV3",
                                gradOut,
                                input,

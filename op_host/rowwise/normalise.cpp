@@ -39,7 +39,7 @@ void launch_layer_norm(Plan& plan, const LayerNormCall& call) {
   LineViews views(plan);
   NormViews it;
   it.sum = views.output(call.sum, shape);  // First, since the result may replace it.
-  it.out = views.output(call.out, shape);
+  it.out = views.output(call.out, shape, call.addend ? call.out.dtype : call.x.dtype);
   it.wide_out = views.output(call.wide_out, shape);
   it.statistics = statistic_views(views, call.statistics, lines);
   it.x = views.input(call.x, shape);

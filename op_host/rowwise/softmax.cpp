@@ -63,10 +63,12 @@ void softmax_forward(Plan& plan, SoftmaxOp op, const Tensor& self, int64_t dim, 
 
 void softmax_backward(Plan& plan, SoftmaxOp op, const Tensor& grad, const Tensor& output, int64_t dim,
                       const Tensor& out) {
+  if (grad.empty() || output.empty()) return;
+  require_same_dtype(output, grad);
   const int axis = wrap_dim(dim, grad.rank());
   require_shape(output, grad.shape);
   require_shape(out, grad.shape);
-  if (!grad.empty()) launch_softmax(plan, {op, output, axis, out, grad});
+  launch_softmax(plan, {op, output, axis, out, grad});
 }
 
 }  // namespace
@@ -134,11 +136,13 @@ void launch_softmax(Plan& plan, const SoftmaxCall& call) {
 }
 
 void Softmax(Plan& plan, const Tensor& self, int64_t dim, const Tensor& out) {
-  softmax_forward(plan, SoftmaxOp::kSoftmax, self, dim, out);
+  if (!self.empty()) softmax_forward(plan, SoftmaxOp::kSoftmax, self, dim, out);
 }
 
 void LogSoftmax(Plan& plan, const Tensor& self, int64_t dim, const Tensor& out) {
-  softmax_forward(plan, SoftmaxOp::kLogSoftmax, self, dim, out);
+  // The input is cast first, which shows unless `out` holds it exactly.
+  const bool narrows = promote(self, out) != out.dtype;
+  softmax_forward(plan, SoftmaxOp::kLogSoftmax, narrows ? clone(plan, self, out.dtype) : self, dim, out);
 }
 
 void SoftmaxBackward(Plan& plan, const Tensor& gradOutput, const Tensor& output, int64_t dim, const Tensor& out) {

@@ -96,7 +96,7 @@ class Placement:
         raw = None if parameter.role == "out" else dtypes.encode(values, element)
         filler = OUTPUT_FILLER if is_written else _INPUT_FILLER
         view_shape = operand.values.shape if operand.pack else None
-        return DeviceTensor(self._device, element, layout, raw, filler, operand.format, view_shape)
+        return DeviceTensor(self._device, element, layout, raw, filler, self._row.format_of(operand), view_shape)
 
 
 def _describe_mismatch(case: Case, got: torch.Tensor, expected: Expected, wrong: np.ndarray) -> str:

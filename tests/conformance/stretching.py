@@ -66,7 +66,9 @@ def sketched(device: Device, case: Case, sizes: list[int]) -> dict:
     remaining = iter(sizes)
 
     def sketch(operand: Operand) -> Sketch:
-        return Sketch(device, operand.element, tuple(next(remaining) for _ in operand.values.shape), operand.format)
+        return Sketch(
+            device, operand.element, tuple(next(remaining) for _ in operand.values.shape), case.row.format_of(operand)
+        )
 
     arguments = {}
     for parameter in case.row.parameters:

@@ -44,11 +44,16 @@ class Row:
     dense: tuple[str, ...] = ()
     resized: tuple[str, ...] = ()
     lead: str | None = None
+    tagged: bool = False
     errors: Iterable[Refusal] = ()
     forwarded: dict[str, str] = field(default_factory=dict)  # From a name in `parameters` to the operator's own.
 
     def own_name(self, name: str) -> str:
         return self.forwarded.get(name, name)
+
+    def format_of(self, operand) -> str:
+        is_tagged = self.tagged and operand.format == "ND"
+        return {3: "NCL", 4: "NCHW", 5: "NCDHW"}.get(operand.values.dim(), "ND") if is_tagged else operand.format
 
     @functools.cached_property
     def inputs(self) -> tuple[catalogue.Parameter, ...]:

@@ -43,6 +43,10 @@ def f16(*shape: int, strides=None) -> Sketch:
     return described("f16", *shape, strides=strides)
 
 
+def image(height: int, width: int) -> Sketch:
+    return replace(f16(1, 1, height, width), format="NCHW")
+
+
 def i8(*shape: int, strides=None) -> Sketch:
     return described("i8", *shape, strides=strides)
 
@@ -122,9 +126,9 @@ def test_workspace(device, entry):
     "entry",
     [
         ("UpsampleLinear1d", f16(1, 1, LONG), [16 * LONG], False, 0.0, f16(1, 1, 16 * LONG)),
-        ("UpsampleNearest2d", f16(1, 1, 1, LONG), [1, 16 * LONG], f16(1, 1, 1, 16 * LONG)),
-        ("UpsampleBilinear2d", f16(1, 1, LONG, 2), [16 * LONG, 3], False, 0.0, 0.0, f16(1, 1, 16 * LONG, 3)),
-        ("UpsampleBicubic2dAA", f16(1, 1, 1, 16 * LONG), [1, 2], False, 0.0, 0.0, f16(1, 1, 1, 2)),
+        ("UpsampleNearest2d", image(1, LONG), [1, 16 * LONG], image(1, 16 * LONG)),
+        ("UpsampleBilinear2d", image(LONG, 2), [16 * LONG, 3], False, 0.0, 0.0, image(16 * LONG, 3)),
+        ("UpsampleBilinear2dAA", f16(1, 1, 1, 16 * LONG), [1, 2], False, 0.0, 0.0, f16(1, 1, 1, 2)),
         ("UpsampleNearest1dBackward", f16(1, 1, 16 * LONG), [16 * LONG], [1, 1, 9], 0.0, f16(1, 1, 9)),
     ],
     ids=lambda entry: entry[0],

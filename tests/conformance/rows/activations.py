@@ -30,13 +30,29 @@ def hardsigmoid(self):
     return F.hardsigmoid(self.double()).to(self.dtype)
 
 
+def sigmoid_samples(draw: Draw):
+    yield from unary(mixed=True, **WIDE)(draw)
+    if draw.dtype == torch.complex64 and torch.int8 in draw.listed("self"):  # Not the form in place.
+        yield {"self": draw.tensor((9,), low=-1, high=1), "out": torch.float32}
+
+
+def sigmoid(self, context):
+    out = context.sample.get("out")
+    return self.sigmoid().real if self.is_complex() and out is torch.float32 else self.sigmoid()
+
+
+def threshold_samples(draw: Draw):
+    yield from unary(mixed=True, threshold=Draw.scalar, value=Draw.scalar)(draw)
+    yield {"self": draw.tensor((50,), low=0, high=5), "threshold": 2.5, "value": 7, "out": draw.dtype}
+
+
 def softplus_terms(self, beta, threshold):
     """The rounding of beta * self passes through the exponential."""
     return self.abs() * torch.sigmoid(beta * self) + F.softplus(self, beta, threshold)
 
 
 row("Relu", samples=unary(), reference=torch.relu, exact=True, errors=[WRONG_SHAPE, WRONG_DTYPE])
-row("Sigmoid", samples=unary(mixed=True, **WIDE), reference=torch.sigmoid, errors=[WRONG_SHAPE])
+row("Sigmoid", samples=sigmoid_samples, reference=sigmoid, errors=[WRONG_SHAPE])
 row("Tanh", samples=unary(mixed=True), reference=torch.tanh, signed_zeros=True, errors=[WRONG_SHAPE])
 row("Silu", samples=unary(**WIDE), reference=lambda x: F.silu(x), errors=[WRONG_SHAPE, WRONG_DTYPE])
 row("Gelu", samples=unary(**WIDE), reference=lambda self: gelu(self, 1), errors=[WRONG_SHAPE, WRONG_DTYPE])
@@ -44,9 +60,8 @@ row("Hardsigmoid", samples=unary(low=-5, high=5), reference=hardsigmoid, errors=
 row("Hardswish", samples=unary(mixed=True), reference=lambda x: F.hardswish(x), errors=[WRONG_SHAPE])
 row(
     "GeluV2",
-    samples=unary("x", "y", approximate=lambda draw: draw.random.randint(0, 1), **WIDE),
-    reference=gelu,
-    errors=[refusal("approximate", approximate=2)],
+    samples=unary("x", "y", approximate=lambda draw: draw.random.choice((0, 1, 1, 2)), **WIDE),
+    reference=lambda x, approximate: gelu(x, approximate == 1),
 )
 row(
     "LeakyRelu",
@@ -71,10 +86,10 @@ row(
 )
 row(
     "Threshold",
-    samples=unary(mixed=True, threshold=Draw.scalar, value=Draw.scalar),
-    reference=torch.threshold,
+    samples=threshold_samples,
+    reference=lambda self, threshold, value: torch.where(self.double() <= threshold, value, self),
     exact=True,
-    errors=[WRONG_SHAPE, refusal("out", self=torch.ones(3).int(), threshold=0.5, out=torch.ones(3).int())],
+    errors=[WRONG_SHAPE, refusal("out", self=torch.ones(3), out=torch.ones(3).int())],
 )
 
 
@@ -180,6 +195,11 @@ def selu(self):
     return F.selu(self) if self.is_floating_point() else F.selu(self.float()).to(self.dtype)
 
 
+def selu_samples(draw: Draw):
+    yield from unary(special=False)(draw)
+    yield {"self": draw.tensor((1,) * 7 + (2, 9)), "out": torch.float32}
+
+
 def shrink(self, lambd, bias):
     return torch.where(self.abs() <= lambd, 0, self - bias * self.sign())
 
@@ -216,7 +236,7 @@ row(
     magnitude=lambda self, alpha: F.celu(self, alpha),
     errors=[WRONG_SHAPE, refusal("alpha", alpha=0)],
 )
-row("Selu", samples=unary(special=False), reference=selu, magnitude=selu, errors=SAME_DTYPE)
+row("Selu", samples=selu_samples, reference=selu, magnitude=selu, errors=[WRONG_SHAPE])
 row(
     "Swish",
     samples=unary(betaOptional=lambda draw: draw.random.choice((None, draw.scalar())), **WIDE),

@@ -1,10 +1,13 @@
+import functools
 import math
 
 import torch
 
-from tests.conformance import OF_ABSOLUTES, PARAM_NULLPTR, Draw, Operand, refusal, row
+from tests.conformance import ANY, OF_ABSOLUTES, PARAM_NULLPTR, Draw, Operand, refusal, table
 from tests.conformance.rows.layer_norm import F32, absolute, affine, both, norm, weight_dtype
 from tests.conformance.rows.norm_backward import gradients, mask_errors, mask_of, masked, statistics
+
+row = functools.partial(table.row, tagged=True)
 
 
 def batch_shapes(draw: Draw):
@@ -52,6 +55,9 @@ def batch_samples(draw: Draw):
         for training in (True, False)[: 1 if math.prod(shape) > 10000 else 2]:
             sample = {"input": draw.tensor(shape), **weights(draw, shape), **running(draw, shape)}
             yield sample | {"training": training, "momentum": 0.125, "eps": 1e-5}
+    for shape in ((2, 3, 5), (2, 9, 40)):
+        sample = {"input": draw.tensor(shape), **weights(draw, shape), "output": ANY}
+        yield sample | {"training": True, "momentum": 0.125, "eps": 1e-5}
     if draw.chip == "950":
         sample = {"input": Operand(draw.tensor((2, 5, 7, 3)), format="NHWC"), "output": Operand(format="NHWC")}
         yield sample | weights(draw, (2, 3)) | {"training": True, "momentum": 0.125, "eps": 1e-5}
@@ -89,7 +95,13 @@ row(
         refusal("saveMean", PARAM_NULLPTR, saveMean=None),
         refusal("weight", weight=torch.ones(8)),
         refusal("input", input=torch.ones(8)),
-        refusal("format", 161002, ("910b", "310p"), input=Operand(torch.ones(3, 9, 6, 7), format="NHWC")),
+        refusal(
+            "format",
+            161002,
+            ("910b", "310p"),
+            input=Operand(torch.ones(3, 9, 6, 7, 1), format="NDHWC"),
+            output=Operand(torch.ones(3, 9, 6, 7, 1), format="NDHWC"),
+        ),
     ],
 )
 
@@ -101,6 +113,8 @@ def backward_samples(draw: Draw):
             sample |= statistics(draw, shape[1:2], None, ("runningMean", "runningVar"))
             sample |= statistics(draw, shape[1:2], None, ("saveMean", "saveInvstd"))
             yield sample | {"training": training, "eps": 1e-5, "outputMask": mask_of(draw)}
+            if training and draw.chip != "950" and math.prod(shape) < 10000:
+                yield sample | {"training": True, "eps": 1e-5, "outputMask": [True] * 3, "gradInput": ANY}
 
 
 def backward(sizes, context, grad, x, weight, old_mean, old_variance, saved_mean, saved, training, eps, mask, *_):
@@ -125,6 +139,16 @@ def stats_samples(draw: Draw):
             yield {"input": draw.tensor(shape), "eps": 1e-5, "mean": F32, "invstd": F32}
 
 
+def sum_samples(draw: Draw):
+    for x in (*map(draw.tensor, draw.shapes(4, 4)), Operand(draw.tensor((2, 3, 4, 5)), format="NHWC")):
+        yield {"x": x, "sum": F32, "squareSum": F32}
+
+
+def channel_sums(x, context):
+    x = x.movedim(-1, 1) if isinstance(context.sample["x"], Operand) else x
+    return x.sum(others(x)), x.square().sum(others(x))
+
+
 row(
     "BatchNormStats",
     samples=stats_samples,
@@ -133,10 +157,10 @@ row(
 )
 row(
     "BatchNormReduce",
-    samples=lambda draw: ({"x": draw.tensor(shape), "sum": F32, "squareSum": F32} for shape in draw.shapes(4, 4)),
-    reference=lambda x: (x.sum(others(x)), x.square().sum(others(x))),
+    samples=sum_samples,
+    reference=channel_sums,
     magnitude=OF_ABSOLUTES,
-    errors=[refusal("rank", x=torch.ones(2, 3))],
+    errors=[refusal("rank", x=Operand(torch.ones(2, 3), format="NCHW"))],
 )
 
 

@@ -3,7 +3,7 @@ import math
 import torch
 import torch.nn.functional as F
 
-from tests.conformance import OF_ABSOLUTES, Draw, refusal, row
+from tests.conformance import ANY, OF_ABSOLUTES, Draw, refusal, row
 from tests.conformance.rows.layer_norm import F32, TILING_ERROR
 from tests.conformance.rows.pointwise_losses import NONE, reduced
 from tests.conformance.rows.stitch import AICPU_FAULT, VECTOR_FAULT
@@ -32,6 +32,8 @@ def nll_samples(shapes, large, backward=False):
                     sample["gradOutput"] = draw.tensor(() if reduction else sample["target"].shape)
                     sample["totalWeight"] = draw.tensor((), low=1)
                 yield sample
+        if not backward or sample["self"].dim() <= 2:
+            yield sample | {"out": ANY}
 
     return samples
 

@@ -1,13 +1,17 @@
 """Convolutions, forward and backward."""
 
+import functools
+
 import torch
 import torch.nn.functional as F
 
 from tests.binding import dtypes
-from tests.conformance import OF_ABSOLUTES, PARAM_NULLPTR, Draw, Operand, refusal, row
+from tests.conformance import OF_ABSOLUTES, PARAM_NULLPTR, Draw, Operand, refusal, table
 from tests.conformance.operand import as_operand
 from tests.conformance.rows.formats import to_fractal_z, to_nc1hwc0
-from tests.conformance.rows.matmul import as_the_cube_sees, mode
+from tests.conformance.rows.matmul import as_the_cube_sees, as_written, mode, written_in
+
+row = functools.partial(table.row, tagged=True)
 
 
 def is_byte(draw: Draw) -> bool:
@@ -38,7 +42,7 @@ def layer(draw: Draw, batch, groups, channels, filters, sizes, kernel, transpose
         "transposed": transposed,
         "outputPadding": [0] * dims,
         "groups": groups,
-        "cubeMathType": mode(draw),
+        "cubeMathType": mode(draw, last=3),
     } | options
 
 
@@ -94,8 +98,26 @@ def rounded(context, inputs: dict, *names: str) -> dict:
     """The inputs, with the operands of the cube unit as it sees them."""
     types = [as_operand(context.sample[name]).element.key for name in names]
     return inputs | {
-        name: as_the_cube_sees(inputs[name], dtype, types[0], inputs["cubeMathType"], context.chip)
+        name: as_the_cube_sees(inputs[name], dtype, None, inputs["cubeMathType"], context.chip)
         for name, dtype in zip(names, types, strict=True)
+    }
+
+
+def forward_result(function, *operands: str):
+    """The reference and the magnitude, for a result that the cube unit writes in the dtype that it multiplies in."""
+
+    def result(context, magnitude: bool, inputs: dict):
+        given = rounded(context, inputs, *operands)
+        if magnitude:
+            given = {name: it.abs() if isinstance(it, torch.Tensor) else it for name, it in given.items()}
+        if dtypes.of(context.dtype).bits == 8:
+            return function(**given)
+        written = torch.float16 if inputs["cubeMathType"] == 2 else written_in(context, *operands)
+        return as_written(function(**given), written, context.dtype, magnitude)
+
+    return {
+        "reference": lambda context, **inputs: result(context, False, inputs),
+        "magnitude": lambda context, **inputs: result(context, True, inputs),
     }
 
 
@@ -118,9 +140,14 @@ def forward_samples(draw: Draw):
             sample["weight"][4, 1, 0, 3] = torch.inf
             yield sample | {"bias": bias_for(draw, 4)}
         return
-    dims = draw.random.choice([2, 3, 3])
-    sample = random_layer(draw, dims, False, 1, draw.random.randint(1, 35), draw.random.randint(1, 20))
-    maps, filters = ("NC1HWC0", "FRACTAL_Z") if dims == 2 else ("NDC1HWC0", "FRACTAL_Z_3D")
+    if draw.chip != "950":
+        sample = random_layer(draw, 2, False, 1, draw.random.randint(1, 35), draw.random.randint(1, 20))
+        yield sample | {
+            "weight": Operand(sample["weight"], format="FRACTAL_Z", pack=to_fractal_z),
+            "output": draw.dtype,
+        }
+    sample = random_layer(draw, 3, False, 1, draw.random.randint(1, 35), draw.random.randint(1, 20))
+    maps, filters = "NDC1HWC0", "FRACTAL_Z_3D"
     yield sample | {
         "input": Operand(sample["input"], format=maps, pack=to_nc1hwc0),
         "weight": Operand(sample["weight"], format=filters, pack=to_fractal_z),
@@ -146,8 +173,7 @@ SHAPE_ERRORS = [
 row(
     "Convolution",
     samples=forward_samples,
-    reference=lambda context, **inputs: convolution(**rounded(context, inputs, "input", "weight")),
-    magnitude=OF_ABSOLUTES,
+    **forward_result(convolution, "input", "weight"),
     errors=[
         *SHAPE_ERRORS,
         refusal(("output", "dim 3"), output=torch.ones(2, 3, 7, 9)),
@@ -168,16 +194,14 @@ def depthwise_samples(draw: Draw):
         yield kept | {"self": sample["input"], "kernelSize": list(shape[2:]), "bias": bias, "out": draw.dtype}
 
 
-def depthwise(context, **inputs):
-    given = rounded(context, inputs, "self", "weight")
+def depthwise(**given):
     return convolution(given["self"], transposed=False, outputPadding=[0, 0], groups=given["self"].shape[1], **given)
 
 
 row(
     "ConvDepthwise2d",
     samples=depthwise_samples,
-    reference=depthwise,
-    magnitude=OF_ABSOLUTES,
+    **forward_result(depthwise, "self", "weight"),
     errors=[refusal("kernelSize", kernelSize=[9, 9])],
 )
 
@@ -217,7 +241,8 @@ row(
         refusal(("gradOutput", "dim 2"), gradOutput=torch.ones(2, 3, 6, 10)),
         refusal("gradWeight", PARAM_NULLPTR, gradWeight=None),
         refusal("outputMask", outputMask=[True]),
-        refusal("biasSizes", biasSizes=[4]),
+        refusal("biasSizes", input=torch.ones(0, 1, 7, 9), gradOutput=torch.ones(0, 3, 7, 10), biasSizes=[4]),
+        refusal("cubeMathType", cubeMathType=4),
     ],
 )
 
@@ -233,7 +258,7 @@ def tbc_samples(draw: Draw, name: str):
             "weight": values(draw, (taps, channels, filters)),
             "bias": bias_for(draw, filters),
             "pad": pick(0, 2),
-            "cubeMathType": mode(draw),
+            "cubeMathType": mode(draw, last=3),
         }
 
 
@@ -241,8 +266,7 @@ def tbc(input, weight, bias, pad):
     return F.conv1d(input.permute(1, 2, 0), weight.transpose(0, 2), bias, padding=pad).permute(2, 0, 1)
 
 
-def tbc_forward(context, **inputs):
-    given = rounded(context, inputs, "self", "weight")
+def tbc_forward(**given):
     return tbc(given["self"], given["weight"], given["bias"], given["pad"])
 
 
@@ -263,8 +287,7 @@ TBC_ERRORS = [refusal("pad", pad=-1), refusal(("weight", "dim 1"), weight=torch.
 row(
     "ConvTbc",
     samples=lambda draw: (sample | {"output": draw.dtype} for sample in tbc_samples(draw, "self")),
-    reference=tbc_forward,
-    magnitude=OF_ABSOLUTES,
+    **forward_result(tbc_forward, "self", "weight"),
     errors=TBC_ERRORS,
 )
 row("ConvTbcBackward", samples=tbc_backward_samples, reference=tbc_backward, magnitude=OF_ABSOLUTES, errors=TBC_ERRORS)

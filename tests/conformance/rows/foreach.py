@@ -9,6 +9,8 @@ from tests.conformance.rows.arithmetic import add, add_product, add_quotient, le
 from tests.conformance.table import OPERATORS
 
 TILING_ERROR = 561002
+STRICT = {"Sqrt", "Copy", "AddList", "MulList", "DivList", "DivScalar", "LerpList", "LerpScalar"}
+STRICT |= {"AddcdivScalar", "AddcdivScalarList"}
 
 
 def factor_dtype(dtype):
@@ -55,7 +57,7 @@ def member_by_member(function):
 
 
 def list_errors(name, parameters):
-    status = PARAM_INVALID if name.endswith("V2") else TILING_ERROR
+    status = PARAM_INVALID if name.endswith("V2") or name.removeprefix("Foreach") in STRICT else TILING_ERROR
     lists = [p.name for p in OPERATORS[name].parameters if p.kind == "tensor_list"]
     three = torch.ones(3)
     valid = dict.fromkeys(lists, [three, three])
@@ -71,7 +73,11 @@ def list_errors(name, parameters):
             bad(f"{other}[1]", status, **{other: [three, torch.ones(2)]}),
         ]
         errors += [bad(other, PARAM_INVALID, **{other: [three.half()] * 2})] * (name != "ForeachCopy")
+    if status == PARAM_INVALID and name != "ForeachCopy":
+        errors.append(bad("out[1]", status, out=[three, torch.ones(4)]))
     for p in parameters:
+        if p.kind == "scalar" and name.endswith("V2") and p.name != "roundMode":
+            errors.append(bad(p.name, status, **{p.name: 1}))
         if p.kind in ("tensor", "scalar_list") and p.name != "roundMode":
             errors.append(bad(p.name, status, **{p.name: torch.ones(5) if p.kind == "tensor" else [1.0]}))
     return errors

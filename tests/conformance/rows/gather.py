@@ -77,6 +77,7 @@ def take_samples(draw: Draw):
     for shape in shapes(draw, empty=False):
         chosen = draw.random.choice([(), (0, 2), (3, 50), (2100,)])
         yield {"self": draw.tensor(shape), "index": indices(draw, chosen, math.prod(shape), wraps=True)}
+    yield {"self": draw.tensor((2,) * 9).transpose(0, 8), "index": indices(draw, (3,), 2**9)}
     for chosen in ((), (2, 9)):  # Too few to be worth a copy of the view.
         yield {
             "self": draw.tensor((31, 20, 9)).permute(2, 0, 1),

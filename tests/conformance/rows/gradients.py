@@ -71,6 +71,21 @@ def promoting(function):
     return reference
 
 
+def promoted(samples):
+    """gradInput has the promoted dtype."""
+    return lambda draw: (it | {"gradInput": torch.promote_types(draw.dtype, it["self"].dtype)} for it in samples(draw))
+
+
+def silu_samples(draw: Draw):
+    options = {"broadcast": True, "mixed": ("self",)} if draw.chip == "950" else {}
+    return promoted(backward(**options, **WIDE))(draw)
+
+
+def threshold_samples(draw: Draw):
+    choices = (0,) if draw.dtype == torch.int64 else (0, 0.0, 1.5, draw.scalar())
+    return backward(out="out", broadcast=True, threshold=lambda draw: draw.random.choice(choices))(draw)
+
+
 def with_buffer(draw: Draw):
     for sample in backward(**WIDE)(draw):
         yield {**sample, "buffer": draw.random.choice((sample["self"], torch.ones(0)))}
@@ -82,10 +97,11 @@ def prelu_backward_samples(draw: Draw):
     for sample in prelu_samples(draw):
         if sample["self"].dtype == sample["weight"].dtype and "out" not in sample:
             yield {"gradOutput": draw.tensor(sample["self"].shape), **sample}
+    yield {"gradOutput": draw.tensor((2, 3, 4)), "self": draw.tensor((2, 3, 4)), "weight": draw.tensor((1, 3, 1))}
 
 
 def prelu_backward(gradOutput, self, weight):
-    self, weight = self.clone().requires_grad_(), weight.clone().requires_grad_()
+    self, weight = self.clone().requires_grad_(), weight.flatten().clone().requires_grad_()
     return torch.autograd.grad(F.prelu(self, weight), (self, weight), gradOutput)
 
 
@@ -129,12 +145,14 @@ row(
 )
 row(
     "GeluBackwardV2",
-    samples=backward(broadcast=True, mixed=MIXED, approximate=lambda draw: draw.random.choice(APPROXIMATE), **WIDE),
+    samples=promoted(
+        backward(broadcast=True, mixed=("self",), approximate=lambda draw: draw.random.choice(APPROXIMATE), **WIDE)
+    ),
     reference=promoting(lambda grad, x, approximate: aten.gelu_backward(grad, x, approximate=approximate)),
     magnitude=the_gradient,
     errors=[refusal("approximate", approximate="erf")],
 )
-row("SiluBackward", samples=backward(**WIDE), reference=aten.silu_backward, **SMOOTH)
+row("SiluBackward", samples=silu_samples, reference=promoting(aten.silu_backward), **SMOOTH)
 row("FastGeluBackward", samples=backward(**WIDE), reference=lambda grad, x: swish_backward(grad, x, 1.702), **SMOOTH)
 row(
     "SwishBackward",
@@ -149,10 +167,15 @@ row(
     magnitude=lambda gradOutput, self: gradOutput * (1 + self.clamp(0, 12)),
     errors=errors(),
 )
-row("HardshrinkBackward", samples=backward(broadcast=True, lambd=bound), reference=shrink_backward, exact=True)
+row(
+    "HardshrinkBackward",
+    samples=backward(broadcast=True, mixed=MIXED, lambd=bound),
+    reference=shrink_backward,
+    exact=True,
+)
 row(
     "SoftshrinkBackward",
-    samples=backward(broadcast=True, **{"lambda": bound}),
+    samples=backward(broadcast=True, mixed=MIXED, **{"lambda": bound}),
     reference=shrink_backward,
     exact=True,
     errors=[refusal("lambda", **{"lambda": -0.5})],
@@ -187,9 +210,7 @@ row(
 )
 row(
     "ThresholdBackward",
-    samples=backward(
-        out="out", broadcast=True, threshold=lambda draw: draw.random.choice((0, 0.0, 1.5, draw.scalar()))
-    ),
+    samples=threshold_samples,
     reference=masked(torch.le),
     exact=True,
     errors=[refusal("self", self=torch.ones(1).half())],

@@ -36,7 +36,7 @@ def sampler_samples(axes: int, backward: bool):
                 grid = (grid[..., :1, :] * along + grid[..., -1:, :] * (1 - along)).to(draw.dtype)
             if mode == NEAREST:  # Many ties, and none that precision decides.
                 grid = (grid * 32).round() / 32
-            may_be_last = not doubles if backward else draw.dtype == torch.float32 and (mode, shape[1] % 4) == (0, 0)
+            may_be_last = not (doubles and backward)
             last = axes == 3 and may_be_last and chance.random() < 0.6
             format = "NDHWC" if last else "ND"
 
@@ -137,15 +137,13 @@ for axes in (2, 3):
 
 def affine_samples(draw: Draw):
     pick = draw.random.randint
-    sizes = [[2, 3, pick(2, 9), pick(2, 40)], [3, 1, pick(1, 4), pick(1, 5), pick(1, 20)], [1, 1, 1, 7], [0, 1, 2, 2]]
+    sizes = [[2, 3, pick(2, 9), pick(2, 40)], [3, 1, pick(1, 4), pick(1, 5), pick(1, 20)], [1, 1, 1, 7]]
     for size in [*sizes, [3, 1, 9, 2500]] if draw.large else sizes:
         theta = draw.tensor((size[0], len(size) - 2, len(size) - 1))
         yield {"theta": theta, "size": size, "alignCorners": draw.random.random() < 0.5}
 
 
 def affine_grid(theta, size, alignCorners):
-    if size[0] == 0:
-        return theta.new_empty(0, *size[2:], len(size) - 2)
     return aten.affine_grid_generator(theta, size, alignCorners)
 
 
@@ -156,6 +154,7 @@ row(
     magnitude=lambda theta: theta.abs().sum(-1).view(len(theta), *[1] * theta.shape[1], theta.shape[1]),
     errors=[
         refusal("size", size=[2, 3, 4]),
+        refusal("empty", theta=torch.ones(0, 2, 3), size=[0, 1, 2, 2]),
         refusal("size", size=[2, 3, 4, 100001]),
         refusal("theta", theta=torch.ones(2, 3, 3)),
         refusal("out", size=[2, 3, 50, 50]),

@@ -56,6 +56,8 @@ row(
 
 def silu_samples(draw: Draw):
     for shape, group in group_shapes(draw):
+        if shape[0] == 0 and draw.chip != "950":
+            continue
         dtype = weight_dtype(draw, "beta")
         yield {"self": draw.tensor(shape), **weights(draw, shape[1], dtype), "group": group, "eps": 1e-5}
 

@@ -2,7 +2,7 @@ import math
 
 import torch
 
-from tests.conformance import PARAM_NULLPTR, Draw, refusal, row
+from tests.conformance import ANY, PARAM_NULLPTR, Draw, refusal, row
 
 TILING_ERROR = 561002
 F32 = torch.float32
@@ -64,6 +64,7 @@ def layer_norm_samples(draw: Draw):
         sample |= {name: draw.tensor(part, dtype) for name in ("weightOptional", "biasOptional")}
         optional = ("weightOptional", "biasOptional", "meanOutOptional")
         yield sample | {name: None for name in optional if draw.random.random() < 0.25}
+    yield {"input": draw.tensor((3, 40)), "normalizedShape": [40], "eps": 1e-5, "out": ANY}
     # A large mean must not swamp the variance.
     yield {"input": draw.tensor((3, 600), low=990, high=1010), "normalizedShape": [600], "eps": 0.0}
     edges = torch.tensor([[1, math.inf, 2], [1, math.nan, 2], [7, 7, 7]]).to(draw.dtype)

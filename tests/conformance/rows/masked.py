@@ -48,6 +48,7 @@ def select_samples(draw: Draw):
         yield {"self": draw.tensor(shape), "mask": choosing_mask(draw, shape), "out": out}
     if draw.dtype == torch.float32:
         yield {"self": draw.tensor((3, 1)), "mask": choosing_mask(draw, (1, 70)), "out": torch.empty(210)}
+        yield {"self": draw.tensor((70,)), "mask": choosing_mask(draw, (70,)), "out": torch.empty(70).half()}
 
 
 def nonzero_samples(transposed: bool):

@@ -25,15 +25,35 @@ def dtype_of(argument) -> torch.dtype:
 
 def as_the_cube_sees(values: torch.Tensor, dtype, other_dtype, mode: int, chip: str) -> torch.Tensor:
     """Rounds a float operand as cubeMathType says."""
+    if dtype == torch.bfloat16 and mode == 2 and other_dtype != dtype:
+        return values.half().double()
     if dtype != torch.float32:
         return values
-    if chip == "310p" or (mode == 2 and other_dtype != torch.bfloat16):
+    if chip == "310p" or mode == 2:
         return values.half().double()
     if mode not in (1, 3):
         return values
     exponent = torch.frexp(values).exponent.clamp(min=-125)  # Subnormals keep the spacing of the smallest normals.
     unit = 2.0 ** (exponent.double() - (11 if chip == "950" else 12))
     return torch.trunc(values / unit + values.sign() / 2) * unit
+
+
+def written_in(context, first: str, second: str):
+    """The dtype in which the cube unit writes the product of two operands, if that is a half."""
+    left, right = (dtype_of(context.sample[name]) for name in (first, second))
+    if left == right and left in HALVES:
+        return left
+    return torch.float16 if context.chip == "310p" or context.sample["cubeMathType"] == 2 else None
+
+
+def as_written(product: torch.Tensor, written, out, magnitude=False) -> torch.Tensor:
+    """A result that is rounded before it is cast to `out` has the tolerance of both: one ulp of the half, too."""
+    if written in (None, out):
+        return product
+    if not magnitude:
+        return product.to(written).double()
+    half = torch.finfo(written)
+    return product + (product + half.tiny) * half.eps / (4 * torch.finfo(torch.float32).eps)
 
 
 def sizes(draw: Draw):
@@ -53,8 +73,8 @@ def sizes(draw: Draw):
         yield pick(27, 32), 2 * pick(256, 270), pick(256, 300)
 
 
-def mode(draw: Draw) -> int:
-    return draw.random.choice([1, 2] if draw.chip == "310p" else [0, 0, 1, 2, 3, 4])
+def mode(draw: Draw, last=4) -> int:
+    return draw.random.choice([1, 2] if draw.chip == "310p" else [0, 0, 1, 2, 3, 4][: last + 2])
 
 
 def matrix(draw: Draw, shape, dtype=None) -> torch.Tensor:
@@ -76,8 +96,12 @@ def product_row(name: str, left: str, right: str, batches, addend=None, fractal=
 
     def samples(draw: Draw):
         for index, (m, k, n) in enumerate(sizes(draw)):
+            if fractal and 1 in (k, n):
+                continue
             left_batch, right_batch = batches[index % len(batches)]
             other = draw.choose(right) if index % 3 == 1 else draw.dtype
+            if fractal and (name != "MatmulWeightNz" or other != torch.float32):
+                other = draw.dtype
             weights = matrix(draw, (*right_batch, k, n), other)
             sample = {left: varied(draw, (*left_batch, m, k)), "cubeMathType": mode(draw), "out": draw.dtype}
             # Floats come in strips of 8 columns from aclnnNpuFormatCast, and of 16 on the matmul pages.
@@ -86,8 +110,14 @@ def product_row(name: str, left: str, right: str, batches, addend=None, fractal=
             if addend:
                 result = (*torch.broadcast_shapes(left_batch, right_batch), m, n)[-2 if finish else 0 :]
                 shape = result if index % 2 == 0 else draw.random.choice([(n,), (m, 1), (1,)])
-                sample |= {addend: draw.tensor(shape), "alpha": draw.scalar(), "beta": draw.scalar()}
+                sample |= {
+                    addend: draw.tensor(shape, draw.choose(addend) if fractal else None),
+                    "alpha": draw.scalar(),
+                    "beta": draw.scalar(),
+                }
             yield sample
+        if fractal:
+            yield sample | {"out": torch.float32}
 
     def result(context, magnitude: bool, **given):
         a, b = (
@@ -102,6 +132,9 @@ def product_row(name: str, left: str, right: str, batches, addend=None, fractal=
         )
         size = abs if magnitude else lambda value: value
         product = (finish or (lambda value: value))(size(a) @ size(b))
+        widens = context.chip == "310p" and context.sample["out"] is torch.float32
+        out = torch.float32 if widens else context.dtype
+        product = as_written(product, written_in(context, left, right), out, magnitude)
         if addend is None:
             return product
         term = given["beta"] * given[addend] if given["beta"] else torch.zeros_like(given[addend])  # Not 0 * inf.
@@ -144,14 +177,22 @@ product_row(
         refusal("out", **FLOATS | {"out": torch.ones(5, 2)}),
         refusal("cubeMathType", cubeMathType=5),
         refusal("KEEP_DTYPE", 161002, ("310p",), **FLOATS, cubeMathType=0),
-        refusal("USE_HF32", 161002, ("310p",), cubeMathType=3),
+        refusal("USE_HF32", 161002, ("310p",), **FLOATS, cubeMathType=3),
+        refusal("cubeMathType", 161002, ("950",), cubeMathType=-1),
     ],
 )
 product_row("BatchMatMul", "self", "mat2", BATCHED, errors=[refusal("rank", **FLOATS)])
-product_row("MatmulWeightNz", "self", "mat2", PLAIN, fractal=True, errors=[refusal("FRACTAL_NZ", **FLOATS)])
+product_row(
+    "MatmulWeightNz",
+    "self",
+    "mat2",
+    PLAIN,
+    fractal=True,
+    errors=[refusal("FRACTAL_NZ", **{name: it.half() for name, it in FLOATS.items()})],
+)
 product_row("BatchMatMulWeightNz", "self", "mat2", BATCHED, fractal=True)
 product_row("Addmm", "mat1", "mat2", PLAIN, "self", errors=[refusal("self", self=torch.ones(101, 103))])
-product_row("AddmmWeightNz", "mat1", "mat2", PLAIN, "self", fractal=True)
+product_row("AddmmWeightNz", "mat1", "mat2", PLAIN, "self", fractal=True, lead="mat1")
 product_row("Baddbmm", "batch1", "batch2", BATCHED, "self")
 product_row("Addbmm", "batch1", "batch2", BATCHED, "self", finish=lambda products: products.sum(0))
 
@@ -167,6 +208,12 @@ def rounded(context, **operands):
     )
 
 
+def product_of(context, magnitude=False, /, **operands):
+    a, b = rounded(context, **operands)
+    product = a.abs() @ b.abs() if magnitude else a @ b
+    return as_written(product, written_in(context, *operands), context.dtype, magnitude)
+
+
 def mv_samples(draw: Draw):
     for m, k, n in sizes(draw):
         yield {"self": varied(draw, (m * n % 700, k)), "vec": draw.tensor((k,)), "cubeMathType": mode(draw)}
@@ -175,8 +222,8 @@ def mv_samples(draw: Draw):
 row(
     "Mv",
     samples=mv_samples,
-    reference=lambda context, self, vec: torch.mv(*rounded(context, self=self, vec=vec)),
-    magnitude=lambda self, vec: self.abs() @ vec.abs(),
+    reference=lambda context, self, vec: product_of(context, self=self, vec=vec),
+    magnitude=lambda context, self, vec: product_of(context, True, self=self, vec=vec),
     errors=[refusal("at dim 1", self=torch.ones(2, 3), vec=torch.ones(4), out=torch.ones(2))],
 )
 
@@ -190,7 +237,7 @@ def addmv_samples(draw: Draw):
             "vec": draw.tensor((k,)),
             "alpha": draw.scalar(dtype),
             "beta": draw.scalar(dtype),
-            "out": dtype,
+            "out": draw.dtype if index == 0 else dtype,
             "cubeMathType": mode(draw),
         }
 
@@ -198,16 +245,23 @@ def addmv_samples(draw: Draw):
 def addmv(context, self, mat, vec, alpha, beta):
     if not mat.is_floating_point():
         return (beta * self.long() + alpha * (mat.long() @ vec.long())).to(context.sample["out"])
-    return beta * self + alpha * torch.mv(*rounded(context, mat=mat, vec=vec))
+    return beta * self + alpha * (
+        mat @ vec if context.dtype == torch.float64 else product_of(context, mat=mat, vec=vec)
+    )
+
+
+def addmv_terms(context, self, mat, vec, alpha, beta):
+    terms = mat.double().abs() @ vec.double().abs()
+    if context.dtype == torch.float32:
+        terms = product_of(context, True, mat=mat, vec=vec)
+    return (beta * self.double()).abs() + abs(alpha) * terms
 
 
 row(
     "Addmv",
     samples=addmv_samples,
     reference=addmv,
-    magnitude=lambda self, mat, vec, alpha, beta: (
-        (beta * self.double()).abs() + abs(alpha) * (mat.double().abs() @ vec.double().abs())
-    ),
+    magnitude=addmv_terms,
 )
 
 
@@ -226,25 +280,21 @@ def gemm_samples(draw: Draw):
         }
 
 
-def gemm(A, B, C, alpha, beta, transA, transB):
-    return torch.addmm(C, A.T if transA else A, B.T if transB else B, beta=beta, alpha=alpha)
+def gemm(magnitude: bool):
+    def result(context, A, B, C, alpha, beta, transA, transB):
+        size = abs if magnitude else lambda value: value
+        product = product_of(context, magnitude, A=A.T if transA else A, B=B.T if transB else B)
+        return (size(alpha) * product if alpha else torch.zeros_like(product)) + (size(beta * C) if beta else 0)
+
+    return result
 
 
-row(
-    "Gemm",
-    samples=gemm_samples,
-    reference=lambda context, A, B, C, alpha, beta, transA, transB: gemm(
-        *rounded(context, A=A, B=B), C, alpha, beta, transA, transB
-    ),
-    magnitude=lambda A, B, C, alpha, beta, transA, transB: gemm(
-        A.abs(), B.abs(), C.abs(), abs(alpha), abs(beta), transA, transB
-    ),
-)
+row("Gemm", samples=gemm_samples, reference=gemm(False), magnitude=gemm(True))
 
 
 def trans_weight_samples(draw: Draw):
     """Whole fractals, so that the weight fits its own memory."""
-    for shape in ((16, 32), (48, 96), (2, 3, 32, 64)):
+    for shape in ((16, 32), (48, 96), (2, 3, 32, 64))[: 3 if draw.chip == "910b" or draw.dtype == torch.int8 else 2]:
         yield {"mmWeightRef": Operand(draw.tensor(shape).contiguous(), dense=True)}
 
 

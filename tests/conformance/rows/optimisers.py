@@ -76,6 +76,7 @@ def counted_samples(draw: Draw):
         if index < 2:
             name = "maxGradNormOptionalRef" if amsgrad else "grad"
             yield sample | {name: sample[name].to(draw.choose(name, lambda dtype: dtype != draw.dtype))}
+            yield sample | {"mRef": sample["mRef"].to(draw.choose("mRef", lambda dtype: dtype != draw.dtype))}
             yield sample | {"mRef": torch.full_like(sample["mRef"], torch.inf), "beta1": 0.25}
 
 
@@ -160,7 +161,7 @@ def sgd_samples(draw: Draw):
             sample |= settings(draw.choose("gradScaleOptional"), gradScaleOptional=1.5)
         sample |= {name: draw.random.choice((0.0, 0.125)) for name in ("weightDecay", "dampening")}
         sample |= {"momentum": 0.875 * has_momentum, "lr": 0.25, "isFirstStep": index == 2}
-        yield {**sample, "nesterov": has_momentum and coin(draw), "maximize": coin(draw)}
+        yield {**sample, "nesterov": has_momentum and not sample["dampening"] and coin(draw), "maximize": coin(draw)}
 
 
 def sgd(paramsRef, gradsRef, momentumBufferListOptionalRef, gradScaleOptional, weightDecay, isFirstStep, **options):

@@ -77,7 +77,7 @@ def einsum_samples(draw: Draw):
     pick = draw.random.randint
     for rows, cols, equation in ((pick(2, 40), pick(17, 70), "a,b->ab"), (1, 3, "j,i->ji"), (0, 3, "a,b->ab")):
         yield {"tensors": [draw.tensor((rows,)), draw.tensor((cols,))], "equation": equation, "output": draw.dtype}
-    for shape in ((2, 3, 4, pick(2, 40), pick(17, 70)), (1, 2, 1, 1, 1), (3, 1, 2, 70, 3), (2, 0, 1, 3, 4)):
+    for shape in ((2, 3, 4, pick(2, 40), pick(17, 70)), (1, 2, 1, 1, 1), (3, 1, 2, 70, 3)):
         tensors = [varied(draw, (*shape[:3], shape[4])), draw.tensor(shape)]
         equation = draw.random.choice(["abcd,abced->abce", "bhid,bhijd->bhij"])
         yield {"tensors": tensors, "equation": equation, "output": draw.dtype}

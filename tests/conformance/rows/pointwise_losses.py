@@ -5,6 +5,7 @@ from tests.conformance import Draw, refusal, row
 
 NONE, MEAN, SUM, BATCH_MEAN = range(4)
 CHANCES = {"low": 0.02, "high": 0.98}
+ANY_REDUCTION = ("SoftMarginLoss", "KlDivBackward", "KlDivTargetBackward")
 
 
 def divisor(terms, reduction: int):
@@ -56,7 +57,7 @@ class Loss:
             reference=evaluate(self.terms),
             magnitude=evaluate(self.size or (lambda *arguments: self.terms(*arguments) / 4)),
             errors=[
-                refusal("reduction", reduction=self.reductions),
+                *[refusal("reduction", reduction=self.reductions)] * (name not in ANY_REDUCTION),
                 refusal("target", target=torch.ones(1000)),
                 *errors,
             ],
@@ -81,18 +82,26 @@ class Loss:
             samples=lambda draw: self.samples(draw, grad, rename),
             reference=reference,
             magnitude=magnitude if self.size else None,
-            errors=[refusal("reduction", reduction=-1), refusal(grad, **{grad: torch.ones(1000)}), *errors],
+            errors=[
+                *[refusal("reduction", reduction=-1)] * (name not in ANY_REDUCTION),
+                refusal(grad, **{grad: torch.ones(1000)}),
+                *errors,
+            ],
         )
 
 
 def l1_samples(draw: Draw):
     for sample in l1.samples(draw):
         yield sample | ({"reduction": SUM} if draw.dtype == torch.int64 and sample["reduction"] == MEAN else {})
+    target = draw.tensor((9,), draw.choose("target", lambda dtype: not dtype.is_floating_point), 0, 5)
+    yield {"self": draw.tensor((9,), low=0, high=5), "target": target, "reduction": SUM, "out": draw.dtype}
 
 
-l1 = Loss(lambda x, y: (x - y).abs())
+l1 = Loss(lambda x, y: (x - y * 1).abs())
 l1.forward(
-    "L1Loss", [refusal("mean", self=torch.ones(2).long(), target=torch.ones(2).long(), reduction=MEAN)], l1_samples
+    "L1Loss",
+    [refusal("mean", self=torch.ones(2).long(), target=torch.ones(2).long(), reduction=MEAN, out=torch.ones(()))],
+    l1_samples,
 )
 l1.backward("L1LossBackward")
 

@@ -1,14 +1,16 @@
 """Pooling, forward and backward."""
 
+import functools
 import math
 
 import torch
 import torch.nn.functional as F
 
-from tests.conformance import OF_ABSOLUTES, Draw, Operand, refusal, row
+from tests.conformance import OF_ABSOLUTES, Draw, Operand, refusal, table
 from tests.conformance.operand import as_operand
 from tests.conformance.rows.stitch import VECTOR_FAULT
 
+row = functools.partial(table.row, tagged=True)
 LAST = {2: "NHWC", 3: "NDHWC"}
 
 
@@ -91,9 +93,11 @@ def max_samples(draw: Draw, dims: int):
         yield window | {"self": image(draw, shape, dims, index in (1, 2, 3) and 0 not in shape), "dilation": [dilation]}
 
 
-def at_times_last(draw: Draw, dims: int, samples):
+def at_times_last(draw: Draw, dims: int, samples, *outputs: str):
     for index, sample in enumerate(samples):
-        yield channels_last(dims, sample) if index == 0 and draw.chip == "950" else sample
+        if index == 0 and draw.chip == "950":
+            sample = channels_last(dims, sample) | {name: Operand(format=LAST[dims]) for name in outputs}
+        yield sample
 
 
 def scattered(dims: int, gradOutput, self, indices):
@@ -112,8 +116,8 @@ def window_errors(dims: int, kernel="kernelSize", stride="stride", padding="padd
 
 def max_rows(dims: int, name: str):
     def forward_samples(draw: Draw):
-        for sample in at_times_last(draw, dims, max_samples(draw, dims)):
-            yield sample | {"indices": draw.choose("indices")}
+        for sample in at_times_last(draw, dims, max_samples(draw, dims), "out"):
+            yield sample | {"indices": Operand(dtype=draw.choose("indices"), format=as_operand(sample["self"]).format)}
 
     def backward_samples(draw: Draw):
         for sample in max_samples(draw, dims):
@@ -133,7 +137,7 @@ def max_rows(dims: int, name: str):
     )
     row(
         f"{name}Backward",
-        samples=lambda draw: at_times_last(draw, dims, backward_samples(draw)),
+        samples=lambda draw: at_times_last(draw, dims, backward_samples(draw), "gradInput"),
         reference=in_its_format(dims, backward),
         magnitude=OF_ABSOLUTES,
         errors=errors,
@@ -307,13 +311,18 @@ def adaptive_samples(draw: Draw, dims: int, special=False):
 def adaptive_rows(dims: int):
     mean, maximum = getattr(F, f"adaptive_avg_pool{dims}d"), getattr(F, f"adaptive_max_pool{dims}d")
 
+    def mean_samples(draw: Draw):
+        return (it for it in adaptive_samples(draw, dims) if dims == 2 or draw.chip == "950" or it["self"].numel())
+
     def mean_backward_samples(draw: Draw):
-        for sample in adaptive_samples(draw, dims):
-            shape = (*sample["self"].shape[:-dims], *sample["outputSize"])
+        for sample in mean_samples(draw):
+            size = [1] * dims if draw.dtype == torch.float64 else sample["outputSize"]
+            shape = (*sample["self"].shape[:-dims], *size)
             yield {"self": sample["self"], "gradOutput": image(draw, shape, dims)}
 
     def maximum_samples(draw: Draw):
-        for sample in at_times_last(draw, dims, adaptive_samples(draw, dims, special=True)):
+        samples = adaptive_samples(draw, dims, special=True)
+        for sample in at_times_last(draw, dims, samples) if dims == 2 else samples:
             yield sample | {"indicesOut": draw.choose("indicesOut")}
 
     def maximum_backward_samples(draw: Draw):
@@ -331,10 +340,19 @@ def adaptive_rows(dims: int):
     }
     row(
         f"AdaptiveAvgPool{dims}d",
-        samples=lambda draw: adaptive_samples(draw, dims),
+        samples=mean_samples,
         reference=mean,
         magnitude=OF_ABSOLUTES,
-        errors=[*errors, refusal(("self", "axis W"), self=torch.ones([2] * dims + [0]))],
+        errors=[
+            *errors,
+            refusal(
+                ("self", "axis W"),
+                161002,
+                ("950",),
+                self=torch.ones([2] * dims + [0]),
+                out=torch.ones([2] * (dims + 1)),
+            ),
+        ],
     )
     row(
         f"AdaptiveAvgPool{dims}dBackward",

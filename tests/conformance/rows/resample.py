@@ -86,7 +86,11 @@ class Resizer:
         format = (LAST if last else FIRST)[self.dims]
         values = tensor_of(ordered([*original[:2], *size] if self.backward else original))
         given = {self.names[0]: Operand(values, format=format), self.names[-1]: Operand(format=format)}
-        given |= {"outputSize": list(size), "inputSize": ordered(original), "alignCorners": align}
+        given |= {
+            "outputSize": list(size),
+            "inputSize": list(original) if self.dims == 3 else ordered(original),
+            "alignCorners": align,
+        }
         given |= zip(self.scale_names, scales or [0.0] * self.dims, strict=False)
         return {name: given[name] for name in self.names}
 
@@ -170,7 +174,11 @@ class Resizer:
         last = is_last(context.sample[self.names[0]])
         values = given[self.names[0]].movedim(-1, 1) if last else given[self.names[0]]
         original = given.get("inputSize")
-        original = [original[0], original[-1], *original[1:-1]] if original and last else original or values.shape
+        original = (
+            [original[0], original[-1], *original[1:-1]]
+            if original and last and self.dims < 3
+            else original or values.shape
+        )
         scales = [given[name] for name in self.scale_names] or [0] * self.dims
         result = self.apply(values, original, given["outputSize"], scales, given.get("alignCorners"), context.dtype)
         return result.movedim(1, -1) if last else result
@@ -199,12 +207,15 @@ class Resizer:
         yield refusal("outputSize", **plain() | {"outputSize": [8] * (dims + 1)})
         yield refusal(first if self.backward else out, **plain() | {"outputSize": [9] * dims})
         yield refusal(first, **plain() | {first: torch.ones([2] * (dims + 1), dtype=torch.float16)})
-        yield refusal("along axis", **plain(original=(1, 2, *[0] * dims)))
+        if self.name not in SKIP_EMPTY:
+            yield refusal("along axis", **plain(original=(1, 2, *[0] * dims)))
+        if self.name in SHORT_AXES:
+            yield refusal("1048576", **plain(original=(2**20 + 1, 1, *[1] * dims), size=(1,) * dims))
         if self.backward:
             yield refusal("inputSize", **plain() | {"inputSize": [1, 2]})
             yield refusal("inputSize", **plain() | {"inputSize": [1, 3, *[4] * dims]})
         if self.name in NEED_ELEMENTS:
-            yield refusal("inputSize", **plain(original=(0, 2, *[4] * dims)))
+            yield refusal("empty", **plain(original=(0, 2, *[4] * dims)))
         if others := tuple(chip for chip in EVERY_CHIP if chip not in self.last_on):
             yield refusal("format", 161002, others, **plain(last=True))
         if self.name in REFUSED_SCALES:
@@ -217,17 +228,18 @@ class Resizer:
 
 NEED_ELEMENTS = {
     f"Upsample{name}"
-    for name in (
-        *("Nearest3dBackward", "Linear1dBackward", "Bilinear2dBackward", "Bilinear2dBackwardV2"),
-        *("Bicubic2dBackward", "Bilinear2dAABackward"),
-    )
+    for name in ("NearestExact1d", "NearestExact1dBackward", "Bilinear2dAA", "Bilinear2dAABackward", "Bicubic2dAAGrad")
+}
+SKIP_EMPTY = {f"Upsample{name}" for name in ("Nearest2dV2", "NearestExact2d", "NearestExact2dBackward")}
+SHORT_AXES = {
+    f"Upsample{name}" for name in ("Trilinear3d", "Trilinear3dBackward", "Bicubic2d", "Bicubic2dAA", "Bicubic2dAAGrad")
 }
 REFUSED_SCALES = {
     f"Upsample{name}": scale
     for scale, names in (
         (-1.0, ("Bilinear2d", "Bilinear2dAA", "Bilinear2dAABackward", "Bicubic2dAAGrad")),
         (-2.0, ("NearestExact1dBackward", "NearestExact2dBackward")),
-        (3.0, ("Linear1d", "Bicubic2d")),
+        (3.0, ("Linear1d", "Bicubic2d", "NearestExact3d")),
         (501.0, ("Linear1dBackward", "Trilinear3d", "NearestExact3dBackward")),
     )
     for name in names
@@ -262,6 +274,7 @@ def add_row(resizer: Resizer) -> None:
         magnitude=None if copies else lambda context, **given: resizer.magnitude(context, **given),
         exact=copies,
         signed_zeros=copies,
+        tagged=True,
         errors=list(resizer.errors()),
     )
 
@@ -295,6 +308,7 @@ row(
     "Resize",
     samples=resize_samples,
     reference=resize,
+    tagged=True,
     magnitude=lambda self, scales, mode, context: resize(self.abs(), scales, mode, context),
     errors=[
         refusal("mode", mode="bicubic"),

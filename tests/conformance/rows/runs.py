@@ -72,7 +72,7 @@ row("RepeatInterleaveGrad", samples=gradient_samples, reference=gradient, magnit
 def bag_samples(draw: Draw):
     cases = [(0, 140, 30, 6), (0, 3, 9, 4), (1, 16, 40, 5), (2, 600, 25, 7), (2, 5, 0, 2), (0, 1, 1200, 400)]
     for mode, columns, count, bags in [*cases, *[(1, 64, 3000, 1000)] * draw.large]:
-        dtype = draw.choose("indices")
+        dtype = draw.choose("indices", lambda wide: wide.itemsize >= 4)
         with_last = draw.random.random() < 0.5
         starts = sorted(draw.random.randint(0, count) for _ in range(bags - 1))
         sample = {
@@ -91,6 +91,8 @@ def bag_samples(draw: Draw):
         if count < 128:
             offsets = sample["offsets"].to(draw.choose("offsets", lambda narrow: narrow.itemsize < 4))
             yield sample | {"offsets": offsets, "scaleGradByFreq": True, "sparse": True}
+            narrow = sample["indices"].to(draw.choose("indices", lambda narrow: narrow.itemsize < 4))
+            yield sample | {"indices": narrow, "bagSize": torch.int64}
     if draw.chip == "950":
         matrix = {"indices": indices(draw, (4, 5), 20, dtype=dtype), "offsets": torch.arange(0, 20, 5, dtype=dtype)}
         yield sample | matrix | {"includeLastOffset": False}

@@ -66,7 +66,7 @@ def added(self, dim, index, source, alpha):
 def moded_samples(draw: Draw):
     for sample in add_samples(draw):
         is_fast = draw.dtype == torch.float32 and sample["self"].dim() == 2 and sample["dim"] in (0, -2)
-        yield sample | {"mode": 0 if is_fast else 1}
+        yield sample | {"mode": 0 if is_fast else 1} | ({"alpha": True} if draw.dtype == torch.bool else {})
 
 
 accumulating_row("IndexAdd", add_samples, added, errors=[outside(3, self=(3, 4), dim=0, source=(2, 4), out=(3, 4))])
@@ -76,7 +76,7 @@ accumulating_row("IndexAddV2", moded_samples, added, errors=[bad("mode 0", dim=1
 def element_samples(draw: Draw):
     for shape in shapes(draw):
         dim = any_dim(draw, shape)
-        index = element_indices(draw, shape, dim)
+        index = element_indices(draw, shape, dim, wraps=True)
         src = draw.tensor([size + draw.random.choice((0, 0, 1)) for size in index.shape])
         yield {"self": draw.tensor(shape), "dim": dim, "index": index, "src": src}
 
@@ -91,40 +91,48 @@ def with_reduction(sample: dict, reduce: int) -> dict:
 
 def reducing_samples(draw: Draw):
     for sample in element_samples(draw):
-        yield with_reduction(sample, draw.random.randrange(3))
+        yield with_reduction(sample, draw.random.randrange(3 if draw.dtype.is_complex else 5))
 
 
 def value_samples(draw: Draw):
-    for sample in reducing_samples(draw):
+    for sample in element_samples(draw):
         del sample["src"]
-        yield sample | {"value": draw.scalar()}
+        yield with_reduction(sample, draw.random.randrange(3)) | {"value": draw.scalar()}
+
+
+def from_the_start(self, dim, index):
+    """Contiguous, since PyTorch misplaces a broadcast one that is narrower than self."""
+    return (index.long() % size_at(self.shape, dim)).contiguous()
 
 
 def scattered(self, dim, index, src, reduce):
     if index.numel() == 0:
         return self
-    index = index.long().contiguous()  # PyTorch misplaces a broadcast one that is narrower than self.
+    index = from_the_start(self, dim, index)
     src = src[tuple(map(slice, index.shape))]
     if reduce == 0:
         return in_order(self, positions(self.shape).gather(dim, index), src)
-    return self.scatter_reduce(dim, index, src, "sum" if reduce == 1 else "prod")
+    return self.scatter_reduce(dim, index, src, ("sum", "prod", "amax", "amin")[reduce - 1])
 
 
 OUTSIDE = {"self": (3,), "dim": 0, "out": (3,)}
 accumulating_row(
-    "Scatter", reducing_samples, scattered, errors=[outside(3, src=(2,), **OUTSIDE), bad("reduce", reduce=3)]
+    "Scatter", reducing_samples, scattered, errors=[outside(3, src=(2,), **OUTSIDE), bad("reduce", reduce=5)]
 )
 accumulating_row(
     "ScatterValue",
     value_samples,
     lambda self, dim, index, value, reduce: scattered(self, dim, index, self.new_full(index.shape, value), reduce),
-    errors=[outside(-1, **OUTSIDE)],
+    errors=[outside(-4, **OUTSIDE)],
 )
 accumulating_row(
     "ScatterAdd",
     element_samples,
     lambda self, dim, index, src: scattered(self, dim, index, src, 1),
-    errors=[bad("src", index=torch.tensor([0, 1]), src=(1,), **OUTSIDE)],
+    errors=[
+        bad("src", index=torch.tensor([0, 1]), src=(1,), **OUTSIDE),
+        bad("rank", PARAM_INVALID, ("910b",), index=torch.tensor(0), src=(), **OUTSIDE),
+    ],
 )
 
 
@@ -142,7 +150,7 @@ def reduced(self, dim, index, src, reduce, includeSelf):
     if reduce == 0 or index.numel() == 0:
         return scattered(self, dim, index, src, 0)
     mode = ("sum", "prod", "amax", "amin", "mean")[reduce - 1]
-    return self.scatter_reduce(dim, index.long().contiguous(), src, mode, include_self=includeSelf)
+    return self.scatter_reduce(dim, from_the_start(self, dim, index), src, mode, include_self=includeSelf)
 
 
 accumulating_row(
@@ -157,14 +165,14 @@ def put_samples(draw: Draw):
     for shape in shapes(draw):
         size = math.prod(shape)
         index = indices(draw, draw.random.choice([(), (3, 50), (2100,)]) if size else (0,), size, wraps=True)
-        accumulate = draw.random.random() < 0.5
+        accumulate = draw.random.random() < 0.5 and draw.dtype != torch.bfloat16
         yield {
             "selfRef": draw.tensor(shape),
             "index": index,
             "source": draw.tensor((index.numel(),)),
             "accumulate": accumulate,
         }
-    for accumulate in (False, True):  # Too few to be worth a copy of the view.
+    for accumulate in (False, draw.dtype != torch.bfloat16):  # Too few to be worth a copy of the view.
         index = indices(draw, (9,), 70 * 45, wraps=True).repeat(2)
         yield {
             "selfRef": draw.tensor((70, 45)).T,

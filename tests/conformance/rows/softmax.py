@@ -62,7 +62,7 @@ row(
 row(
     "LogSoftmax",
     samples=forward_samples,
-    reference=torch.log_softmax,
+    reference=lambda self, dim, context: self.to(context.sample.get("out", self.dtype)).double().log_softmax(dim),
     magnitude=lambda self: torch.ones_like(self),
     errors=FORWARD_ERRORS,
 )

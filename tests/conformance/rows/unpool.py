@@ -35,7 +35,7 @@ def add_rows(dims: int, out: str):
             yield sample | {"gradOutput": draw.tensor((*sample["self"].shape[:-dims], *sample["outputSize"]))}
 
     errors = [bad("outputSize", outputSize=[9])]
-    moving_row(f"MaxUnpool{dims}d", samples, unpooled, out=out, errors=errors)
+    moving_row(f"MaxUnpool{dims}d", samples, unpooled, out=out, errors=errors, dense=(out,) * (dims == 3))
     dense = ("out",) if dims == 3 else ()
     moving_row(f"MaxUnpool{dims}dBackward", backward_samples, gradient, dense=dense, errors=errors)
 

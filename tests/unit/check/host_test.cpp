@@ -189,9 +189,9 @@ TEST_P(HostMistake, CubeMathTypeOverflowsFp16) {
 }
 
 TEST_P(HostMistake, CubeMathTypeOverflowsFp16InAConvolution) {
-  const DeviceTensor input(ACL_FLOAT, {1, 1, 2}, {1, 1});
-  const DeviceTensor weight(ACL_FLOAT, {1, 1, 2}, {70000, 1});
-  const DeviceTensor sum(ACL_FLOAT, {1, 1, 1});
+  const DeviceTensor input(ACL_FLOAT, {1, 1, 2}, {1, 1}, {.format = ACL_FORMAT_NCL});
+  const DeviceTensor weight(ACL_FLOAT, {1, 1, 2}, {70000, 1}, {.format = ACL_FORMAT_NCL});
+  const DeviceTensor sum(ACL_FLOAT, {1, 1, 1}, {}, {.format = ACL_FORMAT_NCL});
   const Outcome outcome = ACLNN(npu, Convolution, input, weight, nullptr, ints({1}), ints({0}), ints({1}), false,
                                 ints({0}), 1, sum, faulty() ? 2 : 0);
   EXPECT_THAT(sum.values(), ElementsAre(faulty() ? std::numeric_limits<double>::infinity() : 70001));

@@ -11,6 +11,8 @@
 namespace opapi::test {
 namespace {
 
+const Layout kVolumes{.format = ACL_FORMAT_NCDHW};
+
 testing::AssertionResult ran_on(const Outcome& outcome, const std::string& unit, uint64_t key) {
   if (outcome.status != 0) return succeeded(outcome);
   const auto launch = testing::HasSubstr("on AI core (" + unit + "), tiling key " + std::to_string(key));
@@ -59,9 +61,10 @@ struct Layer {
   }
 
   Outcome run_plain(Npu& npu) const {
-    const DeviceTensor y(ACL_FLOAT, out);
-    const Outcome outcome = run(npu, DeviceTensor(ACL_FLOAT, in, input), DeviceTensor(ACL_FLOAT, kernel, weight),
-                                DeviceTensor(ACL_FLOAT, {kernel[0]}, bias), y);
+    const DeviceTensor y(ACL_FLOAT, out, {}, kVolumes);
+    const Outcome outcome =
+        run(npu, DeviceTensor(ACL_FLOAT, in, input, kVolumes), DeviceTensor(ACL_FLOAT, kernel, weight, kVolumes),
+            DeviceTensor(ACL_FLOAT, {kernel[0]}, bias), y);
     EXPECT_EQ(y.values(), expected());
     return outcome;
   }
@@ -171,9 +174,9 @@ TEST(CubePath, AnOutlierUnderZeroWeightsChangesNothing) {
   for (int64_t filter = 0; filter < 64; ++filter) {
     for (int64_t tap = 0; tap < 9; ++tap) layer.weight[(filter * 64 + kChannel) * 9 + tap] = tap == 4;
   }
-  const DeviceTensor out(ACL_FLOAT, layer.out);
-  ASSERT_TRUE(succeeded(layer.run(npu, DeviceTensor(ACL_FLOAT, layer.in, layer.input),
-                                  DeviceTensor(ACL_FLOAT, layer.kernel, layer.weight),
+  const DeviceTensor out(ACL_FLOAT, layer.out, {}, kVolumes);
+  ASSERT_TRUE(succeeded(layer.run(npu, DeviceTensor(ACL_FLOAT, layer.in, layer.input, kVolumes),
+                                  DeviceTensor(ACL_FLOAT, layer.kernel, layer.weight, kVolumes),
                                   DeviceTensor(ACL_FLOAT, {64}, layer.bias), out)));
   const Values results = out.values();
   const Values expected = layer.expected();
@@ -220,10 +223,10 @@ TEST(FractalConvolution, ReadsWhatTransConvolutionWeightWrote) {
   const Layer layer({1, 4, 1, 5, 6}, {2, 4, 1, 3, 3});
   const DeviceTensor memory(ACL_FLOAT16, {9, 1, 16, 16});
   const DeviceTensor weight(memory, {2, 4, 3, 3}, {.format = ACL_FORMAT_NCHW});
-  const DeviceTensor out(ACL_FLOAT16, {1, 2, 5, 6});
+  const DeviceTensor out(ACL_FLOAT16, {1, 2, 5, 6}, {}, {.format = ACL_FORMAT_NCHW});
   const DeviceTensor plain(ACL_FLOAT, {2, 4, 3, 3}, layer.weight);
   ASSERT_TRUE(succeeded(ACLNN(npu, TransConvolutionWeight, plain, false, 1, weight)));
-  const DeviceTensor input(ACL_FLOAT16, {1, 4, 5, 6}, layer.input);
+  const DeviceTensor input(ACL_FLOAT16, {1, 4, 5, 6}, layer.input, {.format = ACL_FORMAT_NCHW});
   const DeviceTensor bias(ACL_FLOAT16, {2}, layer.bias);
   EXPECT_TRUE(succeeded(ACLNN(npu, Convolution, input, weight, bias, ints({1, 1}), ints({1, 1}), ints({1, 1}), false,
                               ints({0, 0}), 1, out, 0)));

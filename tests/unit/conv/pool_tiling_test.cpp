@@ -101,8 +101,8 @@ TEST(PoolTiling, SpreadsTilesOverTheCoresWithATailAndChangesNoResult) {
   for (const auto& row : rows) {
     const ConfigFile file(pooling(row.settings));
     Npu npu("Ascend910B3", file.path());
-    const DeviceTensor self(ACL_FLOAT, {kPlanes, kHeight + 2, kWidth + 2}, values);
-    const DeviceTensor out(ACL_FLOAT, {kPlanes, kHeight, kWidth});
+    const DeviceTensor self(ACL_FLOAT, {kPlanes, kHeight + 2, kWidth + 2}, values, {.format = ACL_FORMAT_NCL});
+    const DeviceTensor out(ACL_FLOAT, {kPlanes, kHeight, kWidth}, {}, {.format = ACL_FORMAT_NCL});
     EXPECT_THAT(pool_maxima(npu, self, out).log, testing::AllOf(HasSubstr("Pool on AI core"), HasSubstr(row.blocks)));
     EXPECT_EQ(out.values(), maxima) << row.settings;
     EXPECT_TRUE(succeeded(ACLNN(npu, AvgPool2d, self, ints({3}), ints({1}), ints({0}), false, true, 1, 0, out)));
