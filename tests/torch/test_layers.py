@@ -46,15 +46,14 @@ LAYERS = {
 
 
 @pytest.mark.parametrize("name", LAYERS)
-def test_layer(name, monkeypatch):
-    monkeypatch.setattr(torch.npu.conv, "allow_hf32", False)
+def test_layer(name):
     shape, layer = LAYERS[name]
-    start = torch.rand(shape)
+    start = torch.randint(1, 1024, shape) / 1024  # HF32 holds these, and the gradient below.
 
     def run(device):
         x = start.clone().to(device).requires_grad_()
         y = layer(x)
-        y.sin().sum().backward()
+        y.backward((torch.arange(y.numel()) % 7 - 2.0).view(y.shape).to(device))
         return y.detach().cpu(), x.grad.cpu()
 
     torch.testing.assert_close(run("npu"), run("cpu"), rtol=1e-4, atol=2e-5)
