@@ -52,6 +52,7 @@ Tiling cut_into_tiles(AttentionTiling& tiling, Attention& attention) {
   }
 
   const bool streams = tiling.tile_rows() <= AttentionTiling::kMaxStreamedRows && is_float(tiling.key.dtype);
+  tiling.problem.multiplies_pairs &= !streams;
   tiling.stage_keys = streams ? 512 : std::clamp<int64_t>(round_down(kStageFloats / depth, 32), 32, 128);
 
   const int64_t longest = tiling.prefix_keys + attention.most_keys();
@@ -135,6 +136,9 @@ kernels::HeadStrides head_strides(const MaybeTensor& tensor) {
 }
 
 kernels::AttentionProblem problem_of(const Attention& a) {
+  // Not for pages of packed sequences: the few rows of those that decode are faster with streamed keys.
+  const bool has_pairs = a.query.dtype == DType::kBF16 && a.key.dtype == DType::kBF16 && a.query.size(3) % 2 == 0 &&
+                         a.rules.scale > 0 && !a.query_rope && !(a.is_packed && a.block_table);
   return {.batches = a.batches(),
           .sequence_count = std::ssize(a.sequences),
           .is_packed = a.is_packed,
@@ -148,6 +152,7 @@ kernels::AttentionProblem problem_of(const Attention& a) {
           .key_dtype = a.key.dtype,
           .shift_dtype = a.shift ? a.shift->dtype : DType::kUndefined,
           .rules = a.rules,
+          .multiplies_pairs = has_pairs && simd::has_pair_products(),
           .query = head_strides(a.query),
           .shift = head_strides(a.shift),
           .mask = head_strides(a.mask),

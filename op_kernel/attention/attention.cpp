@@ -132,7 +132,7 @@ class AttentionKernel {
       block_.load(scores_.part(0, 0, {splits}), partial.run(DType::kF32, 0, splits));
       const Local sums = block_.load(passage_, partial.run(DType::kF32, splits, splits));
       block_.sync(Pipe::kLoad, Pipe::kVector);
-      weigh(strip);
+      weigh(strip, 1);
       rows_.part(row, 1).total_splits(block_, scores_, sums);
       const Matrix layout{nullptr, DType::kF32, {splits, problem_.value_depth}, {problem_.value_depth, 1}};
       add_values(strip, GlobalMatrix(partial.skip(2 * splits * 4), layout), false);
@@ -193,7 +193,16 @@ class AttentionKernel {
     });
   }
 
+  void load_pairs(const QueryTile& tile) {
+    for_each_run_of(tile, {at_.query, problem_.query, tile}, DType::kBF16, problem_.depth, [&](const Run& run) {
+      const Local rows = run.of(queries_, problem_.depth);
+      block_.load(rows.rows(DType::kBF16, rows.extent(), rows.pitch()), run.tensor);
+    });
+    block_.sync(Pipe::kLoad, Pipe::kCube);
+  }
+
   void load_queries(const QueryTile& tile) {
+    if (problem_.multiplies_pairs) return load_pairs(tile);
     load_scaled(tile, queries_, {at_.query, problem_.query, tile}, problem_.depth);
     if (at_.query_rope) load_scaled(tile, rope_queries_, {at_.query_rope, tiling_.query_rope, tile}, rope_depth());
     block_.sync(Pipe::kStore, Pipe::kVector);
@@ -215,11 +224,13 @@ class AttentionKernel {
   template <class Operand>
   [[gnu::flatten]] void add_strip(const QueryTile& tile, const Strip& strip, const KeyOperands<Operand>& operands) {
     const auto strip_of = [&](const Local& rows) {
-      return rows.part(0, strip.first_row, {rows.extent().cols, strip.rows});
+      const int64_t words = problem_.multiplies_pairs ? problem_.depth / 2 : rows.extent().cols;
+      return rows.part(0, strip.first_row, {words, strip.rows});
     };
     const Local target = scores_.part(0, 0, {round_up(strip.keys, kFractalSide), strip.rows});
     const Local scores = block_.bind(score_stage_, target);
-    multiply(scores, strip_of(queries_), operands.keys, {strip.rows, strip.keys, problem_.depth});
+    multiply(scores, strip_of(queries_), operands.keys,
+             {strip.rows, strip.keys, problem_.depth, false, problem_.precision()});
     if (at_.query_rope) {
       multiply(scores, strip_of(rope_queries_), operands.rope_keys, {strip.rows, strip.keys, rope_depth(), true});
     }
@@ -227,7 +238,7 @@ class AttentionKernel {
     block_.store(target, scores);
     block_.sync(Pipe::kFixpipe, Pipe::kVector);
     terms_.apply(tile, strip, visible(strip.first_row, strip.rows), scores_);
-    weigh(strip);
+    weigh(strip, terms_.scale_left());
     if (problem_.rules.dropout.applies) {
       terms_.draw(tile, strip);
       terms_.drop(strip, scores_, 1);
@@ -236,7 +247,7 @@ class AttentionKernel {
   }
 
   // Turns the scores into weights.
-  void weigh(const Strip& strip) {
+  void weigh(const Strip& strip, float scale) {
     const QueryRows rows = rows_.part(strip.first_row, strip.rows);
     const Local scores = scores_of(strip);
     block_.issue(Pipe::kVector, "SoftmaxFlash", 12 * strip.rows * strip.keys, [&](Access& access) {
@@ -244,7 +255,8 @@ class AttentionKernel {
       const simd::ScoreTile tile{visible(strip.first_row, strip.rows),
                                  {access.write(scores).as<float>(), scores.pitch() / 4},
                                  strip.first_key,
-                                 strip.keys};
+                                 strip.keys,
+                                 scale};
       simd::weigh_scores(tile, access.update(rows.softmaxes).as<simd::RunningSoftmax>(),
                          {access.update(rows.panels()).as<float>(), rows.values.pitch() / 4}, rows.depth());
     });

@@ -66,6 +66,7 @@ class GradientKernel {
 
     queries_ = padded_rows(block, problem_.depth, rows, Memory::kL1);
     out_gradients_ = padded_rows(block, problem_.value_depth, rows, Memory::kL1);
+    pairs_ = floats(problem_.multiplies_pairs ? simd::packed_words(rows, problem_.depth / 2) : 0, Memory::kL1);
     transposed_keys_ = floats(simd::packed_words(keys, problem_.depth), Memory::kL1);
     transposed_values_ = floats(simd::packed_words(keys, problem_.value_depth), Memory::kL1);
     keys_ = floats(simd::packed_words(keys, problem_.depth), Memory::kL1);
@@ -176,17 +177,15 @@ class GradientKernel {
       return GlobalMatrix(tensor.skip(strides.offset(item.batch, item.key_head, item.sequence.first_key + keys.begin)),
                           {nullptr, dtype, {keys.size(), strides.token / size_of(dtype)}, {depth, 1}});
     };
-    const auto load = [&](const Local& buffer, const GlobalMatrix& source) {
-      return tile::load_right(block_, buffer, source, tile::Precision::kFloat);
-    };
+
     const GlobalMatrix key = matrix(at_.key, tiling_.key, problem_.key_dtype, problem_.depth);
     const GlobalMatrix value = matrix(at_.value, tiling_.value, problem_.key_dtype, problem_.value_depth);
     const tile::Sums key_sums = tile::place_sums(key_sums_, keys.size(), problem_.depth);
     const tile::Sums value_sums = tile::place_sums(value_sums_, keys.size(), problem_.value_depth);
     LoadedStage stage{keys,
-                      load(transposed_keys_, key.transposed()),
-                      load(transposed_values_, value.transposed()),
-                      load(keys_, key),
+                      tile::load_right(block_, transposed_keys_, key.transposed(), problem_.precision()),
+                      tile::load_right(block_, transposed_values_, value.transposed(), problem_.precision()),
+                      tile::load_right(block_, keys_, key, tile::Precision::kFloat),
                       key_sums,
                       value_sums,
                       {block_, key_sums, key_totals_},
@@ -209,13 +208,24 @@ class GradientKernel {
     block_.sync(Pipe::kFixpipe, Pipe::kLoad);
   }
 
-  // target = left * right, by way of L0C.
-  void multiply_into(const Local& target, const Local& left, const tile::Right& right, const tile::Product& product) {
+  // Loads an input's rows into `floats`, times a factor, and multiplies them by `right` into `target`.
+  void load_and_multiply(const Local& target, const Local& floats, const Global& rows, float factor,
+                         const tile::Right& right, int64_t keys) {
+    const auto [depth, count] = rows.extent();
+    move_scaled(block_, floats, rows, factor, inward_, outward_);
+    block_.sync(Pipe::kStore, Pipe::kCube);
+    tile::Left left = tile::as_left(floats);
+    if (problem_.multiplies_pairs) {
+      const Matrix layout = Matrix::strided(nullptr, rows.dtype(), count, depth, rows.steps().row);
+      left = tile::load_left(block_, pairs_, GlobalMatrix(rows, layout), tile::Precision::kPairs);
+      block_.sync(Pipe::kLoad, Pipe::kCube);
+    }
     const Local sums = block_.bind(product_stage_, target);
-    tile::multiply(block_, {sums}, tile::as_left(left), right, product);
+    tile::multiply(block_, {sums}, left, right, {count, keys, depth, false, problem_.precision()});
     block_.sync(Pipe::kCube, Pipe::kFixpipe);
     block_.store(target, sums);
     block_.sync(Pipe::kFixpipe, Pipe::kCube);
+    block_.sync(Pipe::kFixpipe, Pipe::kLoad);
   }
 
   void add_strip(const QueryTile& tile, const Global& own, LoadedStage& stage) {
@@ -227,20 +237,15 @@ class GradientKernel {
     if (strip.keys == 0) return;
     const int64_t skipped = strip.first_key - stage.range.begin;
 
-    // The queries are scaled first, as attention scales them, so that the scores come out the same.
+    // The scale goes where attention put it, so that the scores come out the same.
     const Local queries = queries_.part(0, 0, {queries_.extent().cols, rows});
     const Local out_gradients = out_gradients_.part(0, 0, {out_gradients_.extent().cols, rows});
-    move_scaled(block_, queries, rows_of(tile, at_.query, problem_.query, problem_.depth), problem_.rules.scale,
-                inward_, outward_);
-    move_scaled(block_, out_gradients, rows_of(tile, at_.out_gradient, tiling_.out_gradient, problem_.value_depth), 1,
-                inward_, outward_);
-    block_.sync(Pipe::kStore, Pipe::kCube);
-
     const Extent scores{round_up(strip.keys, kFractalSide), rows};
-    multiply_into(weights_.part(0, 0, scores), queries, from_column(stage.transposed_keys, skipped),
-                  {rows, strip.keys, problem_.depth});
-    multiply_into(gradients_.part(0, 0, scores), out_gradients, from_column(stage.transposed_values, skipped),
-                  {rows, strip.keys, problem_.value_depth});
+    load_and_multiply(weights_.part(0, 0, scores), queries, rows_of(tile, at_.query, problem_.query, problem_.depth),
+                      problem_.rules.scale, from_column(stage.transposed_keys, skipped), strip.keys);
+    load_and_multiply(gradients_.part(0, 0, scores), out_gradients,
+                      rows_of(tile, at_.out_gradient, tiling_.out_gradient, problem_.value_depth), 1,
+                      from_column(stage.transposed_values, skipped), strip.keys);
     block_.sync(Pipe::kFixpipe, Pipe::kVector);
     differentiate(tile, strip, scores, softmaxes_in(notes, rows));
     block_.sync(Pipe::kVector, Pipe::kStore);
@@ -280,7 +285,7 @@ class GradientKernel {
       const auto floats = [&](const Local& rows) {
         return simd::Accumulator{access.update(rows.part(0, 0, scores)).as<float>(), rows.pitch() / 4};
       };
-      simd::differentiate_scores({visible, floats(weights_), strip.first_key, strip.keys},
+      simd::differentiate_scores({visible, floats(weights_), strip.first_key, strip.keys, terms_.scale_left()},
                                  access.read(softmaxes).as<KnownSoftmax>(), floats(gradients_));
     });
     if (dropout.applies) terms_.drop(strip, weights_, dropout.boost());
@@ -296,6 +301,7 @@ class GradientKernel {
   // In L1.
   Local queries_;
   Local out_gradients_;
+  Local pairs_;
   Local transposed_keys_;
   Local transposed_values_;
   Local keys_;

@@ -15,7 +15,7 @@ KeyCache::KeyCache(Block& block, const AttentionTiling& tiling, const Tensors& a
       tiling_(tiling),
       at_(at),
       is_staged_(block.tiling_key() == kAttentionStaged),
-      has_floats_(is_float(tiling.key.dtype)) {
+      can_stream_(is_float(tiling.key.dtype) && !tiling.problem.multiplies_pairs) {
   const auto floats = [&](int64_t count) { return block.buffer(DType::kF32, count, Memory::kL1); };
   const auto packed = [&](const CacheLayout& layout) {
     return floats(simd::packed_words(tiling.stage_keys, layout.depth.size));
@@ -62,8 +62,8 @@ KeyOperands<tile::Right> KeyCache::load(const QueryTile& tile, const KeyStage& s
   const auto widened = [&](const Local& buffer, const tile::GlobalMatrix& source) {
     return source ? tile::load_right(block_, buffer, source, tile::Precision::kFloat) : tile::Right();
   };
-  const KeyOperands<tile::Right> loaded{widened(keys_, stage.keys), widened(rope_keys_, stage.rope_keys),
-                                        widened(values_, stage.values)};
+  const KeyOperands<tile::Right> loaded{tile::load_right(block_, keys_, stage.keys, tiling_.problem.precision()),
+                                        widened(rope_keys_, stage.rope_keys), widened(values_, stage.values)};
   if (at_.key_scale) {
     dequantise(loaded.keys, stage.keys, false, {at_.key_scale, at_.key_offset, tiling_.key_factors}, tile, stage);
     dequantise(loaded.values, stage.values, true, {at_.value_scale, at_.value_offset, tiling_.value_factors}, tile,

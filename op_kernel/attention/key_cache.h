@@ -48,10 +48,10 @@ class KeyCache {
   KeyStage stage_at(const QueryTile& tile, int64_t first, int64_t count) const;
 
   // Whether so many rows read a stage where it is, through stream_buffer(), rather than from what load() returns.
-  bool streams(int64_t rows) const { return !is_staged_ || (rows <= AttentionTiling::kMaxStreamedRows && has_floats_); }
+  bool streams(int64_t rows) const { return !is_staged_ || (rows <= AttentionTiling::kMaxStreamedRows && can_stream_); }
   const Local& stream_buffer() const { return keys_; }
 
-  // Into L1, as floats.
+  // Into L1, as floats or with the keys in pairs.
   KeyOperands<tile::Right> load(const QueryTile& tile, const KeyStage& stage) const;
 
  private:
@@ -68,7 +68,7 @@ class KeyCache {
   const AttentionTiling& tiling_;
   const Tensors& at_;
   bool is_staged_;
-  bool has_floats_;
+  bool can_stream_;
 
   // In L1.
   Local keys_;

@@ -5,6 +5,7 @@
 
 #include "op_kernel/random/simd/random.h"
 #include "opapi/dtype.h"
+#include "simd/gemm/cube_unit.h"
 
 namespace opapi::kernels {
 
@@ -92,9 +93,14 @@ struct AttentionProblem {
   DType key_dtype;  // And that of the values.
   DType shift_dtype;
   ScoreRules rules;
+
+  // The products of two inputs take their bfloat16 in pairs. The scale then goes on the scores, and not on the queries.
+  bool multiplies_pairs;
+
   HeadStrides query, shift, mask, statistics;
   bool packs_statistics;  // They are [head, query] for one sequence after the other.
 
+  simd::Precision precision() const { return multiplies_pairs ? simd::Precision::kPairs : simd::Precision::kFloat; }
   int64_t group() const { return heads / key_heads; }
 };
 

@@ -140,7 +140,8 @@ bool ScoreTerms::shows(const QueryTile& tile, int64_t row, int64_t key) const {
   for_each_row(tile, strip.first_row, strip.rows, [&](int64_t index, Row row) {
     const KeyRange keys = visible[index].within({strip.first_key, strip.first_key + strip.keys});
     if (keys.empty()) return;
-    simd::KeyTerms terms{.shift_factor = problem_.rules.shift_factor, .is_blind = visible[index].is_blind};
+    simd::KeyTerms terms{
+        .scale = late_scale(), .shift_factor = problem_.rules.shift_factor, .is_blind = visible[index].is_blind};
     if (has_slopes()) {
       const Global slope = at_.shift.skip(problem_.shift.offset(tile.batch, row.head, 0)).as(DType::kF32, {1});
       terms.slope = {block_.get<float>(slope), keys.begin + tile.sequence.lead - row.query,

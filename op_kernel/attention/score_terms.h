@@ -41,6 +41,9 @@ class ScoreTerms {
     if (leave_gaps()) apply_by_row(tile, strip, visible, scores);
   }
 
+  // What apply() leaves the softmax to multiply the scores by.
+  float scale_left() const { return leave_gaps() ? 1 : late_scale(); }
+
   // Finds which of a strip's weights dropout keeps. The other sets the rest to 0, and multiplies those by `factor`.
   void draw(const QueryTile& tile, const Strip& strip) const;
   void drop(const Strip& strip, const Local& weights, float factor) const;
@@ -55,6 +58,7 @@ class ScoreTerms {
   template <class Visit>
   static void for_each_row(const QueryTile& tile, int64_t first, int64_t count, const Visit& visit);
 
+  float late_scale() const { return problem_.multiplies_pairs ? problem_.rules.scale : 1; }
   void check_triangle() const;
   bool has_slopes() const;
   int64_t first_score_of(const QueryTile& tile, Row row) const;

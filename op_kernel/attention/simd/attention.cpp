@@ -72,6 +72,10 @@ HWY_INLINE void add_shift(float* scores, const KeyTerms& terms) {
 
 void add_terms(float* scores, int64_t count, const KeyTerms& terms) {
   if (terms.is_blind) return static_cast<void>(std::fill_n(scores, count, -FLT_MAX));
+  if (const float scale = terms.scale; scale != 1) {
+    change_scores(scores, count,
+                  [&](Floats own, int64_t /*at*/, int64_t /*lanes*/) HWY_ATTR { return own * splat(scale); });
+  }
   if (terms.shift.dtype == DType::kF16) add_shift<Float16>(scores, terms);
   if (terms.shift.dtype == DType::kBF16) add_shift<BFloat16>(scores, terms);
   if (terms.shift.dtype == DType::kF32) add_shift<float>(scores, terms);
@@ -131,10 +135,10 @@ HWY_INLINE Floats weight_of(Floats x) {
 
 // Returns the sum of the weights. Several vectors at once keep the host's pipes full.
 template <int kVectors>
-HWY_INLINE Floats weigh_vectors(float* scores, Floats max) {
+HWY_INLINE Floats weigh_vectors(float* scores, Floats scale, Floats max) {
   Floats weights[kVectors];
   HWY_UNROLL(4)
-  for (int i = 0; i < kVectors; ++i) weights[i] = weight_of(load(scores + i * kLanes) - max);
+  for (int i = 0; i < kVectors; ++i) weights[i] = weight_of(load(scores + i * kLanes) * scale - max);
   HWY_UNROLL(4)
   for (int i = 0; i < kVectors; ++i) store(weights[i], scores + i * kLanes);
   HWY_UNROLL(4)
@@ -150,7 +154,7 @@ void weigh_rows(const ScoreTile& shared_tile, RunningSoftmax* softmaxes, const A
     const auto [begin, end] = keys_of(tile, index);
     float* const scores = tile.scores.address(index, 0);
     hide_margins(scores, begin, end);
-    const float max = largest_score(scores, round_down(begin, kLanes), round_up(end, kLanes));
+    const float max = tile.scale * largest_score(scores, round_down(begin, kLanes), round_up(end, kLanes));
     if (!(max > row.max)) continue;
     if (row.max > -INFINITY) {
       const Floats decay = weight_of(splat(row.max - max));
@@ -161,6 +165,7 @@ void weigh_rows(const ScoreTile& shared_tile, RunningSoftmax* softmaxes, const A
     row.max = max;
   }
   const int64_t padded = round_up(tile.keys, kWeightPadding);
+  const Floats scale = splat(tile.scale);
   for (int64_t index = 0; index < std::ssize(tile.rows); ++index) {
     RunningSoftmax& row = softmaxes[index];
     const auto [begin, end] = keys_of(tile, index);
@@ -169,8 +174,8 @@ void weigh_rows(const ScoreTile& shared_tile, RunningSoftmax* softmaxes, const A
     Floats sum = splat(0);
     int64_t at = 0;
     for (; at + kLanes <= begin; at += kLanes) store(splat(0), scores + at);
-    for (; at + 3 * kLanes < end; at += 4 * kLanes) sum = sum + weigh_vectors<4>(scores + at, base);
-    for (; at < end; at += kLanes) sum = sum + weigh_vectors<1>(scores + at, base);
+    for (; at + 3 * kLanes < end; at += 4 * kLanes) sum = sum + weigh_vectors<4>(scores + at, scale, base);
+    for (; at < end; at += kLanes) sum = sum + weigh_vectors<1>(scores + at, scale, base);
     for (; at < padded; at += kLanes) store(splat(0), scores + at);
     row.sum += hn::GetLane(hn::SumOfLanes(kFloats, sum));
   }
@@ -178,11 +183,11 @@ void weigh_rows(const ScoreTile& shared_tile, RunningSoftmax* softmaxes, const A
 
 // A score may have been summed in another order than its maximum was, so it is held below that.
 template <int kVectors>
-HWY_INLINE void differentiate_vectors(float* scores, float* gradients, const KnownSoftmax& softmax) {
+HWY_INLINE void differentiate_vectors(float* scores, float* gradients, float scale, const KnownSoftmax& softmax) {
   Floats weights[kVectors];
   HWY_UNROLL(4)
   for (int i = 0; i < kVectors; ++i) {
-    const Floats below = load(scores + i * kLanes) - splat(softmax.max);
+    const Floats below = load(scores + i * kLanes) * splat(scale) - splat(softmax.max);
     weights[i] = weight_of(hn::IfThenZeroElse(below > splat(0), below)) * splat(softmax.inverse_sum);
   }
   HWY_UNROLL(4)
@@ -208,8 +213,9 @@ void differentiate_rows(const ScoreTile& shared_tile, const KnownSoftmax* softma
     hide_margins(scores, begin, end);
     int64_t at = 0;
     for (; at + kLanes <= begin; at += kLanes) clear(at);
-    for (; at + 3 * kLanes < end; at += 4 * kLanes) differentiate_vectors<4>(scores + at, gradients + at, softmax);
-    for (; at < end; at += kLanes) differentiate_vectors<1>(scores + at, gradients + at, softmax);
+    for (; at + 3 * kLanes < end; at += 4 * kLanes)
+      differentiate_vectors<4>(scores + at, gradients + at, tile.scale, softmax);
+    for (; at < end; at += kLanes) differentiate_vectors<1>(scores + at, gradients + at, tile.scale, softmax);
     for (; at < padded; at += kLanes) clear(at);
   }
 }

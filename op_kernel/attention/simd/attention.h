@@ -17,8 +17,8 @@ struct RunningSoftmax {
 };
 
 struct KeyRange {
-  int64_t begin = 0;
-  int64_t end = 0;
+  int64_t begin;
+  int64_t end;
 
   int64_t size() const { return end - begin; }
   bool empty() const { return end <= begin; }
@@ -27,7 +27,7 @@ struct KeyRange {
 
 // The keys that one query sees lie in this range.
 struct VisibleKeys : KeyRange {
-  bool is_blind = false;  // The mask hides them all, and so they all have the lowest score.
+  bool is_blind;  // The mask hides them all, and so they all have the lowest score.
 };
 
 // What is left of `count` keys without those at either end that are hidden: by a byte that is not 0, or by a float or
@@ -43,6 +43,7 @@ struct Slope {
 
 // All are optional.
 struct KeyTerms {
+  float scale = 1;  // Of the scores, before any other term.
   Source shift;
   int64_t shift_count = 0;
   float shift_factor = 1;
@@ -62,6 +63,7 @@ struct ScoreTile {
   Accumulator scores;
   int64_t first_key;
   int64_t keys;
+  float scale;  // Positive. The scores are yet to be multiplied by it.
 };
 
 // Turns each row's scores into exp(score - max), and rescales its row-major sums of weighted values if the maximum has
