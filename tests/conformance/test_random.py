@@ -41,8 +41,8 @@ def with_stream(arguments: dict, seed: int, offset: int) -> dict:
 
 
 def digest_of(row: Row, placement: Placement) -> str:
-    outputs = (placement.arguments[row.own_name(parameter.name)].read()[0] for parameter in row.outputs)
-    return hashlib.sha256(b"".join(output.tobytes() for output in outputs)).hexdigest()
+    outputs = (placement.arguments[row.own_name(parameter.name)] for parameter in row.outputs)
+    return hashlib.sha256(b"".join(output.read()[0].tobytes() for output in outputs if output is not None)).hexdigest()
 
 
 def digest(devices: Devices, row: Row, arguments: dict, scramble: random.Random | None = None) -> str:

@@ -513,3 +513,39 @@ def _add_row(version: Version) -> None:
 
 for each in VERSIONS:
     _add_row(each)
+
+
+def window_samples(draw: Draw):
+    for outer, of_mask, of_bias in [
+        ((6,), (3,), ()),
+        ((2, 3), (1, 3, 1), (1, 1)),
+        ((4,), (2, 1), (1,)),
+        ((5,), None, ()),
+    ]:
+        shape = draw.random.randint(1, 20), 16 * draw.random.randint(1, 5)
+        yield {
+            "x": draw.tensor((*outer, 2, *shape)),
+            "attenMaskOptional": of_mask and draw.tensor((*of_mask, *shape)),
+            "relativePosBias": draw.tensor((*of_bias, 2, *shape)),
+            "scaleValue": 0.75,
+            "innerPrecisionMode": 0,
+        }
+
+
+def window_softmax(x, attenMaskOptional, relativePosBias, scaleValue):
+    mask = x.new_zeros(1, 1, 1, 1) if attenMaskOptional is None else attenMaskOptional.reshape(-1, 1, *x.shape[-2:])
+    return (x.reshape(-1, len(mask), *x.shape[-3:]) * scaleValue + mask + relativePosBias).softmax(-1).reshape(x.shape)
+
+
+row(
+    "MaskedSoftmaxWithRelPosBias",
+    samples=window_samples,
+    reference=window_softmax,
+    magnitude=lambda x, attenMaskOptional, relativePosBias, scaleValue: (
+        12 * window_softmax(x, attenMaskOptional, relativePosBias, scaleValue)  # Three terms of up to 4 make a score.
+    ),
+    errors=[
+        refused("relativePosBias", relativePosBias=torch.ones(3, 1, 16)),
+        refused("attenMaskOptional", attenMaskOptional=torch.ones(4, 1, 16)),
+    ],
+)

@@ -287,8 +287,10 @@ def samples(version: Version):
     def generate(draw: Draw):
         found = [training(draw, 0, 4, 2, [1, 0, 2], [2, 4, 3], 16) if packs else training(draw, 2, 4, 2, 3, 5, 16)]
         found.append(_ragged(draw, version, packs, everything=True))
-        for index in range(3 if is_first or version.has("seed") else 1):
+        for index in range(3 if is_first or version.has("seed") else draw.dtype == torch.float32):
             found.append(_ragged(draw, version, packs or (index == 2 and version.has("seed")), everything=False))
+        if version.has("seed") and draw.large and draw.dtype == torch.float32:  # The largest one draws its own bits.
+            found.append(training(draw, 1, 4, 2, 401, 131, 192, keep_prob=0.75, seed=7, offset=12))
         if is_first and packs:
             found.append(training(draw, 0, 2, 2, [3, 2], [0, 5], 8))
         if is_first and draw.large and draw.chip == "910b":

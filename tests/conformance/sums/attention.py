@@ -51,3 +51,4 @@ sums("RotaryPositionEmbeddingV2", deep="A row has at most 1024 elements.", weigh
 sums("InterleaveRope ApplyRotaryPosEmb ApplyRotaryPosEmbV2", deep="It adds two products.", terms="")
 sums("RopeWithSinCosCache RopeWithSinCosCacheV2", deep="It adds two products.", terms="")
 sums("AttentionUpdate", deep="It has at most 16 parts.", terms="localOut", weighted=True)
+sums("MaskedSoftmaxWithRelPosBias", deep="It runs the kernel of Softmax.", terms="")
