@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <new>
 #include <type_traits>
 
 #include "ascendc/core.h"
@@ -25,7 +26,8 @@ auto& copy_of_this_core() {
   Copy* copy = __atomic_load_n(&first, __ATOMIC_ACQUIRE);
   while (copy != nullptr && copy->owner != &core()) copy = copy->next;
   if (copy == nullptr) {
-    copy = new Copy{&core(), nullptr, 0, {}};
+    // opapi-cc refuses a kernel that reaches the plain form of new.
+    copy = new (std::align_val_t{alignof(Copy)}) Copy{&core(), nullptr, 0, {}};
     while (!__atomic_compare_exchange_n(&first, &copy->next, copy, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
     }
   }

@@ -21,6 +21,18 @@
 #define __aicore__ __aicore__
 #define __host__ __host__
 #define __host_aicore__ __host__ __aicore__
+#undef __gm__
+#define __gm__ __gm__
+#undef __ubuf__
+#define __ubuf__ __ubuf__
+#undef __cbuf__
+#define __cbuf__ __cbuf__
+#undef __ca__
+#define __ca__ __ca__
+#undef __cb__
+#define __cb__ __cb__
+#undef __cc__
+#define __cc__ __cc__
 #endif
 
 // Within each kernel, opapi-cc replaces this symbol with that kernel's own description.

@@ -322,7 +322,7 @@ int generate(const Registry& registry, int argc, char** argv) try {
   }
   write_file(request.output / "operators.cpp", functions);
   write_file(request.output / "kernels.txt",
-             concat("--npu-arch=dav-", npu_arch_of(request.soc), "\n", sources.arguments));
+             concat("--cce-aicore-only\n--npu-arch=dav-", npu_arch_of(request.soc), "\n", sources.arguments));
   write_file(request.output / "operators.d", dependency_rule(request.output / "operators.cpp", sources.dependencies));
   return 0;
 } catch (const std::exception& error) {

@@ -3,9 +3,10 @@
 import os
 import signal
 import subprocess
-import tempfile
 import unittest
 from pathlib import Path
+
+from workshop import Workshop
 
 KERNEL = """\
 #include <cassert>
@@ -116,36 +117,7 @@ int main() {
 GDB_SCRIPT = Path(__file__).resolve().parents[2] / "src/tools/opapi-gdb.py"
 
 
-class Command(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory(prefix="a folder's ")
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-
-    def run_here(self, *command, **environment):
-        return subprocess.run(
-            command, cwd=self.folder, capture_output=True, errors="surrogateescape", env=os.environ | environment
-        )
-
-    def write(self, files):
-        for name, content in files.items():
-            (self.folder / name).write_bytes(content)
-
-    def output_of_program(self, *arguments, **sources):
-        result = self.compile(*arguments, **sources)
-        self.assertEqual((result.returncode, result.stderr), (0, ""))
-        return self.run_here("./a.out").stdout
-
-    def compile(self, *arguments, **sources):
-        for name, text in sources.items():
-            (self.folder / f"{name}.asc").write_text(text)
-        return self.run_here(os.environ["OPAPI_CC"], *arguments)
-
-    def assert_refused(self, result, words):
-        self.assertEqual(result.returncode, 1)
-        self.assertIn(words, result.stderr)
-        self.assertNotIn("Traceback", result.stderr)
-
+class Command(Workshop):
     def test_a_library_for_one_chip(self):
         self.assertEqual(
             self.compile("-lib", "-g", "--npu-arch=dav-2201", "k.asc", "-o", "libk.a", k=KERNEL).stderr, ""

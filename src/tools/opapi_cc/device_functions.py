@@ -13,7 +13,7 @@ from .text import Edit, Span, Text
 
 # Keeps these words through preprocessing; see opapi/compiler_prelude.h.
 KEEP_QUALIFIERS = "-D__OPAPI_KEEP_QUALIFIERS__"
-QUALIFIER = re.compile(r"__(?<!\w__)(aicore|host)__\b")
+QUALIFIER = re.compile(r"__(?<!\w__)(aicore|host|gm|ubuf|cbuf|ca|cb|cc)__\b")
 HOST_NEEDS_BODY = re.compile(r"\b(__host__|__global__|constexpr|auto)\b")
 NO_BODY = '::opapi::aicore::fault("the host called an __aicore__ function");'
 
@@ -27,13 +27,13 @@ def device_functions(marked: Text) -> Iterator[tuple[int, Function]]:
 
 
 def without_qualifiers(marked: Text, edits: list[Edit]) -> Text:
-    return Text(marked.edited([*edits, *(Edit(Span(*match.span())) for match in QUALIFIER.finditer(marked.code))]))
+    plain = [Edit(edit.span, QUALIFIER.sub("", edit.text)) for edit in edits]
+    return Text(marked.edited([*plain, *(Edit(Span(*match.span())) for match in QUALIFIER.finditer(marked.code))]))
 
 
-def without_bodies(marked: Text) -> Text:
-    edits = [
+def removed_bodies(marked: Text) -> list[Edit]:
+    return [
         Edit(function.body, NO_BODY)
         for at, function in device_functions(marked)
         if function.body and not HOST_NEEDS_BODY.search(marked.code, marked.statement_start(at), function.body.begin)
     ]
-    return without_qualifiers(marked, edits)

@@ -77,6 +77,7 @@ class Options:
     npu_arch: int | None = None
     has_auto_sync: bool = True
     verbose: bool = False
+    has_host_code: bool = True  # False with --cce-aicore-only.
     shares_device_code: bool = False  # -dc
     question: str | None = None  # A flag such as --help, which is answered in place of any other work.
     preprocessor: list[str] = field(default_factory=list)
@@ -91,6 +92,11 @@ class Options:
     @property
     def inputs(self) -> list[Input]:
         return [item for item in self.link_line if isinstance(item, Input)]
+
+    @property
+    def debugs_on_cpu(self) -> bool:
+        """The vendor builds such a program with a compiler for the host alone."""
+        return any(re.search(r"ASCENDC_CPU_DEBUG|__CCE_KT_TEST__", word) for word in self.preprocessor)
 
     @property
     def only_preprocesses(self) -> bool:
@@ -128,6 +134,8 @@ def sort_flag(options: Options, words: list[str], side: str | None) -> None:
     elif flag == "-dc":
         options.shares_device_code = True
         sort_flag(options, ["-c"], side)
+    elif flag == "--cce-aicore-only":
+        options.has_host_code = False
     elif flag in ("-lib", "-r"):
         options.bundle = flag
     elif flag in ("-S", "-", "-###", "--enable-simt"):

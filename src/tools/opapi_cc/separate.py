@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterable
 
 from .assembly import CALL, DeviceCode
-from .device_functions import device_functions, without_qualifiers
-from .text import Text, insertion
+from .device_functions import device_functions
+from .text import Edit, Text, insertion
 from .toolchain import Toolchain
 
 IN_EACH_SOURCE = re.compile(r"\b(inline|__inline__|__inline|constexpr|template|__global__)\b")
@@ -23,16 +23,14 @@ class SharedFunctions:
 
     def __init__(self, marked: Text) -> None:
         self.names: set[str] = set()
-        kept = []
+        self.edits: list[Edit] = []  # They keep the definitions that only other sources call.
         for at, function in device_functions(marked):
             if IN_EACH_SOURCE.search(marked.code, marked.statement_start(at), function.parameters):
                 continue
             if function.body and not marked.is_at_namespace_scope(at):
                 continue
             self.names.add(marked.one_line(function.name).replace(" ", "").encode().decode("unicode_escape"))
-            kept += [insertion(at, "__attribute__((used))")] if function.body else []
-        self.defines_any = bool(kept)
-        self.text = without_qualifiers(marked, kept)
+            self.edits += [insertion(at, "__attribute__((used))")] if function.body else []
 
     def among(self, tools: Toolchain, symbols: Iterable[str]) -> list[str]:
         """A template's instance is no such function: any source may hold it, for the host alone."""

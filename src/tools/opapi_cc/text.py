@@ -11,7 +11,7 @@ from functools import cached_property
 from .errors import CompileError
 from .lexer import Kind, plain_code, scan
 
-LINE_MARKER = re.compile(r'# (\d+) "(.*)"')
+LINE_MARKER = re.compile(r'# (\d+) "(.*)"([ \d]*)')
 # The directives whose effect goes beyond the next statement.
 LASTING_DIRECTIVE = re.compile(r"#(?!pragma)|#pragma\s+(pack|GCC\s+(diagnostic|visibility))\b")
 PUNCTUATION = re.compile(r"[][(){}<>,;=@]")
@@ -65,11 +65,20 @@ class Text:
         line = int(marker[1]) + self.original.count("\n", marker.end(), position) - 1
         return CompileError(f"{file_name(marker)}:{line}: {message}")
 
+    def _stretches(self) -> Iterator[tuple[re.Match[str], Span]]:
+        """The code after each line marker."""
+        markers = self._line_markers(len(self.code))
+        ends = [*(marker.start() for marker in markers[1:]), len(self.code)]
+        return ((marker, Span(min(marker.end() + 1, end), end)) for marker, end in zip(markers, ends))
+
     def by_file(self) -> Iterator[tuple[str, str]]:
         """Each stretch of code, after the name of its file."""
-        markers = self._line_markers(len(self.code))
-        for marker, following in zip(markers, [*markers[1:], None]):
-            yield file_name(marker), self.code[marker.end() : following.start() if following else None]
+        return ((file_name(marker), self.code_of(span)) for marker, span in self._stretches())
+
+    @cached_property
+    def own_stretches(self) -> list[Span]:
+        """The code that comes neither from a system header, such as ours, nor from one of its macros."""
+        return [span for marker, span in self._stretches() if "3" not in marker[3] and self.code_of(span).strip()]
 
     def one_line(self, span: Span) -> str:
         """The source of a span, to be put somewhere else. Only a raw string keeps its line ends."""

@@ -11,9 +11,10 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import initialisers, response_files
+from . import address_spaces, host_calls, initialisers, lookup, response_files, twins
 from .assembly import DeviceCode, link_stubs, plain_name, symbol_on
-from .device_functions import KEEP_QUALIFIERS, without_bodies
+from .definitions import Definition, definitions
+from .device_functions import KEEP_QUALIFIERS, removed_bodies, without_qualifiers
 from .division import without_traps
 from .errors import CompileError, ToolFailed
 from .kernels import Side, find_kernels
@@ -27,6 +28,7 @@ from .toolchain import Toolchain
 DEVICE_FLAGS = (
     *("-ffp-contract=off", "-fno-strict-aliasing", "-fexceptions", "-fno-math-errno"),
     "-fno-isolate-erroneous-paths-dereference",
+    "-fno-allocation-dce",  # A kernel that uses the heap must show it.
     "-fno-optimize-sibling-calls",  # The checker finds an instruction's line from its return address.
 )
 ISOLATION_FLAGS = (
@@ -48,11 +50,15 @@ def write(path: Path, text: str) -> Path:
     return path
 
 
-def side_macros(side: Side, npu_arch: int) -> list[str]:
+def side_macros(side: Side, npu_arch: int, options: Options) -> list[str]:
     macros = ["__OPAPI_CC__", "__CCE__"]
+    of_chip = [f"__NPU_ARCH__={npu_arch}", *ARCHITECTURES[npu_arch]]
     if side is Side.HOST:
-        return [*macros, "__NPU_HOST__"]
-    macros += ["__NPU_DEVICE__", f"__NPU_ARCH__={npu_arch}", *ARCHITECTURES[npu_arch]]
+        # A source that has only kernels was never meant to be read without the chip's macros.
+        return [*macros, "__NPU_HOST__", *([] if options.has_host_code else of_chip)]
+    macros += ["__NPU_DEVICE__", *of_chip]
+    if options.npu_arch:
+        macros.append(f"__OPAPI_CHIP__={npu_arch}")  # See ascendc/rules.h.
     if npu_arch != UNIFIED_CORES:
         kind = "VEC" if side is Side.VECTOR else "CUBE"
         macros += [f"__DAV_{kind}__", f"{ARCHITECTURES[npu_arch][1][:-1]}{kind}__"]
@@ -67,6 +73,7 @@ class Translation:
         self.folder = folder
         self.npu_arch = options.npu_arch or DEFAULT_ARCHITECTURE
         self.shared: dict[Side, SharedFunctions] = {}  # Only with -dc.
+        self.marked: dict[Side, tuple[Text, list[Definition]]] = {}  # Each core's text with its qualifiers.
 
     def compiler(self, side: Side) -> list[str]:
         # Kernels are optimised unless the user chooses a level or wants to debug them.
@@ -81,7 +88,7 @@ class Translation:
         return [self.tools.cxx, *defaults, *self.options.compiler, *self.options.only_for["aicore"], *DEVICE_FLAGS]
 
     def preprocess(self, side: Side, *flags: str | Path) -> None:
-        macros = [f"-D{macro}" for macro in side_macros(side, self.npu_arch)]
+        macros = [f"-D{macro}" for macro in side_macros(side, self.npu_arch, self.options)]
         prelude = ["-include", "opapi/compiler_prelude.h"]
         paths = [*self.options.preprocessor, *self.tools.include_flags]
         paths += ["-isystem", str(self.tools.include / "opapi" / "compiler")]
@@ -95,10 +102,20 @@ class Translation:
 
     def first_text(self, side: Side, dependency_flags: list[str]) -> Text:
         rule = ["-MF", str(self.folder / f"{side.value}.d")] if dependency_flags else []
-        if side is Side.HOST or not self.options.shares_device_code:
+        if side is Side.HOST:
             return self.text(side, *dependency_flags, *rule)
-        self.shared[side] = SharedFunctions(self.text(side, *dependency_flags, *rule, KEEP_QUALIFIERS))
-        return self.shared[side].text
+        marked = self.text(side, *dependency_flags, *rule, KEEP_QUALIFIERS)
+        defined = list(definitions(marked))
+        self.marked[side] = marked, defined
+        edits = [*twins.edits(marked, defined, side), *lookup.edits(marked)]
+        if not self.options.debugs_on_cpu:
+            edits += host_calls.marks(marked, defined)
+            for each in defined:
+                address_spaces.check(marked, each)
+        if self.options.shares_device_code:
+            self.shared[side] = SharedFunctions(marked)
+            edits += self.shared[side].edits
+        return without_qualifiers(marked, edits)
 
     def compile(self, side: Side, text: Text) -> str:
         """The assembly."""
@@ -107,7 +124,9 @@ class Translation:
         except ToolFailed:
             if side is not Side.HOST:
                 raise
-        return self.compile_as_it_is(side, without_bodies(self.text(side, KEEP_QUALIFIERS)))
+        marked = self.text(side, KEEP_QUALIFIERS)
+        edits = [*removed_bodies(marked), *twins.edits(marked, list(definitions(marked)), side), *lookup.edits(marked)]
+        return self.compile_as_it_is(side, without_qualifiers(marked, edits))
 
     def compile_as_it_is(self, side: Side, text: Text) -> str:
         source = write(self.folder / f"{side.value}.ii", rewrite(text, side))
@@ -134,7 +153,7 @@ class Translation:
         if self.options.shares_device_code:
             sides = [Side.VECTOR] if self.npu_arch == UNIFIED_CORES else [Side.VECTOR, Side.CUBE]
             every = {side: self.first_text(side, dependency_flags) for side in sides}
-            return {side: text for side, text in every.items() if kernels or self.shared[side].defines_any}
+            return {side: text for side, text in every.items() if kernels or self.shared[side].edits}
         texts = {}
         if any(kernel.may_run_on(Side.VECTOR) for kernel in kernels):
             texts[Side.VECTOR] = self.first_text(Side.VECTOR, dependency_flags)
@@ -162,10 +181,15 @@ class Translation:
         if self.shared:
             return self.shared[side].among(self.tools, self.tools.undefined_symbols(assembled))
         if called := calls_to_other_sources(device, symbols):
-            for symbol in SharedFunctions(self.text(side, KEEP_QUALIFIERS)).among(self.tools, called):
+            for symbol in SharedFunctions(self.marked[side][0]).among(self.tools, called):
                 raise CompileError(
                     f"{self.source}: a kernel calls {plain_name(symbol)}, which this source does not define; "
                     "compile it and the source that does with -dc"
+                )
+            of_host = [symbol for symbol in called if symbol.startswith("_Z")]
+            if of_host and not self.options.debugs_on_cpu:
+                raise CompileError(
+                    f"{self.source}: a kernel calls the host function {plain_name(min(of_host))}; declare it __aicore__"
                 )
         return []
 
@@ -197,6 +221,8 @@ class Translation:
         objects, entries = [], []
         for side, device in devices.items():
             needed = [kernel.symbol for kernel in kernels if kernel.runs_on(side)]
+            for symbol in [] if self.options.debugs_on_cpu else needed:
+                host_calls.check(self.source, *self.marked[side], device, symbol)
             entries += [f"--localize-symbol={symbol_on(side, symbol)}" for symbol in needed]
             if self.shared:
                 defined = strong_symbols(host_assembly) & device.definitions.keys()
