@@ -29,7 +29,29 @@ error. [kernels.md](../guide/kernels.md) says where the emulator differs from th
 | Header | Names |
 |---|---|
 """
+RULES_INTRODUCTION = """
+## What each chip takes
 
+[kernels.md](../guide/kernels.md#what-the-chip-refuses) says what happens to a call that breaks these rules. Older
+names, such as `WholeReduceSum` and `CompareScalar`, and the pointer forms, such as `asc_add`, follow the row of the
+call that they stand for. A call without a row is not held to the chip's types.
+
+- Modes in brackets are the only ones for that entry.
+- A star marks types that the vendor's compiler does not check, so that others are a fault and not a compile error.
+- Temporary space is the least that the call uses on the 310P and the 910B, in copies of its source or of one row of
+  it, for floats and for halves. An elementwise call needs no more than 256 bytes of each copy.
+
+| Calls | 310P | 910B | 950 | Overlap | On 32 bytes | Temporary space |
+|---|---|---|---|---|---|---|
+"""
+OVERLAPS = {
+    **{"": "Whole repeats", "kInPlace": "The same tensor", "kApart": "None"},
+    **{"kTolerated": "None; the same tensor is a warning", "Overlap::kAny": "Not checked"},
+}
+ALIGNMENTS = {"": "All operands", "kSources": "Sources", "Alignment::kResults": "Results"}
+
+RULE = re.compile(r'kRule\{\s*"([^"]*)",\s*\{(.*?)\},\s*([\w:]*)[\s,]*(?:\{(.*?)\})?[\s,]*([\w:]*)[\s,]*\};')
+CELL = re.compile(r'(?:"[^"]*"\s*)+')
 TOKEN = re.compile(r'^# \d+ "(.*)".*|^#.*|"(?:[^"\\\n]|\\.)*"|[{};]', re.MULTILINE)
 NAMESPACE = re.compile(r"\bnamespace\s*([\w:]*)\s*$")
 BRACKETS = re.compile(r"<[^<>]*>|\[\[.*?\]\]|\balignas\(\w+\)")
@@ -76,11 +98,30 @@ def declarations(text: str) -> Iterator[tuple[str, Name]]:
         head = ""
 
 
+def preprocessed(headers: list[Path], *flags: str) -> str:
+    source = "".join(f'#include "{path}"\n' for path in headers)
+    command = ["g++", "-std=c++17", "-E", *flags, "-I", str(INCLUDE), "-x", "c++", "-"]
+    return subprocess.run(command, input=source, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def cell_text(literals: str) -> str:
+    cell = "".join(re.findall(r'"([^"]*)"', literals))
+    text = "Lacking" if "nothing:" in cell else re.sub(r", \w+ to \w+ \(no mode\)", "", cell.lstrip("~"))
+    return text + (" \\*" if cell.startswith("~") else "")
+
+
+def rule_rows() -> Iterator[str]:
+    """Calls with the same rule share a row."""
+    calls: dict[str, list[str]] = {}
+    for name, cells, overlap, copies, alignment in RULE.findall(preprocessed([INCLUDE / "ascendc/rule_table.h"], "-P")):
+        columns = [*map(cell_text, CELL.findall(cells)), OVERLAPS[overlap], ALIGNMENTS[alignment], copies]
+        calls.setdefault(" | ".join(columns), []).append(re.sub(r"^\w+", r"`\g<0>`", name))
+    return (f"| {', '.join(names)} | {columns} |\n" for columns, names in calls.items())
+
+
 def names_by_header() -> dict[Path, set[Name]]:
     headers = sorted(path for folder in FOLDERS for path in (INCLUDE / folder).rglob("*.h"))
-    source = "".join(f'#include "{path}"\n' for path in headers)
-    command = ["g++", "-std=c++17", "-E", "-I", str(INCLUDE), "-x", "c++", "-"]
-    text = subprocess.run(command, input=source, stdout=subprocess.PIPE, text=True, check=True).stdout
+    text = preprocessed(headers)
     names = {path: {Name(macro) for macro in MACRO.findall(path.read_text(encoding="utf-8"))} for path in headers}
     for file, name in declarations(text):
         names.get(Path(file), set()).add(name)
@@ -92,7 +133,7 @@ def page(names: dict[Path, set[Name]]) -> str:
         f"| `{path}` | {', '.join(f'`{text}`' for text in sorted({name.text for name in own}))} |\n"
         for path, own in names.items()
     )
-    return INTRODUCTION + "".join(rows)
+    return INTRODUCTION + "".join(rows) + RULES_INTRODUCTION + "".join(rule_rows())
 
 
 def first_argument(text: str, start: int) -> str:

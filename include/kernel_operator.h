@@ -1,6 +1,11 @@
 // Ascend C for the emulated AI core. A kernel that needs only some parts compiles faster if it includes them itself.
 #pragma once
 
+// opapi-cc has sqrt and its kin without a header. For another compiler they come from here.
+#ifndef __OPAPI_CC__
+#include <cmath>
+#endif
+
 #include "ascendc/allocator.h"
 #include "ascendc/arithmetic.h"
 #include "ascendc/axis_ops.h"

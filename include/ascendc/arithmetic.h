@@ -1,12 +1,13 @@
 // The elementwise vector instructions. Each has a form with a count, and one with a mask, repeats and strides.
 #pragma once
 
+#include "ascendc/admit.h"
 #include "ascendc/vector_operand.h"
 
 namespace opapi::aicore {
 
 namespace formula {
-Formula add_relu, sub_relu, abs_sub, exp_sub, add_scaled_relu, leaky_relu, reciprocal, relu, bitwise_not,
+Formula add_relu, sub_relu, abs_sub, exp_sub, add_scaled_relu, leaky_relu, reciprocal, rsqrt, relu, bitwise_not,
     shift_right_rounded;
 }
 
@@ -23,12 +24,14 @@ void write_sequence(const Span& span, const Operand& dst, const Operand& first_v
   template <class T>                                                                                         \
   void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const int32_t& count) {                    \
     namespace ai = opapi::aicore;                                                                            \
+    ai::admit<ai::rule::Name, T>();                                                                          \
     ai::execute(#Name, op, ai::first(count), {dst, src});                                                    \
   }                                                                                                          \
   template <class T, bool kSetsMask = true>                                                                  \
   void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, opapi::aicore::Mask mask, uint8_t repeats, \
             const UnaryRepeatParams& params) {                                                               \
     namespace ai = opapi::aicore;                                                                            \
+    ai::admit_masked<ai::rule::Name, T>();                                                                   \
     ai::execute(#Name, op, ai::repeated<kSetsMask>(mask, repeats),                                           \
                 {ai::dst_of(dst, params), ai::src_of(src, params)});                                         \
   }
@@ -38,6 +41,7 @@ void write_sequence(const Span& span, const Operand& dst, const Operand& first_v
             uint8_t repeats, const BinaryRepeatParams& params) {                                                   \
     namespace ai = opapi::aicore;                                                                                  \
     const ai::Operand out = ai::dst_of(dst, params), a = ai::src0_of(src0, params), b = ai::src1_of(src1, params); \
+    ai::admit_masked<ai::rule::Name, T, U>();                                                                      \
     ai::execute(#Name, op, ai::repeated<kSetsMask>(mask, repeats), {out, __VA_ARGS__});                            \
   }
 
@@ -45,6 +49,7 @@ void write_sequence(const Span& span, const Operand& dst, const Operand& first_v
   template <Types>                                                                                               \
   void Name(const LocalTensor<T>& out, const LocalTensor<U>& a, const LocalTensor<U>& b, const int32_t& count) { \
     namespace ai = opapi::aicore;                                                                                \
+    ai::admit<ai::rule::Name, T, U>();                                                                           \
     ai::execute(#Name, op, ai::first(count), {out, __VA_ARGS__});                                                \
   }                                                                                                              \
   template <Types, bool kSetsMask = true>                                                                        \
@@ -57,6 +62,7 @@ void write_sequence(const Span& span, const Operand& dst, const Operand& first_v
   void Name(const LocalTensor<T>& out, const LocalTensor<U>& a, const PrimT<U>& value, const int32_t& count) {     \
     namespace ai = opapi::aicore;                                                                                  \
     const ai::Operand b = ai::scalar(value);                                                                       \
+    ai::admit<ai::rule::Name, T, U>();                                                                             \
     ai::execute(#Name, op, ai::first<kSetsMask>(count), {out, __VA_ARGS__});                                       \
   }                                                                                                                \
   template <Types, bool kSetsMask = true>                                                                          \
@@ -64,6 +70,7 @@ void write_sequence(const Span& span, const Operand& dst, const Operand& first_v
             uint8_t repeats, const UnaryRepeatParams& params) {                                                    \
     namespace ai = opapi::aicore;                                                                                  \
     const ai::Operand out = ai::dst_of(dst, params), a = ai::src_of(src, params), b = ai::scalar(value);           \
+    ai::admit_masked<ai::rule::Name, T, U>();                                                                      \
     ai::execute(#Name, op, ai::repeated<kSetsMask>(mask, repeats), {out, __VA_ARGS__});                            \
   }
 
@@ -79,7 +86,7 @@ OPAPI_UNARY_INSTRUCTION(Neg, opapi::simd::Op::kNeg)
 OPAPI_UNARY_INSTRUCTION(Exp, opapi::simd::Op::kExp)
 OPAPI_UNARY_INSTRUCTION(Ln, opapi::simd::Op::kLog)
 OPAPI_UNARY_INSTRUCTION(Sqrt, opapi::simd::Op::kSqrt)
-OPAPI_UNARY_INSTRUCTION(Rsqrt, opapi::simd::Op::kRsqrt)
+OPAPI_UNARY_INSTRUCTION(Rsqrt, ai::formula::rsqrt)
 OPAPI_UNARY_INSTRUCTION(Reciprocal, ai::formula::reciprocal)
 OPAPI_UNARY_INSTRUCTION(Relu, ai::formula::relu)
 OPAPI_UNARY_INSTRUCTION(Not, ai::formula::bitwise_not)
@@ -127,17 +134,20 @@ void ShiftRight(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Prim
   if (!rounds || !std::is_signed_v<PrimT<T>> || bits == 0) {
     return ShiftRight<T, kSetsMask>(dst, src, bits, mask, repeats, params);
   }
+  ai::admit_masked<ai::rule::ShiftRight, T>();
   ai::execute("ShiftRight", ai::formula::shift_right_rounded, ai::repeated<kSetsMask>(mask, repeats),
               {ai::dst_of(dst, params), ai::src_of(src, params), ai::scalar(bits)});
 }
 
 template <class T>
 void Duplicate(const LocalTensor<T>& dst, const PrimT<T>& value, int32_t count) {
+  opapi::aicore::admit<opapi::aicore::rule::Duplicate, T>();
   opapi::aicore::move_elements("Duplicate", opapi::aicore::first(count), dst, opapi::aicore::scalar(value));
 }
 template <class T, bool kSetsMask = true>
 void Duplicate(const LocalTensor<T>& dst, const PrimT<T>& value, opapi::aicore::Mask mask, uint8_t repeats,
                uint16_t block_stride, uint8_t repeat_stride) {
+  opapi::aicore::admit_masked<opapi::aicore::rule::Duplicate, T>();
   opapi::aicore::move_elements("Duplicate", opapi::aicore::repeated<kSetsMask>(mask, repeats),
                                {dst, block_stride, repeat_stride}, opapi::aicore::scalar(value));
 }
@@ -145,11 +155,13 @@ void Duplicate(const LocalTensor<T>& dst, const PrimT<T>& value, opapi::aicore::
 // first, first + 1, and so on.
 template <class T>
 void CreateVecIndex(const LocalTensor<T>& dst, const PrimT<T>& first, uint32_t count) {
+  opapi::aicore::admit<opapi::aicore::rule::CreateVecIndex, T>();
   opapi::aicore::write_sequence(opapi::aicore::first(count), dst, opapi::aicore::scalar(first));
 }
 template <class T>
 void CreateVecIndex(const LocalTensor<T>& dst, const PrimT<T>& first, opapi::aicore::Mask mask, uint8_t repeats,
                     uint16_t block_stride, uint8_t repeat_stride) {
+  opapi::aicore::admit_masked<opapi::aicore::rule::CreateVecIndex, T>();
   opapi::aicore::write_sequence(opapi::aicore::repeated<true>(mask, repeats), {dst, block_stride, repeat_stride},
                                 opapi::aicore::scalar(first));
 }
@@ -167,11 +179,13 @@ struct CopyRepeatParams {
 
 template <class T, bool kSetsMask = true>
 void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) {
+  opapi::aicore::admit<opapi::aicore::rule::Copy, T>();
   opapi::aicore::move_elements("Copy", opapi::aicore::first<kSetsMask>(count), dst, src);
 }
 template <class T, bool kSetsMask = true>
 void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, opapi::aicore::Mask mask, uint8_t repeats,
           const CopyRepeatParams& params) {
+  opapi::aicore::admit_masked<opapi::aicore::rule::Copy, T>();
   opapi::aicore::copy_repeats(opapi::aicore::repeated<kSetsMask>(mask, repeats),
                               {dst, params.dstStride, params.dstRepeatSize},
                               {src, params.srcStride, params.srcRepeatSize});
@@ -186,21 +200,29 @@ struct TensorArithmetic : opapi::aicore::TensorExpression {
 
   template <class T>
   void assign_to(const LocalTensor<T>& dst) const {
-    opapi::aicore::execute(name, op, opapi::aicore::first(dst.GetSize()), {dst, a, b});
+    namespace ai = opapi::aicore;
+    const ai::Local out = ai::viewed_as(a.dtype, dst);
+    ai::execute(name, op, ai::first(int64_t{out.bytes} * 8 / opapi::bits_of(a.dtype)), {out, a, b});
   }
 };
 
-#define OPAPI_TENSOR_OPERATOR(symbol, op)                                              \
+// The instruction works on elements of type `Lane`.
+#define OPAPI_TENSOR_OPERATOR(symbol, Name, Lane)                                      \
   template <class T>                                                                   \
   TensorArithmetic operator symbol(const LocalTensor<T>& a, const LocalTensor<T>& b) { \
-    return {{}, "operator" #symbol, opapi::simd::Op::op, a, b};                        \
+    opapi::aicore::admit<opapi::aicore::rule::Name, T>();                              \
+    return {{},                                                                        \
+            "operator" #symbol,                                                        \
+            opapi::simd::Op::k##Name,                                                  \
+            a.template ReinterpretCast<Lane>(),                                        \
+            b.template ReinterpretCast<Lane>()};                                       \
   }
-OPAPI_TENSOR_OPERATOR(+, kAdd)
-OPAPI_TENSOR_OPERATOR(-, kSub)
-OPAPI_TENSOR_OPERATOR(*, kMul)
-OPAPI_TENSOR_OPERATOR(/, kDiv)
-OPAPI_TENSOR_OPERATOR(&, kAnd)
-OPAPI_TENSOR_OPERATOR(|, kOr)
+OPAPI_TENSOR_OPERATOR(+, Add, T)
+OPAPI_TENSOR_OPERATOR(-, Sub, T)
+OPAPI_TENSOR_OPERATOR(*, Mul, T)
+OPAPI_TENSOR_OPERATOR(/, Div, T)
+OPAPI_TENSOR_OPERATOR(&, And, int16_t)
+OPAPI_TENSOR_OPERATOR(|, Or, int16_t)
 #undef OPAPI_TENSOR_OPERATOR
 
 }  // namespace AscendC

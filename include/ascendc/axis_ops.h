@@ -70,38 +70,41 @@ void top_k(Local dst_values, Local dst_indices, Local src, const RowShape& shape
 
 }  // namespace opapi::aicore
 
-#define OPAPI_AXIS_REDUCTION(Name, op, averages)                                                                       \
+#define OPAPI_AXIS_REDUCTION(Name, Call, op, averages)                                                                 \
   OPAPI_LIBRARY_CALL((template <class T, class Axes, bool kReusesSource = false> void Name),                           \
                      (const LocalTensor<T>& dst, const LocalTensor<T>& src), (const uint32_t shape[], bool pads_rows), \
+                     begin_call<rule::Call, T>(scratch, {dst, src}),                                                   \
                      reduce_axis({#Name, opapi::simd::Op::op, Axes::kAlongRows, averages}, dst, src,                   \
                                  {shape[0], shape[1], pads_rows ? padded(shape[1], kDType<T>) : shape[1]}))
 
 namespace AscendC {
 
-OPAPI_AXIS_REDUCTION(ReduceSum, kAdd, false)
-OPAPI_AXIS_REDUCTION(ReduceMean, kAdd, true)
-OPAPI_AXIS_REDUCTION(ReduceProd, kMul, false)
-OPAPI_AXIS_REDUCTION(ReduceMax, kMax, false)
-OPAPI_AXIS_REDUCTION(ReduceMin, kMin, false)
+OPAPI_AXIS_REDUCTION(ReduceSum, AxisReduceSum, kAdd, false)
+OPAPI_AXIS_REDUCTION(ReduceMean, ReduceMean, kAdd, true)
+OPAPI_AXIS_REDUCTION(ReduceProd, ReduceProd, kMul, false)
+OPAPI_AXIS_REDUCTION(ReduceMax, AxisReduceMax, kMax, false)
+OPAPI_AXIS_REDUCTION(ReduceMin, AxisReduceMin, kMin, false)
 // For elements that are 0 or 1.
-OPAPI_AXIS_REDUCTION(ReduceAny, kMax, false)
-OPAPI_AXIS_REDUCTION(ReduceAll, kMin, false)
+OPAPI_AXIS_REDUCTION(ReduceAny, ReduceAny, kMax, false)
+OPAPI_AXIS_REDUCTION(ReduceAll, ReduceAll, kMin, false)
 
 OPAPI_LIBRARY_CALL((template <class T, int32_t kAxis = -1, bool kReusesSource = false, bool kIsBasicBlock = false>
                     void Sum),
                    (const LocalTensor<T>& dst, const LocalTensor<T>& src), (const SumParams& shape),
+                   begin_call<rule::Sum, T>(scratch, {dst, src}),
                    reduce_axis({"Sum", opapi::simd::Op::kAdd}, dst, src, {shape.outter, shape.n, shape.inner}))
 
 OPAPI_LIBRARY_CALL((template <class T, class Accumulator = T, bool kReusesSource = false, bool kIsBasicBlock = false,
                               int32_t kAxis = -1>
                     void Mean),
                    (const LocalTensor<T>& dst, const LocalTensor<T>& src), (const MeanParams& shape),
+                   begin_call<rule::Mean, T>(scratch, {dst, src}),
                    reduce_axis({"Mean", opapi::simd::Op::kAdd, true, true}, dst, src,
                                {shape.outter, shape.n, shape.inner}))
 
 OPAPI_LIBRARY_CALL((template <class T, const CumSumConfig& kConfig = defaultCumSumConfig> void CumSum),
                    (const LocalTensor<T>& dst, AnyLocalTensor last_row, const LocalTensor<T>& src),
-                   (const CumSumInfo& shape),
+                   (const CumSumInfo& shape), begin_call<rule::CumSum, T>(scratch, {dst, src}),
                    running_sum(dst, kConfig.outputLastRow ? last_row : kAbsent, src,
                                {shape.outter, shape.inner, shape.inner}, kConfig.isLastAxis))
 
@@ -112,6 +115,7 @@ OPAPI_LIBRARY_CALL((template <class T, bool kHasIndices = false, bool kHasFinish
                    (const LocalTensor<T>& dst_values, const LocalTensor<int32_t>& dst_indices,
                     const LocalTensor<T>& src, const LocalTensor<int32_t>& indices, const LocalTensor<bool>& finished),
                    (int32_t k, const TopkTiling& /*tiling*/, const TopKInfo& shape, bool is_largest = true),
+                   begin_call<rule::TopK, T>(scratch, {dst_values, src}),
                    top_k(dst_values, dst_indices, src, {shape.outter, shape.n, shape.inner},
                          {kHasIndices ? Local(indices) : kAbsent, kHasFinished ? Local(finished) : kAbsent, k,
                           is_largest, kMode == TopKMode::TOPK_NORMAL}))

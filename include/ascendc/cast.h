@@ -1,6 +1,7 @@
 // Conversions between element types, of tensors and of scalars, and the switches that decide what overflow gives.
 #pragma once
 
+#include "ascendc/admit.h"
 #include "ascendc/vector_operand.h"
 
 namespace AscendC {
@@ -29,6 +30,9 @@ struct VdeqInfo {
 
 namespace opapi::aicore {
 
+template <>
+inline constexpr const char* kModeNames<AscendC::RoundMode> = "NONE RINT FLOOR CEIL ROUND TRUNC ODD ";
+
 namespace formula {
 Formula dequantise, add_dequantise_relu;
 }
@@ -38,6 +42,11 @@ void cast_scalar(AscendC::RoundMode mode, void* dst, DType to, const void* src, 
 
 // From int16 to 8 bits. Each block of 16 results fills the first or second half of a block of dst.
 void requantise(const Span& span, const Operand& dst, const Operand& src, bool per_lane, bool second_half);
+
+// Generic kernels cast a float tensor onto itself. The chip has no such instruction, and rightly does nothing.
+constexpr bool is_idle_cast(AscendC::RoundMode mode, Local dst, Local src) {
+  return mode == AscendC::RoundMode::CAST_NONE && dst.dtype == src.dtype && dst.offset == src.offset;
+}
 
 void set_dequant_register(uint64_t bits);
 bool& saturation_flag(AscendC::SaturationMode mode);
@@ -52,18 +61,24 @@ namespace AscendC {
 
 template <class T, class U>
 void Cast(const LocalTensor<T>& dst, const LocalTensor<U>& src, RoundMode mode, uint32_t count) {
-  opapi::aicore::cast(mode, opapi::aicore::first(count), dst, src);
+  namespace ai = opapi::aicore;
+  if (ai::is_idle_cast(mode, dst, src)) return;
+  ai::admit<ai::rule::Cast, T, U>(mode);
+  ai::cast(mode, ai::first(count), dst, src);
 }
 template <class T, class U, bool kSetsMask = true>
 void Cast(const LocalTensor<T>& dst, const LocalTensor<U>& src, RoundMode mode, opapi::aicore::Mask mask,
           uint8_t repeats, const UnaryRepeatParams& params) {
   namespace ai = opapi::aicore;
+  if (ai::is_idle_cast(mode, dst, src)) return;
+  ai::admit<ai::rule::Cast, T, U>(mode);
   ai::cast(mode, ai::repeated<kSetsMask>(mask, repeats), ai::dst_of(dst, params), ai::src_of(src, params));
 }
 
 template <class T, RoundMode kMode>
 void Truncate(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) {
-  Cast(dst, src, kMode, count);
+  opapi::aicore::admit<opapi::aicore::rule::Truncate, T>(kMode);
+  opapi::aicore::cast(kMode, opapi::aicore::first(count), dst, src);
 }
 
 template <class From, class To, RoundMode kMode>
@@ -104,6 +119,7 @@ template <class T, class U, bool kSetsMask = true, bool kPerLane = true, bool kS
 void CastDequant(const LocalTensor<T>& dst, const LocalTensor<U>& src, opapi::aicore::Mask mask, uint8_t repeats,
                  const UnaryRepeatParams& params) {
   namespace ai = opapi::aicore;
+  ai::admit<ai::rule::CastDequant, T, U>();
   const ai::Span span = ai::repeated<kSetsMask>(mask, repeats);
   if constexpr (sizeof(PrimT<T>) == 1) {
     ai::requantise(span, ai::dst_of(dst, params), ai::src_of(src, params), kPerLane, kSecondHalf);
@@ -114,6 +130,7 @@ void CastDequant(const LocalTensor<T>& dst, const LocalTensor<U>& src, opapi::ai
 template <class T, class U, bool kPerLane = true, bool kSecondHalf = true>
 void CastDequant(const LocalTensor<T>& dst, const LocalTensor<U>& src, uint32_t count) {
   namespace ai = opapi::aicore;
+  ai::admit<ai::rule::CastDequant, T, U>();
   if constexpr (sizeof(PrimT<T>) == 1) {
     ai::requantise(ai::first(count), dst, src, kPerLane, kSecondHalf);
   } else {
@@ -133,12 +150,15 @@ void CastDeq(const LocalTensor<T>& dst, const LocalTensor<U>& src, uint32_t coun
 template <class T, class U>
 void AddDeqRelu(const LocalTensor<T>& dst, const LocalTensor<U>& src0, const LocalTensor<U>& src1, int32_t count) {
   namespace ai = opapi::aicore;
+  ai::admit<ai::rule::AddDeqRelu, T, U>();
+  ai::borrow_end_of_ub("AddDeqRelu");
   ai::execute("AddDeqRelu", ai::formula::add_dequantise_relu, ai::first(count), {dst, src0, src1});
 }
 template <bool kSetsMask = true>
 void AddDeqRelu(const LocalTensor<half>& dst, const LocalTensor<int32_t>& src0, const LocalTensor<int32_t>& src1,
                 opapi::aicore::Mask mask, uint8_t repeats, const BinaryRepeatParams& params) {
   namespace ai = opapi::aicore;
+  ai::borrow_end_of_ub("AddDeqRelu");
   ai::execute("AddDeqRelu", ai::formula::add_dequantise_relu, ai::repeated<kSetsMask>(mask, repeats),
               {ai::dst_of(dst, params), ai::src0_of(src0, params), ai::src1_of(src1, params)});
 }

@@ -1,6 +1,7 @@
 // Comparisons, which give a bit per element, and the instructions that choose elements by such bits.
 #pragma once
 
+#include "ascendc/admit.h"
 #include "ascendc/vector_operand.h"
 
 namespace AscendC {
@@ -30,6 +31,9 @@ struct GatherMaskParams {
 
 namespace opapi::aicore {
 
+template <>
+inline constexpr const char* kModeNames<AscendC::CMPMODE> = "LT GT EQ LE GE NE ";
+
 void compare(AscendC::CMPMODE mode, const Span& span, Local bits, const Operand& a, const Operand& b);
 void compare_into_register(AscendC::CMPMODE mode, const Span& span, const Operand& a, const Operand& b);
 void select(AscendC::SELMODE mode, const Span& span, const Operand& dst, Local bits, const Operand& a,
@@ -48,6 +52,13 @@ uint64_t compress(Local dst, Local src, Local pattern, bool counts, uint32_t cou
 uint64_t compress(Local dst, Local src, uint8_t pattern, bool counts, uint32_t count,
                   const AscendC::GatherMaskParams& params);
 
+// Except in the first mode, the chip passes the scalar or the address of the bits through memory.
+template <class T, bool kHasCount>
+void admit_select(AscendC::SELMODE mode) {
+  admit<rule::Select, T, T, kHasCount>();
+  if (mode != AscendC::SELMODE::VSEL_CMPMASK_SPR) borrow_end_of_ub("Select");
+}
+
 // The chip compares whole repeats, whatever the mask.
 template <bool kSetsMask>
 constexpr Span whole(Mask mask, int32_t repeats) {
@@ -61,30 +72,35 @@ namespace AscendC {
 template <class T, class U>
 void Compare(const LocalTensor<U>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, CMPMODE mode,
              uint32_t count) {
+  opapi::aicore::admit<opapi::aicore::rule::Compare, T>(mode);
   opapi::aicore::compare(mode, opapi::aicore::first(count), dst, src0, src1);
 }
 template <class T, class U, bool kSetsMask = true>
 void Compare(const LocalTensor<U>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, CMPMODE mode,
              opapi::aicore::Mask mask, uint8_t repeats, const BinaryRepeatParams& params) {
   namespace ai = opapi::aicore;
+  ai::admit_masked<ai::rule::Compare, T>(mode);
   ai::compare(mode, ai::whole<kSetsMask>(mask, repeats), dst, ai::src0_of(src0, params), ai::src1_of(src1, params));
 }
 template <class T, bool kSetsMask = true>
 void Compare(const LocalTensor<T>& src0, const LocalTensor<T>& src1, CMPMODE mode, opapi::aicore::Mask mask,
              const BinaryRepeatParams& params) {
   namespace ai = opapi::aicore;
+  ai::admit<ai::rule::CompareIntoRegister, T>();
   ai::compare_into_register(mode, ai::repeated<kSetsMask>(mask, 1), ai::src0_of(src0, params),
                             ai::src1_of(src1, params));
 }
 
 template <class T, class U>
 void Compares(const LocalTensor<U>& dst, const LocalTensor<T>& src, PrimT<T> value, CMPMODE mode, uint32_t count) {
+  opapi::aicore::admit<opapi::aicore::rule::Compares, T>(mode);
   opapi::aicore::compare(mode, opapi::aicore::first(count), dst, src, opapi::aicore::scalar(value));
 }
 template <class T, class U, bool kSetsMask = true>
 void Compares(const LocalTensor<U>& dst, const LocalTensor<T>& src, PrimT<T> value, CMPMODE mode,
               opapi::aicore::Mask mask, uint8_t repeats, const UnaryRepeatParams& params) {
   namespace ai = opapi::aicore;
+  ai::admit_masked<ai::rule::Compares, T>(mode);
   ai::compare(mode, ai::whole<kSetsMask>(mask, repeats), dst, ai::src_of(src, params), ai::scalar(value));
 }
 template <class T, class U>
@@ -110,11 +126,13 @@ void SetCmpMask(const LocalTensor<T>& src) {
 template <class T, class U>
 void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& src0,
             const LocalTensor<T>& src1, SELMODE mode, uint32_t count) {
+  opapi::aicore::admit_select<T, true>(mode);
   opapi::aicore::select(mode, opapi::aicore::first(count), dst, bits, src0, src1);
 }
 template <class T, class U>
 void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& src0, PrimT<T> src1,
             SELMODE mode, uint32_t count) {
+  opapi::aicore::admit_select<T, true>(mode);
   opapi::aicore::select(mode, opapi::aicore::first(count), dst, bits, src0, opapi::aicore::scalar(src1));
 }
 template <class T, class U, bool kSetsMask = true>
@@ -122,6 +140,7 @@ void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTe
             const LocalTensor<T>& src1, SELMODE mode, opapi::aicore::Mask mask, uint8_t repeats,
             const BinaryRepeatParams& params) {
   namespace ai = opapi::aicore;
+  ai::admit_select<T, false>(mode);
   ai::select(mode, ai::repeated<kSetsMask>(mask, repeats), ai::dst_of(dst, params), bits, ai::src0_of(src0, params),
              ai::src1_of(src1, params));
 }
@@ -129,6 +148,7 @@ template <class T, class U, bool kSetsMask = true>
 void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& src0, PrimT<T> src1,
             SELMODE mode, opapi::aicore::Mask mask, uint8_t repeats, const BinaryRepeatParams& params) {
   namespace ai = opapi::aicore;
+  ai::admit_select<T, false>(mode);
   ai::select(mode, ai::repeated<kSetsMask>(mask, repeats), ai::dst_of(dst, params), bits, ai::src0_of(src0, params),
              ai::scalar(src1));
 }
@@ -136,6 +156,7 @@ template <class T, SELMODE kMode>
 void Select(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, uint8_t repeats,
             const BinaryRepeatParams& params) {
   namespace ai = opapi::aicore;
+  ai::admit_masked<ai::rule::Select, T>();
   ai::select_by_register(kMode, ai::repeated<false>(0, repeats), ai::dst_of(dst, params), ai::src0_of(src0, params),
                          ai::src1_of(src1, params));
 }
@@ -143,6 +164,7 @@ template <class T, class U>
 void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& src0, uint8_t repeats,
             const BinaryRepeatParams& params) {
   namespace ai = opapi::aicore;
+  ai::admit_masked<ai::rule::Select, T>();
   ai::select_against_register(ai::repeated<false>(0, repeats), ai::dst_of(dst, params), bits,
                               ai::src0_of(src0, params));
 }
@@ -150,12 +172,14 @@ void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTe
 template <class T, class U, GatherMaskMode kMode = GatherMaskMode::VERSION_V2>
 void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<U>& pattern, bool counts,
                 uint32_t count, const GatherMaskParams& params, uint64_t& kept) {
+  opapi::aicore::admit<opapi::aicore::rule::GatherMask, T>();
   kept = opapi::aicore::compress(dst, src, pattern, counts, count, params);
 }
 // Patterns 1 and 2 keep the even and the odd elements, 3 to 6 one of every four, and 7 all.
 template <class T, GatherMaskMode kMode = GatherMaskMode::VERSION_V2>
 void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint8_t pattern, bool counts, uint32_t count,
                 const GatherMaskParams& params, uint64_t& kept) {
+  opapi::aicore::admit<opapi::aicore::rule::GatherMask, T>();
   kept = opapi::aicore::compress(dst, src, pattern, counts, count, params);
 }
 
@@ -174,6 +198,7 @@ struct TensorComparison : opapi::aicore::TensorExpression {
 #define OPAPI_TENSOR_COMPARISON(symbol, mode)                                          \
   template <class T>                                                                   \
   TensorComparison operator symbol(const LocalTensor<T>& a, const LocalTensor<T>& b) { \
+    opapi::aicore::admit<opapi::aicore::rule::Compare, T>(CMPMODE::mode);              \
     return {{}, CMPMODE::mode, a.GetSize(), a, b};                                     \
   }
 OPAPI_TENSOR_COMPARISON(<, LT)

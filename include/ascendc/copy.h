@@ -1,6 +1,7 @@
 // The copy engine: bursts between device memory and a core's buffers. A "stride" is the gap between two bursts.
 #pragma once
 
+#include "ascendc/admit.h"
 #include "ascendc/tensor.h"
 
 namespace AscendC {
@@ -108,8 +109,14 @@ Bursts bursts_of(uint32_t count) {
   return {1, static_cast<int64_t>(bytes_of<T>(count)) / kBlockBytes * kBlockBytes};
 }
 
+template <class T, AscendC::PaddingMode kMode>
+void admit_padding() {
+  admit<std::conditional_t<kMode == AscendC::PaddingMode::Compact, rule::CompactDataCopyPad, rule::DataCopyPad>, T>();
+}
+
 template <class T, AscendC::PaddingMode kMode, class Params, class Pad>
 void copy_in_padded(Local dst, const void* src, const Params& params, const Pad& pad) {
+  admit_padding<T, kMode>();
   if constexpr (kMode == AscendC::PaddingMode::Compact) {
     copy_in(dst, src, {params.blockCount, params.blockLen, params.srcStride, 0});
   } else {
@@ -120,8 +127,9 @@ void copy_in_padded(Local dst, const void* src, const Params& params, const Pad&
   }
 }
 
-template <AscendC::PaddingMode kMode, class Params>
+template <class T, AscendC::PaddingMode kMode, class Params>
 void copy_out_unpadded(void* dst, Local src, const Params& params) {
+  admit_padding<T, kMode>();
   const int64_t bytes = params.blockLen;
   const int64_t gap = kMode == AscendC::PaddingMode::Compact ? 0 : params.srcStride * kBlockBytes + (-bytes & 31);
   copy_out(dst, src, {params.blockCount, bytes, gap, params.dstStride});
@@ -171,16 +179,17 @@ void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Da
 
 template <class T, PaddingMode kMode = PaddingMode::Normal>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params) {
-  opapi::aicore::copy_out_unpadded<kMode>(dst.GetPhyAddr(), src, params);
+  opapi::aicore::copy_out_unpadded<T, kMode>(dst.GetPhyAddr(), src, params);
 }
 template <class T, PaddingMode kMode = PaddingMode::Normal>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyExtParams& params) {
-  opapi::aicore::copy_out_unpadded<kMode>(dst.GetPhyAddr(), src, params);
+  opapi::aicore::copy_out_unpadded<T, kMode>(dst.GetPhyAddr(), src, params);
 }
 
 // The filler of a DataCopyPad whose isPad is false.
 template <class T, TPosition kPosition = TPosition::MAX>
 void SetPadValue(T value) {
+  opapi::aicore::admit<opapi::aicore::rule::SetPadValue, T>();
   opapi::aicore::set_pad_value(opapi::aicore::bits_of_value(value));
 }
 

@@ -86,11 +86,13 @@ void LoadData(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const LoadD
 }
 template <class T, class Params, std::enable_if_t<std::is_same_v<Params, LoadData2DParamsV2>, int> = 0>
 void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Params& params) {
+  opapi::aicore::admit<opapi::aicore::rule::LoadRectangle, T>();
   opapi::aicore::load_rectangle(dst, src, params);
 }
 template <class T>
 void LoadDataWithTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
                            const LoadData2dTransposeParams& params) {
+  opapi::aicore::admit<opapi::aicore::rule::LoadDataWithTranspose, T>();
   opapi::aicore::load_transposed(dst, src, params);
 }
 
@@ -100,6 +102,7 @@ void LoadDataWithSparse(const LocalTensor<T>& dst, const LocalTensor<T>& src, co
                         const LoadData2DParams& params) {
   static_assert(std::is_same_v<PrimT<T>, int8_t> && std::is_same_v<PrimT<U>, uint8_t>,
                 "LoadDataWithSparse takes int8_t weights and uint8_t indices");
+  opapi::aicore::admit<opapi::aicore::rule::LoadDataWithSparse, T>();
   opapi::aicore::load_sparse(dst, src, indices, params);
 }
 
@@ -154,6 +157,7 @@ template <class T, class U, class S>
 void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& left, const LocalTensor<S>& right,
           const MmadParams& params) {
   static_assert(opapi::aicore::kCubeMultiplies<T, U, S>, "Mmad takes no such combination of types");
+  opapi::aicore::admit<opapi::aicore::rule::Mmad, T, U>();
   opapi::aicore::mmad(dst, left, right, nullptr, params);
 }
 template <class T, class U, class S, class V>
@@ -161,6 +165,7 @@ void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& left, const LocalTens
           const LocalTensor<V>& bias, const MmadParams& params) {
   static_assert(opapi::aicore::kCubeMultiplies<T, U, S>, "Mmad takes no such combination of types");
   const opapi::aicore::Local start = bias;
+  opapi::aicore::admit<opapi::aicore::rule::Mmad, T, U>();
   opapi::aicore::mmad(dst, left, right, &start, params);
 }
 
@@ -169,6 +174,7 @@ void MmadWithSparse(const LocalTensor<T>& dst, const LocalTensor<U>& left, const
                     const MmadParams& params) {
   static_assert(std::is_same_v<PrimT<T>, int32_t> && std::is_same_v<PrimT<U>, int8_t>,
                 "MmadWithSparse multiplies int8_t into int32_t");
+  opapi::aicore::admit<opapi::aicore::rule::MmadWithSparse, T, U>();
   opapi::aicore::mmad_sparse(dst, left, right, params);
 }
 
@@ -193,6 +199,7 @@ void Fixpipe(const Tensor<T>& dst, const LocalTensor<U>& src, const LocalTensor<
              const FixpipeParamsV220& params) {
   static_assert(std::is_same_v<PrimT<S>, uint64_t>, "quantisation parameters are uint64_t");
   static_assert(kConfig.format != CO2Layout::COLUMN_MAJOR, "FixpipeParamsV220 has no column-major form");
+  opapi::aicore::admit<opapi::aicore::rule::Fixpipe, T>();
   opapi::aicore::fixpipe(opapi::aicore::fixpipe_target(dst), src, params, kConfig.format == CO2Layout::ROW_MAJOR,
                          table);
 }
@@ -202,6 +209,7 @@ void Fixpipe(const Tensor<T>& dst, const LocalTensor<U>& src, const FixpipeParam
 }
 template <class T, class U, template <class> class Tensor>
 void DataCopy(const Tensor<T>& dst, const LocalTensor<U>& src, const DataCopyCO12DstParams& params) {
+  opapi::aicore::admit<opapi::aicore::rule::Fixpipe, T>();
   opapi::aicore::fixpipe(opapi::aicore::fixpipe_target(dst), src, params);
 }
 

@@ -31,7 +31,8 @@ void drop_out(Local dst, Local src, Local mask, bool mask_has_bits, float keep_p
 #define OPAPI_SELECT_BY_ELEMENTS(Name, First, Second, ...)                                                     \
   template <class T, class U, bool kReusesMask = true>                                                         \
   void Name(const LocalTensor<T>& dst, const First& if_zero, const Second& if_set, const LocalTensor<U>& mask, \
-            const LocalTensor<uint8_t>& /*scratch*/, const SelectWithBytesMaskShapeInfo& shape) {              \
+            const LocalTensor<uint8_t>& scratch, const SelectWithBytesMaskShapeInfo& shape) {                  \
+    opapi::aicore::begin_call<opapi::aicore::rule::SelectWithBytesMask, T>(scratch, {dst, __VA_ARGS__});       \
     opapi::aicore::select_by_elements(dst, __VA_ARGS__, mask, shape);                                          \
   }
 
@@ -46,6 +47,7 @@ OPAPI_SELECT_BY_ELEMENTS(SelectWithBytesMask, PrimT<T>, LocalTensor<T>, opapi::a
 OPAPI_LIBRARY_CALL((template <class T, bool kInitsBitMode = false, uint32_t kMode = 0> void DropOut),
                    (const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& mask),
                    (float keep_probability, const DropOutShapeInfo& shape),
+                   begin_call<rule::DropOut, T>(scratch, {dst, src}),
                    drop_out(dst, src, mask, kMode == 0 ? shape.maskLastAxis < shape.srcLastAxis : kMode >= 3,
                             keep_probability, shape))
 

@@ -1,6 +1,7 @@
 // Device memory that several cores share: atomic copies, scalar atomics, the scalar cache, and filling.
 #pragma once
 
+#include "ascendc/admit.h"
 #include "ascendc/tensor.h"
 
 namespace opapi::aicore {
@@ -75,24 +76,29 @@ inline void SetAtomicNone() { DisableDmaAtomic(); }
 // Each returns the old value.
 template <class T>
 T AtomicAdd(T* address, PrimT<T> value) {
+  opapi::aicore::admit_compiled<opapi::aicore::rule::AtomicAdd, T>();
   return opapi::aicore::add_atomically(opapi::aicore::uncached("AtomicAdd", address), value);
 }
 template <class T>
 T AtomicMax(T* address, PrimT<T> value) {
+  opapi::aicore::admit_compiled<opapi::aicore::rule::AtomicMax, T>();
   return opapi::aicore::update_atomically(opapi::aicore::uncached("AtomicMax", address),
                                           [=](T old) { return old < value ? value : old; });
 }
 template <class T>
 T AtomicMin(T* address, PrimT<T> value) {
+  opapi::aicore::admit_compiled<opapi::aicore::rule::AtomicMin, T>();
   return opapi::aicore::update_atomically(opapi::aicore::uncached("AtomicMin", address),
                                           [=](T old) { return value < old ? value : old; });
 }
 template <class T>
 T AtomicExch(T* address, PrimT<T> value) {
+  opapi::aicore::admit_compiled<opapi::aicore::rule::AtomicExch, T>();
   return opapi::aicore::update_atomically(opapi::aicore::uncached("AtomicExch", address), [=](T) { return value; });
 }
 template <class T>
 T AtomicCas(T* address, PrimT<T> expected, PrimT<T> value) {
+  opapi::aicore::admit_compiled<opapi::aicore::rule::AtomicCas, T>();
   return opapi::aicore::update_atomically(opapi::aicore::uncached("AtomicCas", address),
                                           [=](T old) { return old == expected ? value : old; });
 }

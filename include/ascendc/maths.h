@@ -15,13 +15,13 @@ void write_progression(Local dst, const Operand& first, const Operand& step, int
 }  // namespace opapi::aicore
 
 // A call with and without a scratch tensor, and with a count or over all of `sized`.
-#define OPAPI_ELEMENTWISE_CALL(Name, op, parameters, sized, ...)                                               \
-  OPAPI_LIBRARY_CALL((template <class T, bool kReusesSource = false> void Name), parameters, (uint32_t count), \
-                     execute(#Name, op, first(count), {dst, __VA_ARGS__}))                                     \
-  template <class T, bool kReusesSource = false>                                                               \
-  void Name(OPAPI_BARE parameters, const LocalTensor<uint8_t>& /*scratch*/ = {}) {                             \
-    using namespace opapi::aicore;                                                                             \
-    execute(#Name, op, first(sized.GetSize()), {dst, __VA_ARGS__});                                            \
+#define OPAPI_ELEMENTWISE_CALL(Name, op, parameters, sized, ...)                                                    \
+  OPAPI_LIBRARY_CALL((template <class T, bool kReusesSource = false> void Name), parameters, (uint32_t count),      \
+                     elementwise_call<rule::Name, T>(#Name, op, scratch, {dst, __VA_ARGS__}, count, kReusesSource)) \
+  template <class T, bool kReusesSource = false>                                                                    \
+  void Name(OPAPI_BARE parameters, const LocalTensor<uint8_t>& scratch = {}) {                                      \
+    using namespace opapi::aicore;                                                                                  \
+    elementwise_call<rule::Name, T>(#Name, op, scratch, {dst, __VA_ARGS__}, sized.GetSize(), kReusesSource);        \
   }
 #define OPAPI_UNARY_CALL(Name, op) \
   OPAPI_ELEMENTWISE_CALL(Name, op, (const LocalTensor<T>& dst, const LocalTensor<T>& src), src, src)
@@ -31,7 +31,7 @@ void write_progression(Local dst, const Operand& first, const Operand& step, int
 #define OPAPI_GELU_CALL(Name, op)                                                               \
   OPAPI_LIBRARY_CALL((template <class T, bool kPrecise = false, bool kFast = false> void Name), \
                      (const LocalTensor<T>& dst, const LocalTensor<T>& src), (uint32_t count),  \
-                     execute(#Name, op, first(count), {dst, src}))
+                     elementwise_call<rule::Name, T>(#Name, op, scratch, {dst, src}, count))
 
 namespace AscendC {
 
@@ -88,29 +88,35 @@ OPAPI_ELEMENTWISE_CALL(SwiGLU, formula::swiglu,
 template <class T, bool kReusesSource = false>
 void Swish(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count, PrimT<T> beta) {
   namespace ai = opapi::aicore;
-  ai::execute("Swish", ai::formula::swish, ai::first(count), {dst, src, ai::scalar(beta)});
+  ai::elementwise_call<ai::rule::Swish, T>("Swish", ai::formula::swish, ai::kAbsent, {dst, src, ai::scalar(beta)},
+                                           count);
 }
 
 // The order of the chip's series does not matter here: the result is always accurate.
 OPAPI_LIBRARY_CALL((template <class T, uint8_t kTaylorOrder, bool kReusesSource = false> void Exp),
                    (const LocalTensor<T>& dst, const LocalTensor<T>& src), (uint32_t count),
-                   execute("Exp", opapi::simd::Op::kExp, first(count), {dst, src}))
+                   elementwise_call<rule::TaylorExp, T>("Exp", opapi::simd::Op::kExp, scratch, {dst, src}, count,
+                                                        kReusesSource))
 
 OPAPI_LIBRARY_CALL((template <class T, bool kReusesSource = false> void ClampMax),
                    (const LocalTensor<T>& dst, const LocalTensor<T>& src), (PrimT<T> limit, uint32_t count),
-                   Mins(dst, src, limit, count))
+                   elementwise_call<rule::ClampMax, T>("ClampMax", opapi::simd::Op::kMin, scratch,
+                                                       {dst, src, scalar(limit)}, count))
 OPAPI_LIBRARY_CALL((template <class T, bool kReusesSource = false> void ClampMin),
                    (const LocalTensor<T>& dst, const LocalTensor<T>& src), (PrimT<T> limit, uint32_t count),
-                   Maxs(dst, src, limit, count))
+                   elementwise_call<rule::ClampMin, T>("ClampMin", opapi::simd::Op::kMax, scratch,
+                                                       {dst, src, scalar(limit)}, count))
 
 template <class T, class U, bool kReusesSource = false>
-void Axpy(const LocalTensor<T>& dst, const LocalTensor<U>& src, PrimT<U> factor,
-          const LocalTensor<uint8_t>& /*scratch*/, uint32_t count) {
+void Axpy(const LocalTensor<T>& dst, const LocalTensor<U>& src, PrimT<U> factor, const LocalTensor<uint8_t>& scratch,
+          uint32_t count) {
+  opapi::aicore::begin_call<opapi::aicore::rule::PreciseAxpy, T, U>(scratch, {dst, src}, {count});
   Axpy(dst, src, factor, static_cast<int32_t>(count));
 }
 
 template <class T>
 void Arange(const LocalTensor<T>& dst, PrimT<T> first, PrimT<T> step, int32_t count) {
+  opapi::aicore::admit<opapi::aicore::rule::Arange, T>();
   opapi::aicore::write_progression(dst, opapi::aicore::scalar(first), opapi::aicore::scalar(step), count);
 }
 template <class T>

@@ -115,14 +115,17 @@ namespace AscendC {
 
 OPAPI_LIBRARY_CALL((template <class T, bool kReusesSource = false> void LayerNorm), OPAPI_NORM_TENSORS,
                    (PrimT<T> epsilon, const LayerNormTiling& tiling),
+                   begin_call<rule::LayerNorm, T>(scratch, {dst, src}, row_of(tiling.hLength)),
                    layer_norm(dst, src, shape_of(tiling), {gamma, beta, epsilon}, {mean, variance}))
 
 OPAPI_LIBRARY_CALL((template <class T, bool kReusesSource = false, bool kIsBasicBlock = false> void BatchNorm),
                    OPAPI_NORM_TENSORS, (PrimT<T> epsilon, const BatchNormTiling& tiling),
+                   begin_call<rule::BatchNorm, T>(scratch, {dst, src}),
                    batch_norm(dst, src, tiling, {gamma, beta, epsilon}, {mean, variance}))
 
 OPAPI_LIBRARY_CALL((template <class T, bool kReusesSource = false> void GroupNorm), OPAPI_NORM_TENSORS,
                    (PrimT<T> epsilon, const GroupNormTiling& tiling),
+                   begin_call<rule::GroupNorm, T>(scratch, {dst, src}, row_of(tiling.hw, kReusesSource)),
                    group_norm(dst, src, tiling, {gamma, beta, epsilon}, {mean, variance}))
 
 OPAPI_LIBRARY_CALL((template <class U, class T, bool kReusesSource = false, const LayerNormConfig& kConfig = LNCFG_NORM>
@@ -130,6 +133,7 @@ OPAPI_LIBRARY_CALL((template <class U, class T, bool kReusesSource = false, cons
                    (const LocalTensor<T>& dst, AnyLocalTensor mean, AnyLocalTensor spread, AnyLocalTensor src,
                     const LocalTensor<U>& gamma, AnyLocalTensor beta, float epsilon),
                    (const LayerNormPara& shape, const LayerNormSeparateTiling& /*tiling*/),
+                   begin_call<rule::LayerNorm, T>(scratch, {dst, src}, row_of(shape.rLength)),
                    layer_norm(dst, src, {shape.aLength, shape.rLength, shape.rLengthWithPadding},
                               {unless(kConfig.isNoGamma, gamma), unless(kConfig.isNoBeta, beta), epsilon},
                               {mean, unless(kConfig.isOutputRstd, spread), unless(!kConfig.isOutputRstd, spread)}))
@@ -139,6 +143,7 @@ OPAPI_LIBRARY_CALL((template <class U, class T, bool kReusesSource = false, cons
                    (const LocalTensor<T>& dst, AnyLocalTensor rstd, AnyLocalTensor mean, AnyLocalTensor variance,
                     AnyLocalTensor src, const LocalTensor<U>& gamma, AnyLocalTensor beta),
                    (float epsilon, const NormalizePara& shape),
+                   begin_call<rule::Normalize, T>(scratch, {dst, src}, row_of(shape.rLength)),
                    normalize(dst, src, {shape.aLength, shape.rLength, shape.rLengthWithPadding},
                              {unless(kConfig.isNoGamma, gamma), unless(kConfig.isNoBeta, beta), epsilon},
                              {mean, variance, rstd}))
@@ -147,23 +152,27 @@ OPAPI_LIBRARY_CALL((template <class T, bool kReusesSource = false, bool kIsBasic
                    (const LocalTensor<T>& dst, AnyLocalTensor mean, AnyLocalTensor variance, AnyLocalTensor src,
                     AnyLocalTensor residual, AnyLocalTensor beta, AnyLocalTensor gamma),
                    (PrimT<T> alpha, PrimT<T> epsilon, const DeepNormTiling& tiling),
+                   begin_call<rule::DeepNorm, T>(scratch, {dst, src, residual}, row_of(tiling.hLength, kReusesSource)),
                    layer_norm(dst, src, shape_of(tiling), {gamma, beta, epsilon}, {mean, variance}, residual, alpha))
 
 OPAPI_LIBRARY_CALL((template <class T, bool kIsBasicBlock = false> void RmsNorm),
                    (const LocalTensor<T>& dst, AnyLocalTensor src, AnyLocalTensor gamma),
                    (PrimT<T> epsilon, const RmsNormTiling& tiling),
+                   begin_call<rule::RmsNorm, T>(scratch, {dst, src}, row_of(tiling.hLength)),
                    rms_norm(dst, src, shape_of(tiling), {gamma, kAbsent, epsilon}))
 
 OPAPI_LIBRARY_CALL((template <class T, bool kReusesSource = false> void LayerNormGrad),
                    (const LocalTensor<T>& dx, AnyLocalTensor normalised, AnyLocalTensor dy, AnyLocalTensor src,
                     AnyLocalTensor variance, AnyLocalTensor mean, AnyLocalTensor gamma),
                    (PrimT<T> epsilon, const LayerNormGradTiling& tiling, const LayerNormGradShapeInfo& /*format*/ = {}),
+                   begin_call<rule::LayerNormGrad, T>(scratch, {dx, dy, src}, row_of(tiling.hLength, kReusesSource)),
                    layer_norm_grad(dx, normalised, dy, src, shape_of(tiling), {gamma, kAbsent, epsilon},
                                    {mean, variance}))
 
 OPAPI_LIBRARY_CALL((template <class T, bool kReusesSource = false> void LayerNormGradBeta),
                    (const LocalTensor<T>& dgamma, AnyLocalTensor dbeta, AnyLocalTensor normalised, AnyLocalTensor dy),
                    (const LayerNormGradBetaTiling& tiling),
+                   begin_call<rule::LayerNormGradBeta, T>(scratch, {dgamma, normalised, dy}, row_of(tiling.hLength)),
                    layer_norm_affine_grad(dgamma, dbeta, normalised, dy, shape_of(tiling)))
 
 OPAPI_LIBRARY_CALL(
@@ -171,17 +180,20 @@ OPAPI_LIBRARY_CALL(
      void WelfordUpdate),
     (const LocalTensor<U>& mean, AnyLocalTensor squares, AnyLocalTensor old_mean, AnyLocalTensor old_squares,
      const LocalTensor<T>& src),
-    (const WelfordUpdateParam& params), welford_update({mean, squares}, {old_mean, old_squares}, src, params))
+    (const WelfordUpdateParam& params), begin_call<rule::WelfordUpdate, T>(scratch, {mean, src}),
+    welford_update({mean, squares}, {old_mean, old_squares}, src, params))
 
 OPAPI_LIBRARY_CALL((template <bool kReusesSource = false> void WelfordFinalize),
                    (AnyLocalTensor mean, AnyLocalTensor variance, AnyLocalTensor means, AnyLocalTensor squares),
                    (const WelfordFinalizePara& params),
+                   begin_call<rule::WelfordFinalize, float>(scratch, {mean, means, squares}),
                    welford_finalize({mean, variance}, {means, squares}, kAbsent, params))
 
 OPAPI_LIBRARY_CALL((template <bool kReusesSource = false> void WelfordFinalize),
                    (AnyLocalTensor mean, AnyLocalTensor variance, AnyLocalTensor means, AnyLocalTensor squares,
                     const LocalTensor<int32_t>& counts),
                    (const WelfordFinalizePara& params),
+                   begin_call<rule::WelfordFinalize, float>(scratch, {mean, means, squares}),
                    welford_finalize({mean, variance}, {means, squares}, counts, params))
 
 }  // namespace AscendC

@@ -54,13 +54,15 @@ int64_t groups_of(const AscendC::LocalTensor<T>& scale, const AscendC::AntiQuant
   OPAPI_LIBRARY_CALL(                                                                                              \
       (template <class T, bool kReusesSource = false, const AscendQuantConfig& kConfig = ASCEND_QUANT_DEFAULT_CFG> \
        void AscendQuant),                                                                                          \
-      (const LocalTensor<int8_t>& dst, const LocalTensor<T>& src), after, quantise(dst, src, __VA_ARGS__))
+      (const LocalTensor<int8_t>& dst, const LocalTensor<T>& src), after,                                          \
+      begin_call<rule::AscendQuant, int8_t, T>(scratch, {dst, src}), quantise(dst, src, __VA_ARGS__))
 #define OPAPI_DEQUANT_HEAD \
   (template <class T, class Scale, DeQuantMode kMode = DeQuantMode::DEQUANT_WITH_SINGLE_ROW> void AscendDequant)
 #define OPAPI_ANTIQUANT(factors, ...)                                                             \
   OPAPI_LIBRARY_CALL((template <class In, class T, bool kTransposed> void AscendAntiQuant),       \
                      (const LocalTensor<T>& dst, const LocalTensor<In>& src, OPAPI_BARE factors), \
                      (uint32_t k, [[maybe_unused]] const AntiQuantShapeInfo& shape = {}),         \
+                     begin_call<rule::AscendAntiQuant, T, In>(scratch, {dst, src}),               \
                      antiquantise(dst, src, __VA_ARGS__))
 
 namespace AscendC {
@@ -79,18 +81,20 @@ OPAPI_QUANT((const LocalTensor<T>& scale, const LocalTensor<T>& offset), scale, 
 // Each row of dst is padded to whole blocks. A scale of 64 bits has a float in its low half.
 OPAPI_LIBRARY_CALL(OPAPI_DEQUANT_HEAD,
                    (const LocalTensor<T>& dst, const LocalTensor<int32_t>& src, const LocalTensor<Scale>& scale),
-                   (DequantParams shape), dequantise(dst, src, scale, shape, kMode))
+                   (DequantParams shape), begin_call<rule::AscendDequant, T, int32_t>(scratch, {dst, src}),
+                   dequantise(dst, src, scale, shape, kMode))
 OPAPI_LIBRARY_CALL(OPAPI_DEQUANT_HEAD,
                    (const LocalTensor<T>& dst, const LocalTensor<int32_t>& src, const LocalTensor<Scale>& scale),
-                   (uint32_t cols),
+                   (uint32_t cols), begin_call<rule::AscendDequant, T, int32_t>(scratch, {dst, src}),
                    dequantise(dst, src, scale, {1, src.GetSize(), cols}, DeQuantMode::DEQUANT_WITH_SINGLE_ROW))
 OPAPI_LIBRARY_CALL(OPAPI_DEQUANT_HEAD, (const LocalTensor<T>& dst, const LocalTensor<int32_t>& src, Scale scale),
-                   (DequantParams shape), dequantise(dst, src, scalar(scale), shape, kMode))
+                   (DequantParams shape), begin_call<rule::AscendDequant, T, int32_t>(scratch, {dst, src}),
+                   dequantise(dst, src, scalar(scale), shape, kMode))
 
 template <class T, class Scale, DeQuantMode kMode = DeQuantMode::DEQUANT_WITH_SINGLE_ROW>
 void AscendDequant(const LocalTensor<T>& dst, const LocalTensor<int32_t>& src, const LocalTensor<Scale>& scale,
-                   const LocalTensor<uint8_t>& /*scratch*/ = {}) {
-  AscendDequant(dst, src, scale, scale.GetSize());
+                   const LocalTensor<uint8_t>& scratch = {}) {
+  AscendDequant(dst, src, scale, scratch, scale.GetSize());
 }
 
 OPAPI_ANTIQUANT((const LocalTensor<T>& offset, const LocalTensor<T>& scale), offset, scale, k, kTransposed,

@@ -1,6 +1,7 @@
 // Instructions that move elements within UB without changing them: gather, scatter, broadcast to blocks, transpose.
 #pragma once
 
+#include "ascendc/admit.h"
 #include "ascendc/vector_operand.h"
 
 namespace AscendC {
@@ -113,50 +114,59 @@ namespace AscendC {
 template <class T>
 void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets, uint32_t base,
             uint32_t count) {
+  opapi::aicore::admit<opapi::aicore::rule::Gather, T>();
   opapi::aicore::gather(opapi::aicore::first(count), dst, src, offsets, base);
 }
 template <class T>
 void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets, uint32_t base,
             opapi::aicore::Mask mask, uint8_t repeats, uint16_t repeat_stride) {
+  opapi::aicore::admit_masked<opapi::aicore::rule::Gather, T>();
   opapi::aicore::gather(opapi::aicore::repeated<true>(mask, repeats), {dst, 1, repeat_stride}, src, offsets, base);
 }
 
 template <class T>
 void Scatter(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets, uint32_t base,
              uint32_t count) {
+  opapi::aicore::admit<opapi::aicore::rule::Scatter, T>();
   opapi::aicore::scatter(opapi::aicore::first(count), src, dst, offsets, base);
 }
 template <class T>
 void Scatter(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets, uint32_t base,
              opapi::aicore::Mask mask, uint8_t repeats, uint8_t repeat_stride) {
+  opapi::aicore::admit_masked<opapi::aicore::rule::Scatter, T>();
   opapi::aicore::scatter(opapi::aicore::repeated<true>(mask, repeats), {src, 1, repeat_stride}, dst, offsets, base);
 }
 
 template <class T>
 void Gatherb(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets,
              uint8_t repeats, const GatherRepeatParams& params) {
+  opapi::aicore::admit<opapi::aicore::rule::Gatherb, T>();
   opapi::aicore::gather_blocks(dst, src, offsets, repeats, params);
 }
 
 // Each repeat fills 8 blocks with one element of src each.
 template <class T>
 void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint8_t repeats, const BrcbRepeatParams& params) {
+  opapi::aicore::admit<opapi::aicore::rule::Brcb, T>();
   opapi::aicore::broadcast_to_blocks(dst, src, repeats, params);
 }
 
 // 16 x 16 elements of 16 bits.
 template <class T>
 void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src) {
+  opapi::aicore::admit<opapi::aicore::rule::Transpose, T>();
   opapi::aicore::transpose(dst, src, {});
 }
 template <class T>
 void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& /*scratch*/,
                const TransposeParamsExt& params) {
+  opapi::aicore::admit<opapi::aicore::rule::TransposeImages, T>();
   opapi::aicore::transpose(dst, src, params);
 }
 
 template <class T>
 void TransDataTo5HD(const uint64_t* dst, const uint64_t* src, const TransDataTo5HDParams& params) {
+  opapi::aicore::admit<opapi::aicore::rule::TransDataTo5HD, T>();
   opapi::aicore::transpose_blocks(opapi::aicore::kDType<T>, dst, src, params);
 }
 template <class T>
@@ -178,11 +188,13 @@ void TransDataTo5HD(const LocalTensor<T> (&dst)[NCHW_CONV_ADDR_LIST_SIZE],
 template <class T>
 void Interleave(const LocalTensor<T>& dst0, const LocalTensor<T>& dst1, const LocalTensor<T>& src0,
                 const LocalTensor<T>& src1, int32_t count) {
+  opapi::aicore::admit<opapi::aicore::rule::Interleave, T>();
   opapi::aicore::interleave(dst0, dst1, src0, src1, count);
 }
 template <class T>
 void DeInterleave(const LocalTensor<T>& dst0, const LocalTensor<T>& dst1, const LocalTensor<T>& src0,
                   const LocalTensor<T>& src1, int32_t count) {
+  opapi::aicore::admit<opapi::aicore::rule::DeInterleave, T>();
   opapi::aicore::deinterleave(dst0, dst1, src0, src1, count);
 }
 template <class T>

@@ -1,6 +1,7 @@
 // The vector unit's reductions: of pairs, blocks, repeats, or everything. Sums add in the chip's order.
 #pragma once
 
+#include "ascendc/admit.h"
 #include "ascendc/vector_operand.h"
 
 namespace AscendC {
@@ -21,6 +22,7 @@ struct Reduction {
   AscendC::ReduceType type;
   ReduceGroup group;
   AscendC::ReduceOrder order = AscendC::ReduceOrder::ORDER_ONLY_VALUE;
+  Local work{};  // For the results of the repeats.
 };
 
 // `dst_stride` counts in the results of one repeat.
@@ -48,6 +50,7 @@ void ReduceRepeat(const LocalTensor<T>& dst, const LocalTensor<U>& src, opapi::a
                   int32_t dst_stride, int32_t block_stride, int32_t repeat_stride,
                   ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) {
   namespace ai = opapi::aicore;
+  ai::admit<ai::rule::ReduceRepeat, T, U>();
   ai::reduce({"ReduceRepeat", kType, ai::ReduceGroup::kRepeat, kType == ReduceType::SUM ? ai::order_for(false) : order},
              ai::repeated<kSetsMask>(mask, repeats), dst, dst_stride, {src, block_stride, repeat_stride});
 }
@@ -57,6 +60,7 @@ template <ReduceType kType, class T, class U, bool kSetsMask = true>
 void ReduceDataBlock(const LocalTensor<T>& dst, const LocalTensor<U>& src, opapi::aicore::Mask mask, int32_t repeats,
                      int32_t dst_stride, int32_t block_stride, int32_t repeat_stride) {
   namespace ai = opapi::aicore;
+  ai::admit<ai::rule::ReduceDataBlock, T, U>();
   ai::reduce({"ReduceDataBlock", kType, ai::ReduceGroup::kBlock}, ai::repeated<kSetsMask>(mask, repeats), dst,
              dst_stride, {src, block_stride, repeat_stride});
 }
@@ -65,6 +69,7 @@ template <ReduceType kType, class T, class U, bool kSetsMask = true>
 void ReducePairElem(const LocalTensor<T>& dst, const LocalTensor<U>& src, opapi::aicore::Mask mask, int32_t repeats,
                     int32_t dst_stride, int32_t block_stride, int32_t repeat_stride) {
   namespace ai = opapi::aicore;
+  ai::admit<ai::rule::ReducePairElem, T, U>();
   ai::reduce({"ReducePairElem", kType, ai::ReduceGroup::kPair}, ai::repeated<kSetsMask>(mask, repeats), dst, dst_stride,
              {src, block_stride, repeat_stride});
 }
@@ -101,32 +106,37 @@ void RepeatReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32
 }
 
 template <class T, bool kSetsMask = true>
-void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& /*scratch*/, int32_t count) {
+void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& work, int32_t count) {
   namespace ai = opapi::aicore;
-  ai::reduce({"ReduceSum", ReduceType::SUM, ai::ReduceGroup::kAll}, ai::first<kSetsMask>(count), dst, 0, src);
+  ai::admit<ai::rule::ReduceSum, T>();
+  ai::reduce({"ReduceSum", ReduceType::SUM, ai::ReduceGroup::kAll, ai::order_for(false), work},
+             ai::first<kSetsMask>(count), dst, 0, src);
 }
 template <class T>
-void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& /*scratch*/,
+void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& work,
                opapi::aicore::Mask mask, int32_t repeats, int32_t repeat_stride) {
   namespace ai = opapi::aicore;
-  ai::reduce({"ReduceSum", ReduceType::SUM, ai::ReduceGroup::kAll}, ai::repeated<true>(mask, repeats), dst, 0,
-             {src, 1, repeat_stride});
+  ai::admit_masked<ai::rule::ReduceSum, T>();
+  ai::reduce({"ReduceSum", ReduceType::SUM, ai::ReduceGroup::kAll, ai::order_for(false), work},
+             ai::repeated<true>(mask, repeats), dst, 0, {src, 1, repeat_stride});
 }
 
-#define OPAPI_EXTREME_REDUCTION(Name, type)                                                                           \
-  template <class T>                                                                                                  \
-  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& /*scratch*/, int32_t count,   \
-            bool with_index = false) {                                                                                \
-    namespace ai = opapi::aicore;                                                                                     \
-    ai::reduce({#Name, ReduceType::type, ai::ReduceGroup::kAll, ai::order_for(with_index)}, ai::first(count), dst, 0, \
-               src);                                                                                                  \
-  }                                                                                                                   \
-  template <class T>                                                                                                  \
-  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& /*scratch*/,                  \
-            opapi::aicore::Mask mask, int32_t repeats, int32_t repeat_stride, bool with_index = false) {              \
-    namespace ai = opapi::aicore;                                                                                     \
-    ai::reduce({#Name, ReduceType::type, ai::ReduceGroup::kAll, ai::order_for(with_index)},                           \
-               ai::repeated<true>(mask, repeats), dst, 0, {src, 1, repeat_stride});                                   \
+#define OPAPI_EXTREME_REDUCTION(Name, type)                                                                         \
+  template <class T>                                                                                                \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& work, int32_t count,        \
+            bool with_index = false) {                                                                              \
+    namespace ai = opapi::aicore;                                                                                   \
+    ai::admit<ai::rule::Name, T>();                                                                                 \
+    ai::reduce({#Name, ReduceType::type, ai::ReduceGroup::kAll, ai::order_for(with_index), work}, ai::first(count), \
+               dst, 0, src);                                                                                        \
+  }                                                                                                                 \
+  template <class T>                                                                                                \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& work,                       \
+            opapi::aicore::Mask mask, int32_t repeats, int32_t repeat_stride, bool with_index = false) {            \
+    namespace ai = opapi::aicore;                                                                                   \
+    ai::admit_masked<ai::rule::Name, T>();                                                                          \
+    ai::reduce({#Name, ReduceType::type, ai::ReduceGroup::kAll, ai::order_for(with_index), work},                   \
+               ai::repeated<true>(mask, repeats), dst, 0, {src, 1, repeat_stride});                                 \
   }
 OPAPI_EXTREME_REDUCTION(ReduceMax, MAX)
 OPAPI_EXTREME_REDUCTION(ReduceMin, MIN)
@@ -135,6 +145,7 @@ OPAPI_EXTREME_REDUCTION(ReduceMin, MIN)
 // The result of the last reduction over all of its repeats.
 template <class T>
 T GetReduceRepeatSumSpr() {
+  opapi::aicore::admit<opapi::aicore::rule::GetReduceRepeatSumSpr, T>();
   return opapi::aicore::from_low_bits<T>(opapi::aicore::reduced_value());
 }
 template <class T = int64_t>
@@ -143,11 +154,12 @@ T GetAccVal() {
 }
 template <class T>
 void GetReduceRepeatMaxMinSpr(T& value) {
-  value = GetReduceRepeatSumSpr<T>();
+  opapi::aicore::admit<opapi::aicore::rule::GetReduceRepeatMaxMinSpr, T>();
+  value = opapi::aicore::from_low_bits<T>(opapi::aicore::reduced_value());
 }
 template <class T>
 void GetReduceRepeatMaxMinSpr(T& value, T& index) {
-  value = GetReduceRepeatSumSpr<T>();
+  GetReduceRepeatMaxMinSpr(value);
   index = opapi::aicore::from_low_bits<T>(opapi::aicore::reduced_index());
 }
 template <class T, class... Index>

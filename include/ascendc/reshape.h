@@ -67,7 +67,8 @@ Ncdhw plain_shape(const Params& params) {
 #define OPAPI_BROADCAST(Name)                                                                 \
   template <class T, int32_t kRank, int32_t kAxis, bool kReusesSource = false>                \
   void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t dst_shape[], \
-            const uint32_t src_shape[], const LocalTensor<uint8_t>& /*scratch*/ = {}) {       \
+            const uint32_t src_shape[], const LocalTensor<uint8_t>& scratch = {}) {           \
+    opapi::aicore::begin_call<opapi::aicore::rule::Broadcast, T>(scratch, {dst, src});        \
     opapi::aicore::broadcast(dst, src, dst_shape, src_shape, kRank);                          \
   }
 
@@ -78,20 +79,25 @@ OPAPI_BROADCAST(BroadCast)
 
 OPAPI_LIBRARY_CALL((template <class T> void Pad),
                    (const LocalTensor<T>& dst, const LocalTensor<T>& src, const PadParams& params),
-                   (const PadTiling& tiling), pad(dst, src, params, tiling))
+                   (const PadTiling& tiling), begin_call<rule::Pad, T>(scratch, {dst, src}),
+                   pad(dst, src, params, tiling))
 OPAPI_LIBRARY_CALL((template <class T> void UnPad),
                    (const LocalTensor<T>& dst, const LocalTensor<T>& src, const UnPadParams& params),
-                   (const UnPadTiling& tiling), unpad(dst, src, params, tiling))
+                   (const UnPadTiling& tiling), begin_call<rule::UnPad, T>(scratch, {dst, src}),
+                   unpad(dst, src, params, tiling))
 
 OPAPI_LIBRARY_CALL((template <class T> void Transpose), (const LocalTensor<T>& dst, const LocalTensor<T>& src),
                    (TransposeType type, const ConfusionTransposeTiling& tiling),
+                   begin_call<rule::ConfusionTranspose, T>(scratch, {dst, src}),
                    transpose_heads(dst, src, type, tiling))
 OPAPI_LIBRARY_CALL((template <class T> void ConfusionTranspose), (const LocalTensor<T>& dst, const LocalTensor<T>& src),
                    (TransposeType type, const ConfusionTransposeTiling& tiling),
+                   begin_call<rule::ConfusionTranspose, T>(scratch, {dst, src}),
                    transpose_heads(dst, src, type, tiling))
 
 OPAPI_LIBRARY_CALL((template <const TransDataConfig& kFormats, class T, class U, class S> void TransData),
                    (const LocalTensor<T>& dst, const LocalTensor<T>& src), (const TransDataParams<U, S>& params),
+                   begin_call<rule::TransData, T>(scratch, {dst, src}),
                    change_format(dst, src, kFormats, plain_shape<kFormats>(params)))
 
 }  // namespace AscendC

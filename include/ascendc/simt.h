@@ -2,10 +2,11 @@
 // there is nothing for threads that wait for each other (asc_syncthreads, warp functions).
 #pragma once
 
+#include "ascendc/admit.h"
 #include "ascendc/global_memory.h"
 
-#define __simt_vf__
-#define __simt_callee__
+#define __simt_vf__ __aicore__
+#define __simt_callee__ __aicore__
 #define __launch_bounds__(...)
 #define LAUNCH_BOUND(...)
 
@@ -28,6 +29,7 @@ inline constexpr int32_t warpSize = 32;
 // Not inlined into the kernel, which may change host threads between two calls; the function is inlined into this.
 template <auto kFunction, class... Args>
 [[gnu::noinline, gnu::flatten]] void asc_vf_call(dim3 threads, Args... args) {
+  opapi::aicore::admit_compiled<opapi::aicore::rule::asc_vf_call, decltype(kFunction)>();
   constexpr uint64_t kMostThreads = 2048;
   if (uint64_t{threads.x} * threads.y * threads.z > kMostThreads) {
     opapi::aicore::fault("asc_vf_call: a core has 2048 threads, got %u x %u x %u", threads.x, threads.y, threads.z);

@@ -46,11 +46,14 @@ namespace opapi::aicore {
 RowShape find_softmax_shape(const AscendC::SoftMaxShapeInfo& given, const AscendC::ShapeInfo& own,
                             const SoftMaxTiling& tiling);
 
-template <bool kIsNz, class T>
-RowShape softmax_shape(const AscendC::SoftMaxShapeInfo& given, const AscendC::LocalTensor<T>& src,
-                       const SoftMaxTiling& tiling) {
+// Begins the call, and gives its shape.
+template <class Call, bool kIsNz, class T>
+RowShape begin_softmax(Local scratch, Local dst, const AscendC::LocalTensor<T>& src, const SoftMaxTiling& tiling,
+                       const AscendC::SoftMaxShapeInfo& given) {
   static_assert(!kIsNz, "the emulator's softmax takes the ND format only");
-  return find_softmax_shape(given, src.shapeInfo_, tiling);
+  const RowShape shape = find_softmax_shape(given, src.shapeInfo_, tiling);
+  begin_call<Call, T>(scratch, {dst, src}, row_of(shape.cols));
+  return shape;
 }
 
 // A row's running statistics, any of which may be kAbsent.
@@ -93,29 +96,35 @@ namespace AscendC {
 
 OPAPI_LIBRARY_CALL((template <class T, OPAPI_SOFTMAX_OPTIONS> void SoftMax),
                    (const LocalTensor<T>& dst, AnyLocalTensor sum, AnyLocalTensor max, const LocalTensor<T>& src),
-                   OPAPI_SOFTMAX_SHAPE, softmax(dst, src, softmax_shape<kIsNz>(shape, src, tiling), {sum, max}, false))
+                   OPAPI_SOFTMAX_SHAPE,
+                   softmax(dst, src, begin_softmax<rule::SoftMax, kIsNz>(scratch, dst, src, tiling, shape), {sum, max},
+                           false))
 
 OPAPI_LIBRARY_CALL((template <class T, bool kReusesSource = false, bool kIsBasicBlock = false,
                               const SoftmaxConfig& kConfig = SOFTMAX_DEFAULT_CFG>
                     void SoftMax),
                    (const LocalTensor<T>& dst, const LocalTensor<T>& src), OPAPI_SOFTMAX_SHAPE,
-                   softmax(dst, src, softmax_shape<false>(shape, src, tiling), {}, false))
+                   softmax(dst, src, begin_softmax<rule::SoftMax, false>(scratch, dst, src, tiling, shape), {}, false))
 
 // The logarithm has base 10.
 OPAPI_LIBRARY_CALL((template <class T, bool kReusesSource = false, bool kIsNz = false> void LogSoftMax),
                    (const LocalTensor<T>& dst, AnyLocalTensor sum, AnyLocalTensor max, const LocalTensor<T>& src),
-                   OPAPI_SOFTMAX_SHAPE, softmax(dst, src, softmax_shape<kIsNz>(shape, src, tiling), {sum, max}, true))
+                   OPAPI_SOFTMAX_SHAPE,
+                   softmax(dst, src, begin_softmax<rule::LogSoftMax, kIsNz>(scratch, dst, src, tiling, shape),
+                           {sum, max}, true))
 
 OPAPI_LIBRARY_CALL((template <class T, OPAPI_SOFTMAX_OPTIONS> void SimpleSoftMax),
                    (const LocalTensor<T>& dst, AnyLocalTensor sum, AnyLocalTensor max, const LocalTensor<T>& src),
                    OPAPI_SOFTMAX_SHAPE,
-                   softmax_from_state(dst, src, softmax_shape<kIsNz>(shape, src, tiling), {sum, max}))
+                   softmax_from_state(dst, src,
+                                      begin_softmax<rule::SimpleSoftMax, kIsNz>(scratch, dst, src, tiling, shape),
+                                      {sum, max}))
 
 OPAPI_LIBRARY_CALL((template <class T, bool kUpdates = false, OPAPI_SOFTMAX_OPTIONS> void SoftmaxFlashV2),
                    (const LocalTensor<T>& dst, AnyLocalTensor sum, AnyLocalTensor max, const LocalTensor<T>& src,
                     AnyLocalTensor rescale, AnyLocalTensor old_sum, AnyLocalTensor old_max),
                    OPAPI_SOFTMAX_SHAPE,
-                   softmax_flash(dst, src, softmax_shape<kIsNz>(shape, src, tiling),
+                   softmax_flash(dst, src, begin_softmax<rule::SoftmaxFlashV2, kIsNz>(scratch, dst, src, tiling, shape),
                                  {state_if<kUpdates>({old_sum, old_max}),
                                   {sum, max},
                                   rescale,
@@ -127,7 +136,7 @@ OPAPI_LIBRARY_CALL((template <class T, bool kUpdates = false, OPAPI_SOFTMAX_OPTI
                     const LocalTensor<T>& src, AnyLocalTensor rescale, AnyLocalTensor old_sum,
                     const LocalTensor<T>& old_max),
                    OPAPI_SOFTMAX_SHAPE,
-                   softmax_flash(dst, src, softmax_shape<kIsNz>(shape, src, tiling),
+                   softmax_flash(dst, src, begin_softmax<rule::SoftmaxFlashV2, kIsNz>(scratch, dst, src, tiling, shape),
                                  {state_if<kUpdates>({old_sum, old_max}),
                                   {sum, max},
                                   rescale,
@@ -139,22 +148,26 @@ OPAPI_LIBRARY_CALL(
     (const LocalTensor<T>& dst, const LocalTensor<U>& mean, AnyLocalTensor sum, AnyLocalTensor max, AnyLocalTensor src,
      AnyLocalTensor rescale, AnyLocalTensor old_mean, AnyLocalTensor old_sum, AnyLocalTensor old_max),
     (const SoftMaxTiling& /*tiling*/, const SoftMaxParams& params),
+    begin_call<rule::SoftmaxFlashV3, T>(scratch, {dst, src}, row_of(params.srcK)),
     softmax_flash_shifted(dst, src, params,
                           {state_if<kUpdates>({old_sum, old_max, old_mean}), {sum, max, mean}, rescale}))
 
 OPAPI_LIBRARY_CALL((template <class T, bool kReusesSource = false, bool kIsNz = false> void SoftmaxGrad),
                    (const LocalTensor<T>& dst, AnyLocalTensor grad, const LocalTensor<T>& src),
                    (const SoftMaxTiling& tiling, bool only_sums = false, const SoftMaxShapeInfo& shape = {}),
-                   softmax_grad(dst, grad, src, softmax_shape<kIsNz>(shape, src, tiling), only_sums))
+                   softmax_grad(dst, grad, src,
+                                begin_softmax<rule::SoftmaxGrad, kIsNz>(scratch, dst, src, tiling, shape), only_sums))
 
 OPAPI_LIBRARY_CALL((template <class T, bool kIsBasicBlock = false, bool kIsNz = false> void SoftmaxGradFront),
                    (const LocalTensor<T>& dst, AnyLocalTensor grad, const LocalTensor<T>& src), OPAPI_SOFTMAX_SHAPE,
-                   softmax_grad(dst, grad, src, softmax_shape<kIsNz>(shape, src, tiling), true))
+                   softmax_grad(dst, grad, src,
+                                begin_softmax<rule::SoftmaxGradFront, kIsNz>(scratch, dst, src, tiling, shape), true))
 
 // Fills with `value` each row whose maximum has these bits, and says whether there was one.
 template <class T, class U, bool kIsNz = false, uint8_t kStepMode = 0>
 std::enable_if_t<!kIsNz, bool> AdjustSoftMaxRes(const LocalTensor<T>& result, const LocalTensor<U>& max,
                                                 uint32_t max_bits, PrimT<T> value, const SoftMaxShapeInfo& shape) {
+  opapi::aicore::admit<opapi::aicore::rule::AdjustSoftMaxRes, T>();
   return opapi::aicore::replace_softmax_rows(result, max, kStepMode == 0, max_bits, value, shape);
 }
 

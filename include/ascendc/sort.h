@@ -1,6 +1,7 @@
 // Sorting and merging, largest score first. A sorted record has 8 bytes: the score, and from byte 4 its index.
 #pragma once
 
+#include "ascendc/admit.h"
 #include "ascendc/vector_operand.h"
 
 namespace AscendC {
@@ -43,7 +44,7 @@ inline constexpr int32_t kSortedPerRepeat = 32;
 inline constexpr uint32_t kRecordBytes = 8;
 
 // Makes `count` records and sorts each run of `run_length`. Equal scores keep their order.
-void sort_records(Local dst, Local scores, Local indices, int64_t count, int64_t run_length);
+void sort_records(Local dst, Local scores, Local indices, int64_t count, int64_t run_length, Local scratch = {});
 void merge_records(Local dst, const Local (&lists)[4], const AscendC::MrgSort4Info& info);
 void split_records(Local scores, Local indices, Local records, int64_t count);
 
@@ -58,14 +59,17 @@ template <class T>
 void Sort32(const LocalTensor<T>& dst, const LocalTensor<T>& scores, const LocalTensor<uint32_t>& indices,
             int32_t repeats) {
   namespace ai = opapi::aicore;
+  ai::admit<ai::rule::Sort32, T>();
   ai::sort_records(dst, scores, indices, int64_t{repeats} * ai::kSortedPerRepeat, ai::kSortedPerRepeat);
 }
 
 template <class T, bool kSortsAll>
 void Sort(const LocalTensor<T>& dst, const LocalTensor<T>& scores, const LocalTensor<uint32_t>& indices,
-          const LocalTensor<T>& /*scratch*/, int32_t repeats) {
+          const LocalTensor<T>& scratch, int32_t repeats) {
+  opapi::aicore::admit<opapi::aicore::rule::Sort, T>();
   const int64_t count = int64_t{repeats} * opapi::aicore::kSortedPerRepeat;
-  opapi::aicore::sort_records(dst, scores, indices, count, kSortsAll ? count : opapi::aicore::kSortedPerRepeat);
+  opapi::aicore::sort_records(dst, scores, indices, count, kSortsAll ? count : opapi::aicore::kSortedPerRepeat,
+                              scratch);
 }
 
 // Sort takes plain scores, so there is nothing to prepare.
@@ -78,11 +82,13 @@ void Concat(LocalTensor<T>& prepared, const LocalTensor<T>& scores, const LocalT
 template <class T>
 void Extract(const LocalTensor<T>& scores, const LocalTensor<uint32_t>& indices, const LocalTensor<T>& records,
              int32_t repeats) {
+  opapi::aicore::admit<opapi::aicore::rule::Extract, T>();
   opapi::aicore::split_records(scores, indices, records, int64_t{repeats} * opapi::aicore::kSortedPerRepeat);
 }
 
 template <class T>
 void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& lists, const MrgSort4Info& info) {
+  opapi::aicore::admit<opapi::aicore::rule::MrgSort, T>();
   opapi::aicore::merge_records(dst, {lists.src1, lists.src2, lists.src3, lists.src4}, info);
 }
 

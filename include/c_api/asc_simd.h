@@ -59,82 +59,90 @@ OPAPI_POINTER_COPY(asc_copy_ub2gm, PIPE_MTE3)
     asc_sync();                              \
   }
 
-#define OPAPI_POINTER_UNARY(name, op)                                                                           \
+#define OPAPI_POINTER_UNARY(name, Call, op)                                                                     \
   template <class T>                                                                                            \
   void name(T* dst, const T* src, uint32_t count) {                                                             \
     using namespace opapi::aicore;                                                                              \
+    admit<rule::Call, T>();                                                                                     \
     execute(#name, op, first(count), {pointed_to(dst), pointed_to(src)});                                       \
   }                                                                                                             \
   template <class T>                                                                                            \
   void name(T* dst, const T* src, uint8_t repeats, uint16_t dst_block, uint16_t src_block, uint16_t dst_repeat, \
             uint16_t src_repeat) {                                                                              \
     using namespace opapi::aicore;                                                                              \
+    admit_masked<rule::Call, T>();                                                                              \
     execute(#name, op, repeated<false>(0, repeats),                                                             \
             {pointed_to(dst, dst_block, dst_repeat), pointed_to(src, src_block, src_repeat)});                  \
   }                                                                                                             \
   OPAPI_POINTER_SYNC_FORM(name)
 
-#define OPAPI_POINTER_BINARY(name, op)                                                                                 \
+#define OPAPI_POINTER_BINARY(name, Call, op)                                                                           \
   template <class T>                                                                                                   \
   void name(T* dst, const T* a, const T* b, uint32_t count) {                                                          \
     using namespace opapi::aicore;                                                                                     \
+    admit<rule::Call, T>();                                                                                            \
     execute(#name, opapi::simd::Op::op, first(count), {pointed_to(dst), pointed_to(a), pointed_to(b)});                \
   }                                                                                                                    \
   template <class T>                                                                                                   \
   void name(T* dst, const T* a, const T* b, uint8_t repeats, uint8_t dst_block, uint8_t a_block, uint8_t b_block,      \
             uint8_t dst_repeat, uint8_t a_repeat, uint8_t b_repeat) {                                                  \
     using namespace opapi::aicore;                                                                                     \
+    admit_masked<rule::Call, T>();                                                                                     \
     execute(                                                                                                           \
         #name, opapi::simd::Op::op, repeated<false>(0, repeats),                                                       \
         {pointed_to(dst, dst_block, dst_repeat), pointed_to(a, a_block, a_repeat), pointed_to(b, b_block, b_repeat)}); \
   }                                                                                                                    \
   OPAPI_POINTER_SYNC_FORM(name)
 
-#define OPAPI_POINTER_SCALAR(name, op)                                                                              \
+#define OPAPI_POINTER_SCALAR(name, Call, op)                                                                        \
   template <class T>                                                                                                \
   void name(T* dst, const T* src, AscendC::PrimT<T> value, uint32_t count) {                                        \
     using namespace opapi::aicore;                                                                                  \
+    admit<rule::Call, T>();                                                                                         \
     execute(#name, opapi::simd::Op::op, first(count), {pointed_to(dst), pointed_to(src), scalar(value)});           \
   }                                                                                                                 \
   template <class T>                                                                                                \
   void name(T* dst, const T* src, AscendC::PrimT<T> value, uint8_t repeats, uint16_t dst_block, uint16_t src_block, \
             uint16_t dst_repeat, uint16_t src_repeat) {                                                             \
     using namespace opapi::aicore;                                                                                  \
+    admit_masked<rule::Call, T>();                                                                                  \
     execute(#name, opapi::simd::Op::op, repeated<false>(0, repeats),                                                \
             {pointed_to(dst, dst_block, dst_repeat), pointed_to(src, src_block, src_repeat), scalar(value)});       \
   }                                                                                                                 \
   OPAPI_POINTER_SYNC_FORM(name)
 
-OPAPI_POINTER_UNARY(asc_abs, opapi::simd::Op::kAbs)
-OPAPI_POINTER_UNARY(asc_exp, opapi::simd::Op::kExp)
-OPAPI_POINTER_UNARY(asc_log, opapi::simd::Op::kLog)
-OPAPI_POINTER_UNARY(asc_sqrt, opapi::simd::Op::kSqrt)
-OPAPI_POINTER_UNARY(asc_rsqrt, opapi::simd::Op::kRsqrt)
-OPAPI_POINTER_UNARY(asc_rcp, formula::reciprocal)
-OPAPI_POINTER_UNARY(asc_relu, formula::relu)
-OPAPI_POINTER_UNARY(asc_not, formula::bitwise_not)
-OPAPI_POINTER_BINARY(asc_add, kAdd)
-OPAPI_POINTER_BINARY(asc_sub, kSub)
-OPAPI_POINTER_BINARY(asc_mul, kMul)
-OPAPI_POINTER_BINARY(asc_div, kDiv)
-OPAPI_POINTER_BINARY(asc_max, kMax)
-OPAPI_POINTER_BINARY(asc_min, kMin)
-OPAPI_POINTER_BINARY(asc_and, kAnd)
-OPAPI_POINTER_BINARY(asc_or, kOr)
-OPAPI_POINTER_SCALAR(asc_add_scalar, kAdd)
-OPAPI_POINTER_SCALAR(asc_sub_scalar, kSub)
-OPAPI_POINTER_SCALAR(asc_mul_scalar, kMul)
-OPAPI_POINTER_SCALAR(asc_max_scalar, kMax)
-OPAPI_POINTER_SCALAR(asc_min_scalar, kMin)
+OPAPI_POINTER_UNARY(asc_abs, Abs, opapi::simd::Op::kAbs)
+OPAPI_POINTER_UNARY(asc_exp, Exp, opapi::simd::Op::kExp)
+OPAPI_POINTER_UNARY(asc_log, Ln, opapi::simd::Op::kLog)
+OPAPI_POINTER_UNARY(asc_sqrt, Sqrt, opapi::simd::Op::kSqrt)
+OPAPI_POINTER_UNARY(asc_rsqrt, Rsqrt, formula::rsqrt)
+OPAPI_POINTER_UNARY(asc_rcp, Reciprocal, formula::reciprocal)
+OPAPI_POINTER_UNARY(asc_relu, Relu, formula::relu)
+OPAPI_POINTER_UNARY(asc_not, Not, formula::bitwise_not)
+OPAPI_POINTER_BINARY(asc_add, Add, kAdd)
+OPAPI_POINTER_BINARY(asc_sub, Sub, kSub)
+OPAPI_POINTER_BINARY(asc_mul, Mul, kMul)
+OPAPI_POINTER_BINARY(asc_div, Div, kDiv)
+OPAPI_POINTER_BINARY(asc_max, Max, kMax)
+OPAPI_POINTER_BINARY(asc_min, Min, kMin)
+OPAPI_POINTER_BINARY(asc_and, And, kAnd)
+OPAPI_POINTER_BINARY(asc_or, Or, kOr)
+OPAPI_POINTER_SCALAR(asc_add_scalar, Adds, kAdd)
+OPAPI_POINTER_SCALAR(asc_sub_scalar, Adds, kSub)
+OPAPI_POINTER_SCALAR(asc_mul_scalar, Muls, kMul)
+OPAPI_POINTER_SCALAR(asc_max_scalar, Maxs, kMax)
+OPAPI_POINTER_SCALAR(asc_min_scalar, Mins, kMin)
 
 template <class T>
 void asc_duplicate(T* dst, AscendC::PrimT<T> value, uint32_t count) {
   using namespace opapi::aicore;
+  admit<rule::Duplicate, T>();
   move_elements("asc_duplicate", first(count), pointed_to(dst), scalar(value));
 }
 template <class T>
 void asc_duplicate(T* dst, AscendC::PrimT<T> value, uint8_t repeats, uint16_t dst_block, uint16_t dst_repeat) {
   using namespace opapi::aicore;
+  admit_masked<rule::Duplicate, T>();
   move_elements("asc_duplicate", repeated<false>(0, repeats), pointed_to(dst, dst_block, dst_repeat), scalar(value));
 }
 OPAPI_POINTER_SYNC_FORM(asc_duplicate)

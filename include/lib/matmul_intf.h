@@ -14,6 +14,14 @@ using Matmul = MatmulImpl<A, B, C, Bias, MM_CFG, Callbacks, MATMUL_POLICY>;
 using Matmul = MatmulClient<A, B, C, Bias, MM_CFG, Callbacks, MATMUL_POLICY>;
 #endif
 
+// Published kernels use these helpers of the vendor's Matmul, with their narrow types.
+constexpr uint16_t CeilDiv(uint16_t value, uint16_t unit) { return static_cast<uint16_t>(DivCeil(value, unit)); }
+constexpr uint16_t CeilAlign(uint16_t value, uint16_t unit) { return static_cast<uint16_t>(AlignUp(value, unit)); }
+template <class T>
+constexpr T CeilAlign(T value, T unit) {
+  return (value + unit - 1) / unit * unit;
+}
+
 }  // namespace AscendC
 
 // Each object may be followed by the address of its tiling. Where vector cores make the calls, the rest of the calling

@@ -10,7 +10,8 @@ if(OPAPI_SANITIZE)
 endif()
 
 add_test(NAME compiler_command COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/command_test.py)
-set_tests_properties(compiler_command PROPERTIES ENVIRONMENT OPAPI_CC=${PROJECT_BINARY_DIR}/bin/opapi-cc)
+add_test(NAME compiler_rules COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/rules_test.py)
+set_tests_properties(compiler_command compiler_rules PROPERTIES ENVIRONMENT OPAPI_CC=${PROJECT_BINARY_DIR}/bin/opapi-cc)
 
 set(project ${CMAKE_CURRENT_BINARY_DIR}/project)
 FetchContent_GetProperties(googletest)

@@ -8,6 +8,7 @@
 #include "aicore/copy/read_ahead.h"
 #include "aicore/core/core_state.h"
 #include "aicore/core/notes.h"
+#include "aicore/vector/rules.h"
 #include "opapi/arithmetic.h"
 #include "runtime/device/capabilities.h"
 
@@ -16,10 +17,16 @@ namespace {
 
 using AscendC::Hardware;
 
+constexpr int64_t kMostBursts = 4095;
+
 bool is_empty(const Bursts& bursts) { return bursts.count == 0 || bursts.bytes == 0; }
 
 uint8_t* locate_bursts(Local tensor, int64_t count, int64_t bytes, int64_t gap) {
   if (gap < 0 || gap > INT32_MAX) fault("DataCopy: a gap of %" PRId64 " bytes does not fit a local buffer", gap);
+  require_aligned("DataCopy", tensor);
+  if (count > kMostBursts && !capabilities().core.has_wide_copy_fields) {
+    require_field("DataCopy", "blockCount", count, kMostBursts);
+  }
   return locate("DataCopy", tensor, 0, count * (bytes + gap) - gap);
 }
 
@@ -75,10 +82,12 @@ void copy_in(Local dst, const void* src, const Bursts& bursts) {
 void copy_in_padded(Local dst, const void* src, const Bursts& bursts, const Padding& padding) {
   if (is_empty(bursts)) return;
   begin_reading(src);
+  require_field("DataCopyPad", "leftPadding in bytes", padding.left, kBlockBytes);
+  require_field("DataCopyPad", "rightPadding in bytes", padding.right, kBlockBytes);
   const int64_t data_end = padding.left + bursts.bytes;
   const int64_t padded = round_up(data_end + padding.right, kBlockBytes);
   uint8_t* first = locate_bursts(dst, bursts.count, padded, bursts.dst_gap);
-  if (is_watched()) note_padding(bursts, padding), note_copy_in(dst, src, bursts, padded);
+  if (is_watched()) note_padding(bursts), note_copy_in(dst, src, bursts, padded);
   load_bursts(first + padding.left, src,
               {bursts.count, bursts.bytes, bursts.src_gap, padded - bursts.bytes + bursts.dst_gap});
   if (padded == bursts.bytes) return;

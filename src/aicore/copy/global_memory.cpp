@@ -7,6 +7,8 @@
 #include "aicore/copy/read_ahead.h"
 #include "aicore/core/core_state.h"
 #include "aicore/core/notes.h"
+#include "aicore/vector/rules.h"
+#include "ascendc/admit.h"
 #include "base/process_lock.h"
 
 namespace opapi::aicore {
@@ -77,6 +79,9 @@ void store_global(void* dst, int64_t dst_pitch, const void* src, int64_t src_pit
 }
 
 void set_atomic(Atomic mode, DType dtype) {
+  if (mode == Atomic::kAdd) admit(rule::SetAtomicAdd::kRule, dtype);
+  if (mode == Atomic::kMax) admit(rule::SetAtomicMax::kRule, dtype);
+  if (mode == Atomic::kMin) admit(rule::SetAtomicMin::kRule, dtype);
   core_state().publish_writes();
   registers().atomic = mode;
   set_atomic_type(dtype);

@@ -67,7 +67,7 @@ void note_reduced(const Lanes& lanes, const Strided& source, DType dtype, const 
 void note_copy_in(Local dst, const void* src, const Bursts& bursts, int64_t local_bytes);
 void note_copy_out(void* dst, Local src, const Bursts& bursts);
 void note_copy_local(Local dst, Local src, const Bursts& bursts);
-void note_padding(const Bursts& bursts, const Padding& padding);
+void note_padding(const Bursts& bursts);
 
 // Tile instructions. Each operand follows its instruction; an empty `tensor` stands for device memory.
 void note_tile_instruction(pipe_t pipe, int64_t work);

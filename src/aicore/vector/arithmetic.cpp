@@ -1,10 +1,12 @@
 #include "ascendc/arithmetic.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "aicore/core/core_state.h"
 #include "aicore/library/formula.h"
+#include "runtime/device/capabilities.h"
 #include "simd/math/fused.h"
 
 namespace opapi::aicore {
@@ -36,9 +38,39 @@ void apply(const char* name, Op op, const Tile& tile) {
   evaluate(name, one_step, tile);
 }
 
+// Without vector registers, And and Or work on 16 bits at a time, and a count counts those whatever the tensor's type.
+bool counts_halfwords(Op op, Operands operands) {
+  return (op == Op::kAnd || op == Op::kOr) && size_of(operands.begin()->tensor.dtype) != 2 &&
+         !capabilities().core.has_vector_registers;
+}
+
+Operand as_halfwords(Operand operand) {
+  operand.tensor.dtype = DType::kI16;
+  return operand;
+}
+
+// The chip's table has op of the middle of each interval, rounded to 8 bits after the point. The first `index_bits` of
+// a mantissa choose the interval. This gives every number in the examples on the vendor's pages.
+template <class Exact>
+Value estimate(const Value& x, int index_bits, Exact op) {
+  const Value exact = op(x);
+  if (x.lane() != DType::kF32 || !capabilities().core.estimates_reciprocals) return exact;
+  const auto seen_as = [](DType dtype, const Value& value) { return value.beside({value.source().data, dtype}); };
+  const int32_t interval = 1 << (23 - index_bits);
+  constexpr int32_t kStep = 1 << (23 - 8);
+  const Value middle = seen_as(DType::kF32, (seen_as(DType::kI32, x.as(DType::kF32)) & -interval) + (interval >> 1));
+  const Value entry = seen_as(DType::kF32, (seen_as(DType::kI32, op(middle)) + (kStep >> 1)) & -kStep);
+  return call(simd::fused::kIfEqual, exact, 0, exact,
+              call(simd::fused::kIfLess, absolute(exact), INFINITY, entry, exact));
+}
+
 }  // namespace
 
 void execute(const char* name, Op op, const Span& span, Operands operands) {
+  if (counts_halfwords(op, operands)) {
+    const Operand* const each = operands.begin();
+    return execute(name, op, span, {as_halfwords(each[0]), as_halfwords(each[1]), as_halfwords(each[2])});
+  }
   for_each_tile(name, span, operands, [&](const Tile& tile) {
     if (ignores_type(op, tile.dst.dtype)) return apply(name, op, as_raw_bits(tile));
     apply(name, op, tile);
@@ -98,7 +130,12 @@ Value abs_sub(const Value* x) { return absolute(x[0] - x[1]); }
 Value exp_sub(const Value* x) { return call(Op::kExp, x[0] - x[1]); }
 Value add_scaled_relu(const Value* x) { return maximum(x[0] + x[1] * x[2], 0); }
 Value leaky_relu(const Value* x) { return call(simd::fused::kIfLess, x[0], 0, x[0] * x[1], x[0]); }
-Value reciprocal(const Value* x) { return 1 / x[0]; }
+Value reciprocal(const Value* x) {
+  return estimate(x[0], 8, [](const Value& value) { return 1 / value; });
+}
+Value rsqrt(const Value* x) {
+  return estimate(x[0], 7, [](const Value& value) { return call(Op::kRsqrt, value); });
+}
 Value bitwise_not(const Value* x) { return x[0] ^ -1; }
 Value shift_right_rounded(const Value* x) { return (x[0] >> x[1]) + ((x[0] >> (x[1] - 1)) & 1); }
 

@@ -6,7 +6,10 @@
 #include "aicore/core/core_state.h"
 #include "aicore/core/notes.h"
 #include "aicore/library/formula.h"
+#include "aicore/vector/rules.h"
+#include "base/text.h"
 #include "opapi/arithmetic.h"
+#include "runtime/device/capabilities.h"
 
 namespace opapi::aicore {
 namespace {
@@ -105,6 +108,7 @@ uint64_t compress_with(Local dst, Local src, int64_t count, const AscendC::Gathe
                        FunctionRef<const uint8_t*(int64_t repeat)> pattern_of, int64_t pattern_step) {
   constexpr const char* kName = "GatherMask";
   uint64_t kept = 0;
+  if (count > 0 && params.repeatTimes > 0) require_aligned(kName, dst), require_aligned(kName, src);
   with_width(kName, src.dtype, [&]<class Word>(Word) {
     constexpr int64_t kPerBlock = kBlockBytes / sizeof(Word);
     const int64_t block_pitch = params.src0BlockStride * kBlockBytes;
@@ -136,10 +140,25 @@ int64_t elements_per_pass(Local src, bool counts, uint32_t count) {
   return counts ? count : kRepeatBytes / std::max<int64_t>(size_of(src.dtype), 1);
 }
 
+// Without vector registers, the chip leaves out what does not fill a repeat.
+Span without_tail(const Span& span, DType dtype) {
+  const uint64_t per_repeat = kRepeatBytes / std::max<int64_t>(size_of(dtype), 1);
+  const uint64_t tail = span.form == Span::Form::kCount ? span.mask.count % per_repeat : 0;
+  if (tail == 0 || capabilities().core.has_vector_registers) return span;
+  if (is_watched()) {
+    note_broken_rule("count that the chip cuts", "Compare", [&] {
+      return concat("the count must fill a multiple of 256 bytes, so the last ", tail, " of ", span.mask.count,
+                    " elements are left out");
+    });
+  }
+  return first(static_cast<int64_t>(span.mask.count - tail));
+}
+
 }  // namespace
 
 void compare(CMPMODE mode, const Span& span, Local bits, const Operand& a, const Operand& b) {
-  for_each_tile("Compare", span, std::array<Operand, 3>{viewed_as(DType::kU1, bits), a, b},
+  for_each_tile("Compare", without_tail(span, a.tensor.dtype),
+                std::array<Operand, 3>{viewed_as(DType::kU1, bits), a, b},
                 [&](const Tile& tile) { for_each_strip(tile, [&](const Tile& part) { compare_strip(mode, part); }); });
 }
 
@@ -186,6 +205,7 @@ uint64_t compress(Local dst, Local src, Local pattern, bool counts, uint32_t cou
   const int64_t per_pass = elements_per_pass(src, counts, count);
   const auto pattern_of = [&](int64_t repeat) {
     const int64_t bytes = ceil_div(per_pass, 8);
+    require_aligned("GatherMask", pattern);
     const uint8_t* bits = locate("GatherMask", pattern, repeat * params.src1RepeatStride * kBlockBytes, bytes);
     if (is_watched()) note_operand("GatherMask", PIPE_V, Use::kRead, pattern, {bits, bytes});
     return bits;

@@ -6,6 +6,7 @@
 
 #include "aicore/core/core_state.h"
 #include "aicore/core/notes.h"
+#include "aicore/vector/rules.h"
 #include "opapi/arithmetic.h"
 
 namespace opapi::aicore {
@@ -55,6 +56,7 @@ uint8_t* locate_in_ub(const char* name, Local tensor, int64_t bytes) {
 simd::Source scalar_source(const Operand& operand) { return {&operand.scalar_bits, operand.tensor.dtype, true}; }
 
 uint8_t* locate_dense(const char* name, const Operand& operand, int64_t count) {
+  require_aligned(name, operand.tensor);
   return operand.address != nullptr ? operand.address : locate_elements(name, operand.tensor, count);
 }
 
@@ -164,6 +166,7 @@ Strided::Strided(const Lanes& lanes, const Operand& operand)
                                                              : operand.repeat_stride * kBlockBytes) {
   if (bits_ == 0) fault("%s: an operand's element type is not one of the chip's", lanes.name());
   if (block_pitch_ < 0 || repeat_pitch_ < 0) fault("%s: a stride is negative", lanes.name());
+  if (lanes.repeats() > 0 && !is_address_only(operand.tensor)) require_aligned(lanes.name(), operand.tensor);
   // In counter mode the last repeat is short, so the one before may reach further.
   int64_t reach = 0;
   for (int64_t repeat = std::max<int64_t>(lanes.repeats() - 2, 0); repeat < lanes.repeats(); ++repeat) {
@@ -211,6 +214,7 @@ uint8_t* locate_elements(const char* name, Local tensor, int64_t count) {
 }
 
 uint8_t* locate_elements(const char* name, Local tensor, int64_t count, Use use) {
+  if (count > 0 && !is_address_only(tensor)) require_aligned(name, tensor);
   uint8_t* const first = locate_elements(name, tensor, count);
   if (is_watched()) note_operand(name, PIPE_V, use, tensor, {first, bytes_for(count, bits_of(tensor.dtype))});
   return first;
@@ -258,7 +262,7 @@ int widest_bits(std::span<const Operand> operands) {
 
 void for_each_tile(const char* name, const Span& span, std::span<const Operand> operands,
                    FunctionRef<void(const Tile&)> compute) {
-  if (is_watched()) note_elementwise(name, span, operands);
+  if (is_watched()) note_elementwise(name, span, operands), check_repeats_overlap(name, span, operands);
   const auto is_dense = [](const Operand& operand) { return operand.repeat_stride == Operand::kDense; };
   if (span.form == Span::Form::kCount && std::ranges::all_of(operands, is_dense)) {
     restore_full_mask();

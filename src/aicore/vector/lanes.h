@@ -98,7 +98,7 @@ constexpr Local skipping(Local tensor, int64_t count) {
   return tensor;
 }
 
-// The checker asks neither a size nor an alignment of such a tensor.
+// Neither a size nor an alignment is asked of such a tensor.
 constexpr Local address_only(Local tensor) { return {tensor.offset, 0, tensor.position, tensor.dtype}; }
 constexpr bool is_address_only(Local tensor) { return tensor.bytes == 0 && tensor.skipped_blocks == 0; }
 

@@ -6,6 +6,7 @@
 
 #include "aicore/core/notes.h"
 #include "aicore/vector/lanes.h"
+#include "aicore/vector/rules.h"
 #include "ascendc/copy.h"
 
 namespace opapi::aicore {
@@ -43,6 +44,7 @@ void for_each_offset(const char* name, const Span& span, const Operand& dense, L
 // Calls fill(block, index) for each block of the repeats.
 template <class Fill>
 void for_each_block(const char* name, Local dst, int32_t repeats, const AscendC::BrcbRepeatParams& params, Fill fill) {
+  if (repeats > 0) require_aligned(name, dst);
   const int64_t block_pitch = std::max<int64_t>(params.dstBlkStride, 1) * kBlockBytes;
   for (int64_t repeat = 0; repeat < repeats; ++repeat) {
     uint8_t* first = locate(name, dst, repeat * params.dstRepStride * kBlockBytes,
@@ -68,6 +70,11 @@ void transpose_pair(const char* name, Local dst0, Local dst1, Local src0, Local 
   const int64_t width = size_of(src0.dtype);
   const std::vector<uint8_t> source = joined(name, src0, src1, count);
   if (count == 0) return;
+  if (is_watched()) {
+    for (const Local dst : {dst0, dst1}) {
+      for (const Local src : {src0, src1}) check_apart(name, dst, count * width, src, count * width);
+    }
+  }
   std::vector<uint8_t> result(source.size());
   simd::copy_strided(result.data(), {extent.rows, 1}, source.data(), {1, extent.cols}, extent, width);
   std::memcpy(locate_elements(name, dst0, count, Use::kWrite), result.data(), count * width);
@@ -168,6 +175,7 @@ void transpose_blocks(DType dtype, const uint64_t* dst, const uint64_t* src,
     std::array<uint8_t*, kSquare> rows;
     for (int64_t row = 0; row < kSquare; ++row) {
       const Local tensor = tensor_at(addresses[row]);
+      require_aligned(kName, tensor);
       const int64_t pitch = stride * kBlockBytes;
       rows[row] = locate(kName, tensor, 0, last * pitch + kBlockBytes) + (width == 1 && high_half ? bytes : 0);
       if (is_watched())

@@ -8,6 +8,7 @@
 #include "aicore/core/core_state.h"
 #include "aicore/core/notes.h"
 #include "aicore/library/formula.h"
+#include "aicore/vector/rules.h"
 #include "ascendc/copy.h"
 #include "runtime/device/capabilities.h"
 
@@ -17,10 +18,26 @@ namespace {
 using AscendC::ReduceOrder;
 using AscendC::ReduceType;
 
+constexpr int64_t kMostLaneRepeats = 4;
+
 // Or else as a tree.
 bool adds_repeats_in_order(const Reduction& reduction, const Span& span) {
   return reduction.group != ReduceGroup::kAll ||
          (span.form != Span::Form::kGivenMask && capabilities().core.sums_counts_in_order);
+}
+
+// With vector registers, a short count is first added lane by lane.
+bool adds_lanes_first(const Reduction& reduction, const Span& span, int64_t repeats) {
+  return reduction.group == ReduceGroup::kAll && repeats > 1 && repeats <= kMostLaneRepeats &&
+         (span.form == Span::Form::kCount || registers().mask_counts) && capabilities().core.has_vector_registers;
+}
+
+// The results of one repeat start on a multiple of their size, or on a block if they are larger.
+int64_t result_alignment(const Reduction& reduction, int64_t width) {
+  if (reduction.group == ReduceGroup::kPair) return kBlockBytes;
+  if (reduction.group == ReduceGroup::kBlock) return 8 * width;
+  if (reduction.order == ReduceOrder::ORDER_ONLY_INDEX) return sizeof(uint32_t);
+  return reduction.order == ReduceOrder::ORDER_ONLY_VALUE ? width : 2 * width;
 }
 
 // Floats reduce as float, and integers as int64_t.
@@ -34,15 +51,22 @@ class Reducer {
         dtype_(src.tensor.dtype),
         dst_(dst),
         dst_stride_(dst_stride),
-        adds_repeats_in_order_(adds_repeats_in_order(reduction, span)) {
+        adds_repeats_in_order_(adds_repeats_in_order(reduction, span)),
+        adds_lanes_first_(adds_lanes_first(reduction, span, lanes_.repeats())) {
     if (dst_stride < 0) fault("%s: a stride is negative", reduction.name);
+    if (reduction.group != ReduceGroup::kAll && !registers().mask_counts && !capabilities().core.has_vector_registers) {
+      require_field(reduction.name, "repeatTime", span.repeats, UINT8_MAX);
+    }
   }
 
   void run() {
     if (lanes_.repeats() == 0) return;
-    const Best total = reduction_.type == ReduceType::SUM ? Best{sum(), 0} : find_extreme();
+    require_aligned(reduction_.name, dst_, result_alignment(reduction_, size_of(dst_.dtype)));
+    const bool sums = reduction_.type == ReduceType::SUM;
+    const Best total = sums ? Best{adds_lanes_first_ ? sum_of_lanes() : sum(), 0} : find_extreme();
     if (reduction_.group == ReduceGroup::kAll) {
       store(0, 0, total);
+      clobber_work();
       if (is_watched()) note_vector_result();  // On the chip, scalar code finishes such a reduction.
     }
     registers().reduced_value = bits_of_result(total.value);
@@ -66,6 +90,24 @@ class Reducer {
     const int64_t extent = lanes_.active(repeat).extent;
     RepeatBuffer buffer;
     simd::convert({numbers_, kNumber}, {from_.read(repeat, extent, buffer), dtype_}, {extent});
+  }
+
+  // Inactive lanes are zero.
+  void load_terms(int64_t repeat) {
+    const ActiveLanes& active = lanes_.active(repeat);
+    load_repeat(repeat);
+    for (int64_t lane = active.is_prefix ? active.extent : 0; lane < lanes_.per_repeat(); ++lane) {
+      if (!active.bits.has(lane)) numbers_[lane] = 0;
+    }
+  }
+
+  // The chip keeps a sum, or a value and an index, for each whole repeat. A running total needs none.
+  void clobber_work() const {
+    const bool sums = reduction_.type == ReduceType::SUM;
+    if ((sums && adds_repeats_in_order_) || capabilities().core.has_vector_registers) return;
+    const int64_t width = size_of(dtype_);
+    const int64_t bytes = (lanes_.repeats() - 1) * (sums ? width : 2 * width);
+    if (!share_bytes(reduction_.work, bytes, dst_, 2 * width)) clobber(reduction_.name, reduction_.work, bytes);
   }
 
   // One level of the chip's tree. Its sums have the elements' precision. `count` is even.
@@ -93,10 +135,7 @@ class Reducer {
     Number total = 0;
     for (int64_t repeat = 0; repeat < lanes_.repeats(); ++repeat) {
       const ActiveLanes& active = lanes_.active(repeat);
-      load_repeat(repeat);
-      for (int64_t lane = active.is_prefix ? active.extent : 0; lane < lanes_.per_repeat(); ++lane) {
-        if (!active.bits.has(lane)) numbers_[lane] = 0;
-      }
+      load_terms(repeat);
       for (int64_t count = lanes_.per_repeat(); count > groups; count /= 2) add_neighbours(numbers_, count);
       for (int64_t group = 0; group < groups && reduction_.group != ReduceGroup::kAll; ++group) {
         if (has_any(active, group * size, size)) store(repeat, group, {numbers_[group], 0});
@@ -109,6 +148,17 @@ class Reducer {
     }
     for (size_t count = of_repeats.size(); count > 1; count /= 2) add_neighbours(of_repeats.data(), count);
     return adds_repeats_in_order_ ? total : of_repeats[0];
+  }
+
+  Number sum_of_lanes() {
+    Number terms[kMostLaneRepeats * kRepeatBytes] = {};  // Those of one lane side by side.
+    for (int64_t repeat = 0; repeat < lanes_.repeats(); ++repeat) {
+      load_terms(repeat);
+      for (int64_t lane = 0; lane < lanes_.per_repeat(); ++lane)
+        terms[lane * kMostLaneRepeats + repeat] = numbers_[lane];
+    }
+    for (int64_t count = kMostLaneRepeats * lanes_.per_repeat(); count > 1; count /= 2) add_neighbours(terms, count);
+    return terms[0];
   }
 
   Best find_extreme() {
@@ -181,6 +231,7 @@ class Reducer {
   const Local dst_;
   const int64_t dst_stride_;
   const bool adds_repeats_in_order_;
+  const bool adds_lanes_first_;
   Number numbers_[kRepeatBytes];
 };
 

@@ -7,6 +7,7 @@
 #include "aicore/core/core_state.h"
 #include "aicore/core/notes.h"
 #include "aicore/vector/lanes.h"
+#include "aicore/vector/rules.h"
 
 namespace opapi::aicore {
 namespace {
@@ -51,11 +52,10 @@ std::array<uint16_t, 4> merge(Record* dst, const std::array<std::span<const Reco
 
 }  // namespace
 
-void sort_records(Local dst, Local scores, Local indices, int64_t count, int64_t run_length) {
+void sort_records(Local dst, Local scores, Local indices, int64_t count, int64_t run_length, Local scratch) {
   const int64_t width = score_width("Sort", scores);
   const uint8_t* score_bytes = locate_elements("Sort", scores, count, Use::kRead);
   const uint32_t* index_of = elements<const uint32_t>("Sort", indices, count);
-  auto* sorted = elements<Record>("Sort", dst, count);
   std::vector<Record> records(count);
   std::vector<uint64_t> order(count);
   for (int64_t place = 0; place < count; ++place) {
@@ -64,6 +64,9 @@ void sort_records(Local dst, Local scores, Local indices, int64_t count, int64_t
     order[place] = uint64_t{rank_of(records[place].score, width)} << 32U | place;
   }
   for (int64_t start = 0; start < count; start += run_length) std::sort(&order[start], &order[start] + run_length);
+  // The chip merges its runs back and forth between the two.
+  if (run_length > kSortedPerRepeat) clobber("Sort", scratch, count * kRecordBytes);
+  auto* sorted = elements<Record>("Sort", dst, count);
   for (int64_t place = 0; place < count; ++place) sorted[place] = records[static_cast<uint32_t>(order[place])];
 }
 
@@ -78,7 +81,11 @@ void merge_records(Local dst, const Local (&lists)[4], const AscendC::MrgSort4In
     std::array<std::span<const Record>, 4> sources;
     for (size_t list = 0; list < sources.size(); ++list) {
       const size_t length = length_of(list);
-      if (length > 0) sources[list] = {elements<const Record>("MrgSort", lists[list], skip + length) + skip, length};
+      if (length == 0) continue;
+      require_aligned("MrgSort", lists[list], kRecordBytes);
+      if (is_watched()) check_apart("MrgSort", dst, total * kRecordBytes, lists[list], length * kRecordBytes);
+      const Local records = lists[list].offset % kBlockBytes == 0 ? lists[list] : address_only(lists[list]);
+      sources[list] = {elements<const Record>("MrgSort", records, skip + length) + skip, length};
     }
     Record* merged = elements<Record>("MrgSort", dst, skip + total) + skip;
     std::ranges::copy(merge(merged, sources, width, info.ifExhaustedSuspension), registers().merged_counts);

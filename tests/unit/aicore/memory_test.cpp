@@ -101,8 +101,7 @@ TEST(Guards, MistakesAreFaultsThatNameTheirCause) {
   EXPECT_THAT(fault_of([&](Ub&) { Add(start, start, start, -1); }), HasSubstr("a count of -1"));
   EXPECT_THAT(fault_of([&](Ub&) { Abs(start, LocalTensor<float>(), 8); }), HasSubstr("has no buffer"));
   EXPECT_THAT(fault_of([&](Ub&) { DataCopy(start, GlobalTensor<float>(), 8); }), HasSubstr("has no buffer"));
-  EXPECT_THAT(fault_of([&](Ub& ub) { Exp(ub.filled<int>(8), ub.filled<int>(8), 8); }),
-              HasSubstr("Exp does not take DT_INT32"));
+  EXPECT_THAT(fault_of([&](Ub& ub) { Exp(ub.filled<int>(8), ub.filled<int>(8), 8); }), HasSubstr("Exp got int32_t"));
 }
 
 KERNEL_TEST(DataCopy, DropsAPartialBlockAndSkipsGaps) {

@@ -61,7 +61,7 @@ void check_random_layouts() {
 TEST(Masks, EveryFormAndStrideMatchesAPlainLoop) {
   check_random_layouts<float>();
   check_random_layouts<half>();
-  check_random_layouts<uint16_t>();
+  check_random_layouts<int16_t>();
 }
 
 KERNEL_TEST(Masks, PersistUntilACountFormResetsThem) {
@@ -118,7 +118,6 @@ void check_compare_and_select(Ub& ub) {
 KERNEL_TEST(Compare, GivesTheBitsThatSelectReads) {
   check_compare_and_select<float>(ub);
   check_compare_and_select<half>(ub);
-  check_compare_and_select<int32_t>(ub);
 }
 
 KERNEL_TEST(Compare, SelectsThroughTheRegister) {

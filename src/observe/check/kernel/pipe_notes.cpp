@@ -22,14 +22,6 @@ using Mark = observe::Unwritten::Mark;
 constexpr const char* kCopy = "DataCopy";
 constexpr int64_t kMostBursts = 4095;
 
-void check_aligned(const Action& action, Local tensor) {
-  if (tensor.offset % kBlockBytes == 0 || is_address_only(tensor)) return;
-  found("misaligned operand", action, [&] {
-    return concat(action, ": an operand starts at byte ", tensor.offset, " of ", name_of(tensor.hardware()),
-                  ", which is not a multiple of 32");
-  });
-}
-
 // A mask with holes counts as far as its last element.
 template <class Visit>
 void for_each_footprint(const Lanes& lanes, const Strided& view, DType dtype, Visit visit) {
@@ -53,9 +45,7 @@ bool may_clear_lanes(std::string_view name, std::span<const Operand> operands) {
   return name.starts_with("And") || name.starts_with("Or") || (name == "Muls" && operands.back().scalar_bits == 0);
 }
 
-void check_bursts(const Action& action, Local tensor, const Bursts& bursts) {
-  check_aligned(action, tensor);
-  note_field(kCopy, "blockCount", bursts.count, kMostBursts);
+void check_bursts(const Bursts& bursts) {
   if (bursts.count == 1 || capabilities().core.has_wide_copy_fields) return;
   note_field(kCopy, "srcStride in bytes", bursts.src_gap, UINT32_MAX);
   note_field(kCopy, "dstStride in bytes", bursts.dst_gap, UINT32_MAX);
@@ -108,7 +98,6 @@ void note_elementwise(const char* name, const Span& span, std::span<const Operan
     const Operand& operand = operands[index];
     if (operand.is_scalar) continue;
     views[index] = Strided(lanes, operand);
-    check_aligned(action, operand.tensor);
     for_each_footprint(lanes, views[index], operand.tensor.dtype, [&](const Footprint& footprint) {
       core.touch(action, index == 0 ? Use::kWrite : Use::kRead, operand.tensor, footprint);
       is_bad[index] |= index > 0 && size_of(operand.tensor.dtype) > 0 && !core.unwritten.is_good(footprint.span);
@@ -143,7 +132,6 @@ void note_selected(const Lanes& lanes, const Operand& dst, const uint8_t* bits, 
   const Strided to(lanes, dst);
   const Strided if_set = a.is_scalar ? Strided() : Strided(lanes, a);
   const Strided if_clear = b.is_scalar ? Strided() : Strided(lanes, b);
-  check_aligned(action, dst.tensor);
   for_each_footprint(lanes, to, dst.tensor.dtype,
                      [&](const Footprint& written) { core.touch(action, Use::kWrite, dst.tensor, written); });
   for (int64_t repeat = 0; repeat < lanes.repeats() && width > 0; ++repeat) {
@@ -162,7 +150,6 @@ void note_selected(const Lanes& lanes, const Operand& dst, const uint8_t* bits, 
 void note_lanes(const Lanes& lanes, const Operand& operand, const Strided& view, Use use) {
   if (lanes.repeats() == 0) return;
   const Action action = watch().begin(lanes.name(), PIPE_V);
-  check_aligned(action, operand.tensor);
   for_each_footprint(lanes, view, operand.tensor.dtype,
                      [&](const Footprint& footprint) { watch().local(action, use, operand.tensor, footprint); });
 }
@@ -232,7 +219,7 @@ void note_reduced(const Lanes& lanes, const Strided& source, DType dtype, const 
 
 void note_copy_in(Local dst, const void* src, const Bursts& bursts, int64_t local_bytes) {
   const Action action = watch().begin(kCopy, PIPE_MTE2);
-  check_bursts(action, dst, bursts);
+  check_bursts(bursts);
   watch().global(action, Use::kRead, source_of(src, bursts));
   watch().local(action, Use::kWrite, dst, {address_of(dst), local_bytes, {bursts.count, local_bytes + bursts.dst_gap}});
 }
@@ -241,7 +228,7 @@ void note_copy_out(void* dst, Local src, const Bursts& bursts) {
   CoreWatch& core = watch();
   const Action action = core.begin(kCopy, PIPE_MTE3);
   const Footprint read = source_of(address_of(src), bursts);
-  check_bursts(action, src, bursts);
+  check_bursts(bursts);
   core.touch(action, Use::kRead, src, read);
   core.global(action, Use::kWrite, destination_of(dst, bursts));
   if (core.unwritten.is_good(read.span) || is_workspace(dst)) return;
@@ -252,8 +239,7 @@ void note_copy_out(void* dst, Local src, const Bursts& bursts) {
 void note_copy_local(Local dst, Local src, const Bursts& bursts) {
   CoreWatch& core = watch();
   const Action action = core.begin(kCopy, pipe_between(src.hardware(), dst.hardware()));
-  check_bursts(action, dst, bursts);
-  check_aligned(action, src);
+  check_bursts(bursts);
   core.touch(action, Use::kRead, src, source_of(address_of(src), bursts));
   core.touch(action, Use::kWrite, dst, destination_of(address_of(dst), bursts));
   for (int64_t burst = 0; burst < bursts.count; ++burst) {
@@ -271,16 +257,11 @@ void note_pointer_copy(const char* instruction, pipe_t pipe, void* dst, const vo
   note(pipe == PIPE_MTE3, Use::kWrite, destination_of(dst, bursts));
 }
 
-void note_padding(const Bursts& bursts, const Padding& padding) {
-  note_field("DataCopyPad", "blockLen", bursts.bytes, (1 << 21) - 1);
-  note_field("DataCopyPad", "leftPadding in bytes", padding.left, kBlockBytes);
-  note_field("DataCopyPad", "rightPadding in bytes", padding.right, kBlockBytes);
-}
+void note_padding(const Bursts& bursts) { note_field("DataCopyPad", "blockLen", bursts.bytes, (1 << 21) - 1); }
 
 void note_operand(const char* instruction, pipe_t pipe, Use use, Local tensor, const Stretch& stretch) {
   const Action action = watch().begin(instruction, pipe);
   if (tensor.hardware() == Hardware::GM) return watch().global(action, use, stretch);
-  if (stretch.bytes > 0) check_aligned(action, tensor);
   watch().local(action, use, tensor, stretch);
 }
 
@@ -322,7 +303,6 @@ void note_nd_to_nz(Local dst, const void* src, const AscendC::Nd2NzParams& param
     note_field(kCopy, "dstNzC0Stride", params.dstNzC0Stride, kMostRows);
     note_field(kCopy, "dstNzNStride", params.dstNzNStride, kMostRows);
   }
-  check_aligned(action, dst);
   watch().global(action, Use::kRead,
                  {src,
                   row_bytes,

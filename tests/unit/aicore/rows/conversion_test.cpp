@@ -81,7 +81,6 @@ KERNEL_TEST(ConversionRows, ToHalves) {
   expect_rows(
       dst,
       {
-          ROW((Truncate<half, CAST_FLOOR>(dst, x, 128)), std::floor(x.at(i))),
           ROW(Cast(dst, scales, CAST_NONE, 128), scales.at(i)),
           ROW((Cast(packed, x, CAST_NONE, 128), Cast(dst, packed, CAST_NONE, 128)), saturated(x.at(i), -8, 7)),
           ROW((SetDeqScale(half(0.25)), Cast(dst, words, CAST_NONE, 128)), words.at(i) / 4),
@@ -100,6 +99,12 @@ KERNEL_TEST(ConversionRows, ToHalves) {
           ROW((AscendAntiQuant<int8_t, half, true>(dst, bytes, x, y, 32)), (bytes.at(i) + x.at(i / 32)) * y.at(i / 32)),
           ROW((AscendAntiQuant<int8_t, half, false>(dst, bytes, half(2), half(0.5), 4)), (bytes.at(i) + 2) / 2),
       });
+}
+
+KERNEL_TEST_ON_950(ConversionRows, ToWholeHalves) {
+  const auto dst = ub.filled<half>(128);
+  const Input<half> x = quarters<half>(ub, 8);
+  expect_rows(dst, {ROW((Truncate<half, CAST_FLOOR>(dst, x, 128)), std::floor(x.at(i)))});
 }
 
 KERNEL_TEST(ConversionRows, OfScalarsAndSingleBits) {

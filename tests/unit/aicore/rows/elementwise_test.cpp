@@ -70,6 +70,7 @@ class Tables {
                          EACH_ROW(Sqrt(dst, a, span...), std::sqrt(x)),
                          EACH_ROW(Rsqrt(dst, a, span...), 1 / std::sqrt(x)),
                          EACH_ROW(Reciprocal(dst, a, span...), 1 / x),
+                         EACH_ROW(Relu(dst, a, span...), larger(x, 0)),
                          EACH_ROW(Div(dst, a, b, span...), x / y),
                          EACH_ROW(Divs(dst, a, T(3), span...), x / 3),
                          EACH_ROW(AddRelu(dst, a, b, span...), larger(x + y, 0)),
@@ -94,7 +95,6 @@ class Tables {
                          EACH_ROW(Mul(dst, a, b, span...), x * y),
                          EACH_ROW(Max(dst, a, b, span...), larger(x, y)),
                          EACH_ROW(Min(dst, a, b, span...), smaller(x, y)),
-                         EACH_ROW(Relu(dst, a, span...), larger(x, 0)),
                          EACH_ROW(Adds(dst, a, T(3), span...), x + 3),
                          EACH_ROW(Subs(dst, a, T(3), span...), x - 3),
                          EACH_ROW(Muls(dst, a, T(3), span...), x * 3),
@@ -109,11 +109,18 @@ class Tables {
                          EACH_ROW(Not(dst, a, span...), ~x),
                          EACH_ROW(And(dst, a, b, span...), x & y),
                          EACH_ROW(Or(dst, a, b, span...), x | y),
-                         EACH_ROW(Ands(dst, a, T(0x0FF0), span...), x & 0x0FF0),
-                         EACH_ROW(Ors(dst, a, T(0x0FF0), span...), x | 0x0FF0),
                          EACH_ROW(ShiftLeft(dst, a, T(3), span...), x * 8),
                          EACH_ROW(ShiftRight(dst, a, T(3), span...), x >> 3),
                          EACH_ROW(ShiftRight(dst, a, T(8 * sizeof(T)), span...), x < 0 ? -1 : 0),
+                     });
+  }
+
+  template <class... Span>
+  void of_shorts(Span... span) const {
+    expect_rows(dst, {
+                         EACH_ROW(Ands(dst, a, T(0x0FF0), span...), x & 0x0FF0),
+                         EACH_ROW(Ors(dst, a, T(0x0FF0), span...), x | 0x0FF0),
+                         EACH_ROW(Xor(dst, a, b), x ^ y),
                      });
   }
 
@@ -121,7 +128,6 @@ class Tables {
     expect_rows(dst, {
                          EACH_ROW(ShiftRight(dst, a, T(3), kLanes, n / kLanes, {}, true),
                                   (std::is_signed_v<T> ? x + 4 : x) >> 3),
-                         EACH_ROW(Xor(dst, a, b), x ^ y),
                          EACH_ROW(Power(dst, a, T(2), n), x * x),
                          EACH_ROW(asc_not(to, p, n), ~x),
                          EACH_ROW(asc_not_sync(to, p, n), ~x),
@@ -274,31 +280,33 @@ void expect_floats(Ub& ub) {
   ragged.of_pointers();
 }
 
-KERNEL_TEST(ElementwiseRows, Floats) { expect_floats<float>(ub); }
-KERNEL_TEST(ElementwiseRows, Halves) { expect_floats<half>(ub); }
+KERNEL_TEST_ON_950(ElementwiseRows, Floats) { expect_floats<float>(ub); }
+KERNEL_TEST_ON_950(ElementwiseRows, Halves) { expect_floats<half>(ub); }
 
 template <class T>
 void expect_integers(Ub& ub) {
   const Tables<T> whole(ub, kWhole);
-  whole.of_numbers(kWhole);
+  if constexpr (std::is_signed_v<T>) whole.of_numbers(kWhole);
+  if constexpr (sizeof(T) == 2) whole.of_shorts(kWhole);
   whole.of_bits(kWhole);
   whole.of_integer_calls();
 }
 
-KERNEL_TEST(ElementwiseRows, Integers) {
+KERNEL_TEST_ON_950(ElementwiseRows, Integers) {
   expect_integers<uint16_t>(ub);
   expect_integers<int32_t>(ub);
 }
 
-KERNEL_TEST(ElementwiseRows, WithMasks) {
+KERNEL_TEST_ON_950(ElementwiseRows, WithMasks) {
   Tables<float>(ub, kWhole).of_floats(uint64_t{64}, kWhole / 64, Dense());
   const Tables<int16_t> shorts(ub, kWhole);
   const uint64_t all[] = {UINT64_MAX, UINT64_MAX};
   shorts.of_numbers(+all, kWhole / 128, Dense());
   shorts.of_bits(+all, kWhole / 128, Dense());
+  shorts.of_shorts(+all, kWhole / 128, Dense());
 }
 
-KERNEL_TEST(ElementwiseRows, HypotSpansTheRangeOfFloats) {
+KERNEL_TEST_ON_950(ElementwiseRows, HypotSpansTheRangeOfFloats) {
   const auto dst = ub.filled<float>(2);
   const Input<float> sides = ub.with<float>({1e38F, 1e-38F});
   expect_rows(dst, {ROW(Hypot(dst, sides, sides), std::sqrt(2) * sides.at(i))});

@@ -63,7 +63,7 @@ KERNEL_TEST(MovementRows, OutOfUb) {
                    });
 }
 
-KERNEL_TEST(MovementRows, WithinUb) {
+KERNEL_TEST_ON_950(MovementRows, WithinUb) {
   const auto dst = ub.filled<int16_t>(kSize);
   const auto src = ub.with(counting<int16_t>(2 * kSize));
   std::vector<uint32_t> backwards(128);  // Byte offsets.

@@ -1,6 +1,5 @@
 // Reductions, running sums and sorting.
 #include "aicore/rows/table.h"
-#include "support/environment.h"
 
 namespace opapi::test {
 namespace {
@@ -120,21 +119,28 @@ KERNEL_TEST(ReductionRows, LongSumsKeepTheirDigits) {
               });
 }
 
-// In order, each 1 is lost. In a tree, two of them meet first.
-TEST(ReductionRows, EachChipAddsRepeatsInItsOwnOrder) {
-  for (const auto& [soc, gain] : {std::pair("Ascend910B3", 0), {"Ascend950", 2}, {"Ascend310P3", 2}}) {
-    const ScopedVariable chosen("OPAPI_SOC", soc);
-    reread_environment();
-    float sum = 0;
+// Of four repeats, whose first two lanes hold these.
+float sum_on(const char* soc, const std::array<std::array<float, 2>, 4>& repeats, int count) {
+  float sum = 0;
+  with_chip(soc, [&] {
     on_core([&](Ub& ub) {
-      const auto x = ub.filled<float>(8 * 64);
-      for (int repeat = 0; repeat < 4; ++repeat) x.SetValue(64 * repeat, repeat == 0 ? 0x1p24F : 1);
-      ReduceSum(x, x, x, 8 * 64);
+      const auto x = ub.filled<float>(count);
+      for (int at = 0; at < 8; ++at) x.SetValue(at / 2 * 64 + at % 2, repeats[at / 2][at % 2]);
+      ReduceSum(x, x, x, count);
       sum = x.GetValue(0);
     });
-    EXPECT_EQ(sum, 0x1p24 + gain) << soc;
+  });
+  return sum - 0x1p24F;
+}
+
+// A 1 that is added to 2^24 is lost, unless it has first met another.
+TEST(ReductionRows, EachChipAddsRepeatsInItsOwnOrder) {
+  for (const auto& [soc, gain] : {std::pair("Ascend910B3", 0), {"Ascend950", 2}, {"Ascend310P3", 2}}) {
+    for (const int count : {256, 512}) EXPECT_EQ(sum_on(soc, {{{0x1p24F}, {0}, {1}, {1}}}, count), gain) << soc;
   }
-  reread_environment();
+  // Up to 1,024 bytes, the 950 adds each lane before it adds the lanes.
+  EXPECT_EQ(sum_on("Ascend950", {{{0x1p24F, 1}, {0, 1}}}, 256), 2);
+  EXPECT_EQ(sum_on("Ascend950", {{{0x1p24F, 1}, {0, 1}}}, 512), 0);
 }
 
 template <class T>
@@ -192,7 +198,7 @@ KERNEL_TEST(ReductionRows, Sorting) {
   expect_sorting<half>(ub);
 }
 
-KERNEL_TEST(ReductionRows, TopKTellsLargeIntegersApart) {
+KERNEL_TEST_ON_950(ReductionRows, TopKTellsLargeIntegersApart) {
   const auto dst = ub.filled<int32_t>(1);
   const auto x = ub.with(counting<int32_t>(32, 1 << 30));
   expect_rows(dst, {ROW(TopK(dst, ub.filled<int32_t>(8), x, {}, {}, 1, {}, {1, 32, 32}), (1 << 30) + 31)});

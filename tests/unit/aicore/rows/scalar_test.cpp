@@ -1,6 +1,7 @@
 // What a kernel's scalar code calls: arithmetic, facts about the core, atomics, SIMT and printing.
 #include "aicore/rows/table.h"
 #include "c_api/asc_simd.h"
+#include "lib/matmul_intf.h"
 
 namespace opapi::test {
 namespace {
@@ -15,6 +16,9 @@ TEST(ScalarRows, Arithmetic) {
       VALUE_ROW(Ceil(33, 16), 3),
       VALUE_ROW(ConstCeil(32, 16), 2),
       VALUE_ROW(DivCeil(1, 16), 1),
+      VALUE_ROW(CeilDiv(5, 2U), 3),
+      VALUE_ROW(CeilAlign(5, 16U), 16),
+      VALUE_ROW(CeilAlign(70001, 16), 70016),
       VALUE_ROW(CeilDivision(17, 16), 2),
       VALUE_ROW(CeilDivision(17, 0), 0),
       VALUE_ROW(GetBitCount<1>(0xF01), 5),

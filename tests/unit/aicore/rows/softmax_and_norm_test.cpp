@@ -310,7 +310,7 @@ KERNEL_TEST(NormRows, Welford) {
 
 TEST(NormRows, IntegersAreRefused) {
   const LocalTensor<int32_t> x(TPosition::VECCALC, 0, 64);
-  EXPECT_THAT(fault_of([&](Ub&) { SoftMax(x, x, SoftMaxTiling{1, 8}); }), HasSubstr("SoftMax does not take DT_INT32"));
+  EXPECT_THAT(fault_of([&](Ub&) { SoftMax(x, x, SoftMaxTiling{1, 8}); }), HasSubstr("SoftMax got int32_t"));
   EXPECT_THAT(fault_of([&](Ub&) {
                 RmsNorm(x.ReinterpretCast<float>(), x, x, 1, {{1, 1, 8, 8}});
               }),

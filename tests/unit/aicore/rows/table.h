@@ -8,6 +8,7 @@
 
 #include "acl/acl.h"
 #include "aicore/on_core.h"
+#include "support/environment.h"
 
 namespace opapi::test {
 
@@ -128,5 +129,22 @@ inline void reread_environment() {
     EXPECT_EQ(aclFinalize(), ACL_SUCCESS);
   }
 }
+
+inline void with_chip(const char* soc, FunctionRef<void()> run) {
+  {
+    const ScopedVariable chosen("OPAPI_SOC", soc);
+    reread_environment();
+    EXPECT_EQ(error_of(run), "no error") << soc;
+  }
+  reread_environment();
+}
+
+// A KERNEL_TEST on the 950, which has the most calls and types.
+#define KERNEL_TEST_ON_950(suite, name)                                \
+  void kernel_##suite##_##name(Ub& ub);                                \
+  TEST(suite, name) {                                                  \
+    with_chip("Ascend950", [] { on_core(&kernel_##suite##_##name); }); \
+  }                                                                    \
+  void kernel_##suite##_##name(Ub& ub)
 
 }  // namespace opapi::test
