@@ -75,6 +75,8 @@ constexpr int one() { return 1; }
 struct S {
   __aicore__ S() {}
   __aicore__ int declared();
+  void (*callback)(const void*){nullptr};
+  S* (*make)(int){};
  public:
   __aicore__ S(int) {}
 };

@@ -12,6 +12,7 @@ from .text import Span, Text
 
 ON_A_CORE = re.compile(r"\b(?:__aicore__|__global__)\b|\[\s*(?:host\s*,\s*)?aicore\s*[],]")
 ON_THE_HOST = re.compile(r"\b__host__\b|\[\s*(?:aicore\s*,\s*)?host\s*[],]")
+FURTHER_BRACKET = re.compile(r"\s*[([]")
 HOLDS_DEFINITIONS = re.compile(r"\b(?:namespace|extern|struct|class|union)\b")
 
 
@@ -25,6 +26,12 @@ class Definition:
     runs_on_host: bool
 
 
+def is_pointer(text: Text, function: Function) -> bool:
+    """`void (*call)(int) {}` is a variable with an initialiser."""
+    has_second_brackets = FURTHER_BRACKET.match(text.code, text.closer(function.parameters) + 1) is not None
+    return has_second_brackets or text.token_before(function.parameters)[1] == ")"
+
+
 def definitions(marked: Text) -> Iterator[Definition]:
     """Neither lambdas nor what other functions hold."""
     position = 0
@@ -34,7 +41,7 @@ def definitions(marked: Text) -> Iterator[Definition]:
             assert access  # It may be empty.
             head = marked.code[access.end() : brace]
             function = read_function(marked, access.end()) if "(" in head else None
-            if function and function.body:
+            if function and function.body and not is_pointer(marked, function):
                 position = function.body.end
                 qualifiers = marked.code[access.end() : function.parameters]
                 on_core = ON_A_CORE.search(qualifiers) is not None
