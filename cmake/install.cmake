@@ -30,7 +30,8 @@ function(opapi_link_names library)
 endfunction()
 
 opapi_link_names(ascendcl acl_rt runtime ascendc_runtime platform tiling_api register graph_base
-  rt2_registry exe_graph unified_dlog ascendalog c_sec ge_runner graph acl_tdt_channel)
+  rt2_registry exe_graph unified_dlog ascendalog c_sec ge_runner graph acl_tdt_channel msprofiler profapi ms_tools_ext
+  ascend_dump ascend_hal)
 opapi_link_names(opapi opapi_math opapi_nn opapi_cv opapi_transformer acl_op_compiler)
 
 # These go below lib/, because Debian's CMake does not look in a prefix's lib64/.

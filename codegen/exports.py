@@ -46,7 +46,17 @@ def parts_of_name(mangled: str) -> Iterator[str]:
 
 def version_script(symbols: set[str], version: str) -> str:
     installed, internal = Headers("include"), Headers("src", "op_host", "op_kernel")
-    public, private = ["acl*", "AclSet*", "Hccl*", *(ROOT / "src/absent/symbols.txt").read_text().split()], []
+    public, private = (
+        [
+            "acl*",
+            "AclSet*",
+            "Hccl*",
+            "mstx*",
+            "halGetAPIVersion",
+            *(ROOT / "src/absent/symbols.txt").read_text().split(),
+        ],
+        [],
+    )
     for symbol in sorted(symbols):
         if (prefix := OURS.match(symbol)) and not THIRD_PARTY.search(symbol):
             name = list(parts_of_name(symbol[prefix.end() :]))

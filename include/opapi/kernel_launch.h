@@ -7,6 +7,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
+#include <utility>
 
 namespace opapi::aicore {
 
@@ -88,5 +90,53 @@ void enter_kernel(const CompiledKernel& kernel, const Parameters&... arguments) 
   const auto call = [=](void (*entry)()) { reinterpret_cast<void (*)(Parameters...)>(entry)(arguments...); };
   launch_pending(kernel, BoundArguments<decltype(call)>(call));
 }
+
+// How to call a kernel whose arguments come as bytes.
+struct Signature {
+  struct Parameter {
+    uint64_t bytes;
+    uint64_t alignment;
+  };
+
+  uint64_t count;
+  const Parameter* parameters;
+  void (*call)(void (*entry)(), void* const* values);
+};
+
+// GCC cannot cast another pointer to one whose target is __restrict__, so this copies the address.
+template <class T>
+const T& value_at(const void* address) {
+  const std::remove_reference_t<T>* typed = nullptr;
+  __builtin_memcpy(&typed, &address, sizeof address);
+  return *typed;
+}
+
+template <class... Parameters, size_t... kIndices>
+void call_with(void (*kernel)(Parameters...), [[maybe_unused]] void* const* values, std::index_sequence<kIndices...>) {
+  kernel(value_at<Parameters>(values[kIndices])...);
+}
+
+template <class... Parameters>
+void call_with_values(void (*entry)(), void* const* values) {
+  aicore::call_with(reinterpret_cast<void (*)(Parameters...)>(entry), values, std::index_sequence_for<Parameters...>());
+}
+
+// A kernel's stub names this function, and opapi-cc finds that name in the assembly.
+template <class... Parameters>
+Signature signature_of() {
+  static constexpr Signature::Parameter kParameters[] = {{sizeof(Parameters), alignof(Parameters)}..., {}};
+  return {sizeof...(Parameters), kParameters, call_with_values<Parameters...>};
+}
+
+// opapi-cc writes one for each kernel and each __gm__ variable. An ELF note leads to it, so the runtime finds those of
+// any program or library that is loaded.
+struct DeviceSymbol {
+  const char* linker_name;
+  const char* name;
+  void* address;                 // Of a kernel's stub, or of the variable.
+  uint64_t bytes;                // Of a variable.
+  const CompiledKernel* kernel;  // Null for a variable, like the next.
+  Signature (*signature)();
+};
 
 }  // namespace opapi::aicore

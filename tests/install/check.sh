@@ -97,7 +97,7 @@ test_doctor() {
 
 test_headers() {
   local include=$prefix/include header name
-  find "$include"/{acl,aclnn,aclnnop} -name level2 -prune -o -name '*.h' -print0 | mapfile -d '' headers
+  find "$include"/{acl,aclnn,aclnnop,mstx} -name level2 -prune -o -name '*.h' -print0 | mapfile -d '' headers
   c99 -fsyntax-only -Wno-unused-const-variable -I"$include" -x c-header "${headers[@]}"
   # Together, in each spelling.
   for header in "$include"/aclnnop/*.h; do
@@ -114,7 +114,7 @@ exports_of() {
 
 test_exports() {
   exports_of lib{ascendcl,nnopbase,opapi,hccl}.so | grep -vwFf "$absent" >symbols
-  expect "" "$(grep -vE '^([aA]cl|Hccl).*@OPAPI_0$|^_Z(T[ISV])?NK?(5opapi|7AscendC|4l0op|16platform_ascendc)' symbols)"
+  expect "" "$(grep -vE '^([aA]cl|Hccl|mstx|halGet).*@OPAPI_0$|^_Z(T[ISV])?NK?(5opapi|7AscendC|4l0op|16platform_ascendc)' symbols)"
   expect "" "$(grep -E 'hwy|spdlog|3fmt|nlohmann|5boost|Eigen|N_AVX|N_SCALAR|N_NEON' symbols)"
   expect "" "$(grep -E '^_ZNK?5opapi(7checker|7kernels|3ops)' symbols | grep -v @OPAPI_PRIVATE)"
   # Each of the runtime's functions is both declared and exported.

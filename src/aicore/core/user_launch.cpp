@@ -1,4 +1,6 @@
 // Launches of users' kernels: `<<<>>>` and ICPU_RUN_KF.
+#include "aicore/core/user_launch.h"
+
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
@@ -31,10 +33,14 @@ thread_local bool is_debugging = false;
 std::atomic<uint64_t> debug_tiling_key{0};
 std::atomic<KernelMode> debug_mode{KernelMode::AIV_MODE};
 
+void check_blocks(int64_t blocks) {
+  check(blocks >= 1 && blocks <= kMostBlocks, ACL_ERROR_RT_PARAM_INVALID, "the number of blocks must be 1 to ",
+        kMostBlocks, ", got ", blocks);
+}
+
 void run_blocks(const PendingLaunch::Now& now, const BlockShape& shape, bool has_auto_sync, FunctionRef<void()> on_cube,
                 FunctionRef<void()> on_vector) {
-  check(now.blocks >= 1 && now.blocks <= kMostBlocks, ACL_ERROR_RT_PARAM_INVALID, "the number of blocks must be 1 to ",
-        kMostBlocks, ", got ", now.blocks);
+  check_blocks(now.blocks);
   Gang::catch_runaways();
   const Grid grid{.cores = shape.vectors == 0 ? CoreKind::kCube : CoreKind::kVector,
                   .blocks = now.blocks,
@@ -57,10 +63,7 @@ void run_checked(const char* name, HostMemory host_memory, const PendingLaunch::
 
 void run_kernel(const CompiledKernel& kernel, const KernelArguments& arguments, const PendingLaunch::Now& now,
                 HostMemory host_memory) {
-  const Chip& target = chip();
-  check(kernel.npu_arch == 0 || std::cmp_equal(kernel.npu_arch, target.npu_arch), ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
-        "it was built with --npu-arch=dav-", kernel.npu_arch, ", but the chip is ", target.name, " (dav-",
-        target.npu_arch, "); rebuild it or set OPAPI_SOC");
+  check_chip(kernel);
   const BlockShape* shape = std::find_if(kernel.shapes, kernel.shapes + kernel.shape_count - 1,
                                          [&](const BlockShape& each) { return each.tiling_key == now.tiling_key; });
   check(shape->cubes + shape->vectors > 0, ACL_ERROR_RT_PARAM_INVALID,
@@ -113,6 +116,18 @@ BlockShape shape_of(KernelMode mode) {
 }
 
 }  // namespace
+
+void check_chip(const CompiledKernel& kernel) {
+  const Chip& target = chip();
+  check(kernel.npu_arch == 0 || std::cmp_equal(kernel.npu_arch, target.npu_arch), ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
+        "it was built with --npu-arch=dav-", kernel.npu_arch, ", but the chip is ", target.name, " (dav-",
+        target.npu_arch, "); rebuild it or set OPAPI_SOC");
+}
+
+void submit_kernel(const CompiledKernel& kernel, const KernelArguments& arguments, int64_t blocks, void* stream) {
+  check_blocks(blocks);
+  runtime::submit(stream, KernelTask(kernel, arguments, {.blocks = blocks}));
+}
 
 PendingLaunch::PendingLaunch(const Now& now) : grid_(now), outer_(std::exchange(pending, this)) {}
 

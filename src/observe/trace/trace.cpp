@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <chrono>
 #include <cstring>
@@ -30,38 +31,36 @@ double microseconds(std::chrono::steady_clock::duration time) {
   return std::chrono::duration<double, std::micro>(time).count();
 }
 
-class Trace final : public Observer {
+class TraceFile {
  public:
+  bool is_open() const { return file_ >= 0; }
+
   // An empty path ends the trace. The same path goes on with it.
-  bool configure(const Settings& settings) override {
+  bool configure(const std::string& path, const char* setting) {
     const std::lock_guard lock(lock_);
-    if (settings.trace_path != path_) {
+    if (path != path_) {
       stop();
       path_.clear();
-      if (!settings.trace_path.empty()) start(settings.trace_path);
+      if (!path.empty()) start(path, setting);
     }
     return !path_.empty();
   }
 
-  void watch_task(StreamId stream, const Description& task, Run run) override {
-    if (file_ < 0) return run();
-    Json details = Json::object();
-    for (const Access& access : task.accesses) details[access.name] = concat(access.dtype, " ", access.shape);
-    running_stream = stream;
-    add_slice(stream, task.name, details, run);
-  }
-
-  void watch_kernel(const KernelDescription& kernel, Run run) override {
-    if (file_ < 0) return run();
-    const Json details{
-        {"path", kernel.path}, {"tiling key", concat(kernel.tiling_key)}, {"blocks", concat(kernel.blocks)}};
-    add_slice(running_stream, kernel.name, details, run);
+  void add(StreamId stream, Json event, Time time) {
+    const std::lock_guard lock(lock_);
+    if (file_ < 0 || time < start_) return;
+    if (tracks_.insert(stream).second) {
+      const std::string track = stream == kHost ? "host" : concat("stream ", stream);
+      add_event(stream, {{"ph", "M"}, {"name", "thread_name"}, {"args", {{"name", track}}}});
+    }
+    event["ts"] = microseconds(time - start_);
+    add_event(stream, std::move(event));
   }
 
  private:
-  void start(const std::string& path) {
+  void start(const std::string& path, const char* setting) {
     file_ = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    check(file_ >= 0, ACL_ERROR_INVALID_FILE, "OPAPI_TRACE must name a file that can be written, got \"", path, "\"");
+    check(file_ >= 0, ACL_ERROR_INVALID_FILE, setting, " must name a file that can be written, got \"", path, "\"");
     path_ = path;
     owner_ = getpid();
     end_ = 0;
@@ -72,26 +71,6 @@ class Trace final : public Observer {
 
   void stop() {
     if (const int file = file_.exchange(-1); file >= 0) close(file);
-  }
-
-  void add_slice(StreamId stream, const std::string& name, const Json& details, Run run) {
-    const Time begin = std::chrono::steady_clock::now();
-    std::exception_ptr fault;
-    try {
-      run();
-    } catch (...) {
-      fault = std::current_exception();
-    }
-    const double duration = microseconds(std::chrono::steady_clock::now() - begin);
-    const std::lock_guard lock(lock_);
-    if (tracks_.insert(stream).second) {
-      const std::string track = stream == kHost ? "host" : concat("stream ", stream);
-      add_event(stream, {{"ph", "M"}, {"name", "thread_name"}, {"args", {{"name", track}}}});
-    }
-    add_event(
-        stream,
-        {{"ph", "X"}, {"name", name}, {"ts", microseconds(begin - start_)}, {"dur", duration}, {"args", details}});
-    if (fault) std::rethrow_exception(fault);
   }
 
   void add_event(StreamId stream, Json event) {
@@ -130,6 +109,62 @@ class Trace final : public Observer {
   off_t end_ = 0;  // Of the last event.
   std::set<StreamId> tracks_;
   Time start_;
+};
+
+class Trace final : public Observer {
+ public:
+  bool configure(const Settings& settings) override {
+    const bool is_asked_for = of_variable_.configure(settings.trace_path, "OPAPI_TRACE");
+    return of_profiler_.configure(settings.profiler_trace_path, "the profiler's trace") || is_asked_for;
+  }
+
+  void watch_task(StreamId stream, const Description& task, Run run) override {
+    if (!is_on()) return run();
+    Json details = Json::object();
+    for (const Access& access : task.accesses) details[access.name] = concat(access.dtype, " ", access.shape);
+    running_stream = stream;
+    add_slice(stream, task.name, details, run);
+  }
+
+  void watch_kernel(const KernelDescription& kernel, Run run) override {
+    if (!is_on()) return run();
+    const Json details{
+        {"path", kernel.path}, {"tiling key", concat(kernel.tiling_key)}, {"blocks", concat(kernel.blocks)}};
+    add_slice(running_stream, kernel.name, details, run);
+  }
+
+  // A range is an asynchronous slice, because ranges need not nest.
+  void marked(StreamId stream, const Mark& mark) override {
+    if (!is_on()) return;
+    Json event{{"ph", std::array{"i", "b", "e"}[mark.kind]}, {"name", mark.text}, {"cat", mark.domain}};
+    if (mark.kind != Mark::kInstant) event["id"] = mark.range;
+    add(stream, event, std::chrono::steady_clock::now());
+  }
+
+ private:
+  bool is_on() const { return of_variable_.is_open() || of_profiler_.is_open(); }
+
+  void add(StreamId stream, const Json& event, Time time) {
+    for (TraceFile* file : {&of_variable_, &of_profiler_}) {
+      if (file->is_open()) file->add(stream, event, time);
+    }
+  }
+
+  void add_slice(StreamId stream, const std::string& name, const Json& details, Run run) {
+    const Time begin = std::chrono::steady_clock::now();
+    std::exception_ptr fault;
+    try {
+      run();
+    } catch (...) {
+      fault = std::current_exception();
+    }
+    const double duration = microseconds(std::chrono::steady_clock::now() - begin);
+    add(stream, {{"ph", "X"}, {"name", name}, {"dur", duration}, {"args", details}}, begin);
+    if (fault) std::rethrow_exception(fault);
+  }
+
+  TraceFile of_variable_;
+  TraceFile of_profiler_;
 };
 
 }  // namespace

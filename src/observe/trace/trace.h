@@ -1,4 +1,4 @@
-// OPAPI_TRACE: a timeline in Chrome's JSON format, with a track per stream.
+// OPAPI_TRACE and aclprofStart: a timeline in Chrome's JSON format, with a track per stream.
 #pragma once
 
 #include "runtime/observation/observer.h"

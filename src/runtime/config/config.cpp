@@ -191,6 +191,12 @@ void check_config(const char* path) {
   read_config(path, [](const Config&) {});
 }
 
+void load_dump_config(const char* path) {
+  const Config config = read_config(path, [](const Config&) {});
+  observe::change_settings([&](observe::Settings& settings) { settings.dump = config.dump; });
+  for (const std::string& key : config.ignored) log_message(LogLevel::kWarning, path, ": \"", key, "\" has no effect");
+}
+
 void load_config(const char* path) {
   const std::lock_guard lock(mutex);
   Config config = read_config(path, [](const Config& read) {

@@ -12,6 +12,9 @@ void load_config(const char* path);
 // Fails as load_config does for a file that is unreadable or malformed, and applies nothing.
 void check_config(const char* path);
 
+// Applies only the file's "dump" object.
+void load_dump_config(const char* path);
+
 // A number in the file's "opapi" object, for which aclInit checks the range. Define one at namespace scope:
 //   const runtime::Setting kTileBytes({.key = "pooling.tile_bytes", .fallback = 4096, .least = 32, .most = 65536});
 // reads {"opapi": {"pooling": {"tile_bytes": 1024}}}.

@@ -9,6 +9,7 @@
 #include "runtime/device/capabilities.h"
 #include "runtime/device/context.h"
 #include "runtime/memory/allocate.h"
+#include "runtime/memory/page_move.h"
 #include "runtime/stream/stream_state.h"
 
 namespace opapi::runtime {
@@ -74,7 +75,7 @@ void register_memory(void* pointer, uint64_t size, uint32_t flags) {
   }
   const Allocation block = pinned->allocation();
   check(pinned->block != nullptr && location_of(block).type == ACL_MEM_LOCATION_TYPE_HOST &&
-            begin + size <= block.begin + block.usable,
+            begin + size <= pages_of(bytes_of(block)).end,  // torch_npu rounds the size up to pages.
         ACL_ERROR_RT_PARAM_INVALID, "ptr and size must lie in one live allocation of host memory, got ", size,
         " bytes at ", pointer);
   registrations()[begin] = {begin + size, is_mapped, pinned};

@@ -66,6 +66,7 @@ class AllObservers final : public Observer {
   }
   void debug_releasing(const void* address) override { tell_all(&Observer::debug_releasing, address); }
 
+  void marked(StreamId stream, const Mark& mark) override { tell_all(&Observer::marked, stream, mark); }
   void finalizing() override { tell_all(&Observer::finalizing); }
 };
 

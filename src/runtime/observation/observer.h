@@ -30,6 +30,7 @@ struct DumpSettings {
 struct Settings {
   CheckLevel check = CheckLevel::kOff;
   std::string trace_path;
+  std::string profiler_trace_path;  // A second trace, from aclprofStart to aclprofStop.
   DumpSettings dump;
 };
 
@@ -39,6 +40,16 @@ struct KernelDescription {
   const char* path;
   uint64_t tiling_key;
   int64_t blocks;
+};
+
+// What the program says of its own progress.
+struct Mark {
+  enum Kind : uint8_t { kInstant, kBegin, kEnd };
+
+  Kind kind = kInstant;
+  std::string text;
+  std::string domain;
+  uint64_t range = 0;  // Pairs an end with its beginning.
 };
 
 // What a kernel may do with memory that no allocation holds. An operator's tiling data is such memory.
@@ -81,6 +92,7 @@ class Observer {
   virtual void debug_allocated(const void* /*address*/, uint64_t /*requested*/, uint64_t /*usable*/) {}
   virtual void debug_releasing(const void* /*address*/) {}
 
+  virtual void marked(StreamId /*stream*/, const Mark& /*mark*/) {}
   virtual void finalizing() {}
 
  protected:

@@ -20,6 +20,7 @@ NAME = r"(?!\$)(?:[\w.$]+|[^\0-\x7f])+"
 SYMBOL = re.compile(NAME)
 CALL = re.compile(rf"\t(?:call|j[a-z]+|bl?)\t\*?({NAME})")
 ALIAS = re.compile(r"\n\t\.set\t([^\s,]+),(\S+)")
+SIGNATURE = re.compile(rf"_ZN5opapi6aicore12signature_ofI{NAME}")
 DECLARED_SHAPE = re.compile(r"opapi_shape \$?(-?\d+) \$?(-?\d+)")
 NO_AUTO_SYNC = "/* opapi_no_auto_sync */"
 TASK_TYPE = re.compile(r"opapi_task_type \$?(\d+) (?:\$?(-?\d+) )?")
@@ -149,17 +150,38 @@ def describe(kernel: LinkedKernel, label: str, npu_arch: int, has_auto_sync: boo
     return "\n".join(lines) + "\n"
 
 
+def announce(label: str, symbol: str, size: int = 0, kernel: str = "0", signature: str = "0") -> str:
+    """A DeviceSymbol of include/opapi/kernel_launch.h, and the note that holds its distance."""
+    lines = [
+        '\t.section .data.rel.ro,"aw"',
+        "\t.balign 8",
+        f".L{label}.symbol: .quad .L{label}.linker_name, .L{label}.plain, {symbol}, {size}, {kernel}, {signature}",
+        f'.L{label}.linker_name: .string "{symbol}"',
+        f'.L{label}.plain: .string "{plain_name(symbol)}"',
+        '\t.section .note.opapi,"a",%note',
+        "\t.balign 4",
+        "\t.long 6, 4, 1",
+        '\t.string "opapi"',
+        "\t.balign 4",
+        f"\t.long .L{label}.symbol - .",
+    ]
+    return "\n".join(lines) + "\n"
+
+
 def link_stubs(host: str, devices: dict[Side, DeviceCode], options: Options) -> tuple[str, list[LinkedKernel]]:
     """The host's assembly with a description for each stub, and the kernels that it needs."""
     kernels: list[LinkedKernel] = []
+    notes: list[str] = []
 
     def link(function: re.Match[str]) -> str:
         if PLACEHOLDER not in function[0]:
             return function[0]
+        label = f"opapi_kernel.{len(kernels)}"
         kernels.append(link_kernel(function[1], devices))
-        return function[0].replace(PLACEHOLDER, f"opapi_kernel.{len(kernels) - 1}")
+        notes.extend(announce(label, function[1], 0, label, name) for name in SIGNATURE.findall(function[0])[:1])
+        return function[0].replace(PLACEHOLDER, label)
 
     linked = FUNCTION.sub(link, host).replace(f"\t.hidden\t{PLACEHOLDER}\n", "")
     settings = options.npu_arch or 0, options.has_auto_sync and NO_AUTO_SYNC not in host
     descriptions = (describe(kernel, f"opapi_kernel.{index}", *settings) for index, kernel in enumerate(kernels))
-    return linked + "".join(descriptions), kernels
+    return "".join([linked, *descriptions, *notes]), kernels

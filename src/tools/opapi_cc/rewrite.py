@@ -14,6 +14,7 @@ QUALIFIER = re.compile(r"__(?<!\w__)(?:(?:global|vector|cube|kfc_workspace|BLOCK
 PLACES = re.compile(r"\[\s*(?:host\s*,\s*aicore|aicore\s*,\s*host|(?P<alone>aicore))\s*\]\s*(?=(?P<next>\w*))")
 SPECIFIERS = {"inline", "static", "constexpr", "explicit", "friend", "extern"}
 AFTER_AN_EXPRESSION = {"", "mutable", "noexcept", "and", "or", "xor", "bitand", "bitor", "not_eq"}
+SIGNATURE = "::opapi::aicore::Signature (*)()"
 MAIN = word_pattern("main", r"\s*\(")
 
 
@@ -39,7 +40,9 @@ def stub_edits(text: Text, kernel: Kernel, body: Span) -> Iterator[Edit]:
         expansion = "..." if parameter.is_pack else ""
         types.append(f"decltype({name}){expansion}")
         arguments.append(name + expansion)
-    yield Edit(body, f"::opapi::aicore::enter_kernel<{', '.join(types)}>({', '.join(arguments)});")
+    listed = ", ".join(types)
+    names_signature = f'__asm__ volatile("" :: "r"(static_cast<{SIGNATURE}>(::opapi::aicore::signature_of<{listed}>)));'
+    yield Edit(body, f"{names_signature} ::opapi::aicore::enter_kernel<{listed}>({', '.join(arguments)});")
 
 
 def entry_code(text: Text, kernel: Kernel) -> str:

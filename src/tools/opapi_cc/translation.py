@@ -11,7 +11,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import address_spaces, host_calls, initialisers, lookup, response_files, twins
+from . import address_spaces, device_variables, host_calls, initialisers, lookup, response_files, twins
 from .assembly import DeviceCode, link_stubs, plain_name, symbol_on
 from .definitions import Definition, definitions
 from .device_functions import KEEP_QUALIFIERS, removed_bodies, without_qualifiers
@@ -74,6 +74,7 @@ class Translation:
         self.npu_arch = options.npu_arch or DEFAULT_ARCHITECTURE
         self.shared: dict[Side, SharedFunctions] = {}  # Only with -dc.
         self.marked: dict[Side, tuple[Text, list[Definition]]] = {}  # Each core's text with its qualifiers.
+        self.has_variables = False
 
     def compiler(self, side: Side) -> list[str]:
         # Kernels are optimised unless the user chooses a level or wants to debug them.
@@ -98,7 +99,7 @@ class Translation:
     def text(self, side: Side, *flags: str | Path) -> Text:
         path = self.folder / f"{side.value}.ii"
         self.preprocess(side, *flags, "-o", path)
-        return Text(read(path))
+        return device_variables.marked(Text(read(path))) if self.has_variables else Text(read(path))
 
     def first_text(self, side: Side, dependency_flags: list[str]) -> Text:
         rule = ["-MF", str(self.folder / f"{side.value}.d")] if dependency_flags else []
@@ -140,13 +141,14 @@ class Translation:
     def own_code(self, text: Text) -> list[tuple[str, str]]:
         return [(name, code) for name, code in text.by_file() if not name.startswith(f"{self.tools.include}/")]
 
+    def own_files_have(self, text: Text, pattern: re.Pattern[bytes]) -> bool:
+        files = {name for name, _ in self.own_code(text) if os.path.isfile(name)}
+        return any(pattern.search(Path(name).read_bytes()) for name in files)
+
     def may_use_cube(self, vector: Text) -> bool:
         """A vector core's text does not show what stands under `#ifdef __DAV_CUBE__`, so the files are searched too."""
-        stretches = self.own_code(vector)
-        files = {name for name, _ in stretches if os.path.isfile(name)}
-        return any(CUBE_WORDS.search(code) for _, code in stretches) or any(
-            CORE_MACRO.search(Path(name).read_bytes()) for name in files
-        )
+        has_word = any(CUBE_WORDS.search(code) for _, code in self.own_code(vector))
+        return has_word or self.own_files_have(vector, CORE_MACRO)
 
     def device_texts(self, host: Text, dependency_flags: list[str]) -> dict[Side, Text]:
         kernels = [kernel for kernel in find_kernels(host) if kernel.function.body]
@@ -212,13 +214,19 @@ class Translation:
     def build(self, output: Path, dependency_flags: list[str]) -> None:
         """With dependency flags, each side leaves a `.d` file in the folder."""
         host = self.first_text(Side.HOST, dependency_flags)
+        self.has_variables = self.own_files_have(host, device_variables.LIKELY_DEFINITION)
+        if self.has_variables:
+            host = without_qualifiers(self.text(Side.HOST, KEEP_QUALIFIERS), [])
         texts = {**self.device_texts(host, dependency_flags), Side.HOST: host}
         with ThreadPoolExecutor() as pool:
             assemblies = dict(zip(texts, pool.map(self.compile, texts, texts.values())))
         host_assembly = assemblies.pop(Side.HOST)
-        devices = {side: DeviceCode(assembly) for side, assembly in assemblies.items()}
+        variables = device_variables.sizes_in(host_assembly) if self.has_variables else {}
+        host_assembly += device_variables.offered(variables)
+        devices = {side: DeviceCode(device_variables.redirected(code, variables)) for side, code in assemblies.items()}
         host_assembly, kernels = link_stubs(host_assembly, devices, self.options)
-        objects, entries = [], []
+        objects = []
+        entries = [f"--localize-symbol={device_variables.alias_of(symbol)}" for symbol in variables]
         for side, device in devices.items():
             needed = [kernel.symbol for kernel in kernels if kernel.runs_on(side)]
             for symbol in [] if self.options.debugs_on_cpu else needed:
