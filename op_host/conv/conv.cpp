@@ -227,6 +227,14 @@ void convolve_checked(Plan& plan, const Tensor& out, const Tensor& input, const 
   CheckedConvolution(input, weight, options).forward(plan, out, input, weight, bias);
 }
 
+// Unlike PyTorch, CANN gives no result that is made of padding and bias alone.
+void require_terms(const Tensor& out, const Tensor& input, const Tensor& weight) {
+  for (const Tensor* operand : {&input, &weight}) {
+    require(!operand->empty() || out.empty(), *operand, " must not be empty unless ", out, " is, got shape ",
+            operand->shape);
+  }
+}
+
 // A convolution over time as a plain one. Many short sequences become the columns of one image, to fill its tiles.
 class OverTime {
  public:
@@ -276,6 +284,9 @@ void Convolution(Plan& plan, const Tensor& input, const Tensor& weight, const st
   require(transposed || input.dtype != DType::kF8E4M3, input, " of ", input.dtype, " needs transposed = true");
   if (transposed && output.dtype != promote_types(input.dtype, weight.dtype)) require_same_dtype(output, input);
   const Tensor source = channels_second(input, false, transposed);
+  require(!transposed || source.size(1) > 0, input, " must have channels when transposed is true, got shape ",
+          input.shape);
+  require_terms(output, input, weight);
   if (!is_private(input.format) && !is_private(output.format)) require_same_format(output, input);
   convolve_checked(plan, channels_second(output, false, transposed), source, channels_second(weight, true, transposed),
                    bias, {stride, padding, dilation, groups, cube_math_type, transposed, output_padding});
@@ -293,6 +304,7 @@ void ConvDepthwise2d(Plan& plan, const Tensor& self, const Tensor& weight, IntAr
           weight, ", whose shape is ", weight.shape, ", got ", Dims(kernel_size));
   require_sizes(weight, {weight.size(0), 1, kernel_size[0], kernel_size[1]});
   require(self.size(1) >= 1 && self.size(1) <= 65535, self, " must have 1 to 65535 channels, got shape ", self.shape);
+  require_terms(out, self, weight);
   convolve_checked(plan, out, self, weight, bias, {stride, padding, dilation, self.size(1), cube_math_type});
 }
 

@@ -50,6 +50,7 @@ void RepeatInterleaveWithDim(Plan& plan, const Tensor& self, const Tensor& repea
                              const Tensor& out) {
   require_rank(self, 1, 8);
   const int axis = wrap_dim(dim, self.rank());
+  if (self.empty() && out.empty() && repeats.numel() <= 1) return;
   gather(plan, out, self, {self.shape, {{owners_of_repeats(plan, repeats, self.size(axis), outputSize), axis}}});
 }
 

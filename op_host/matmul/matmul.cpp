@@ -96,18 +96,18 @@ void Matmul(Plan& plan, const Tensor& self, const Tensor& mat2, const Tensor& ou
   require_rank(self, 1, 6);
   require_rank(mat2, 1, 6);
   if (is_nz(mat2) && is_half(self.dtype) && is_half(mat2.dtype)) require_same_dtype(mat2, self);
-  if (self.rank() > 1 && mat2.rank() > 1) return add_product(plan, out, self, mat2, cube_math_type);
 
-  // A vector takes part as one row or one column, which the result then lacks.
+  // A vector takes part as one row or one column. The product then takes the shape of `out`, whatever that is.
   const Tensor left = self.rank() == 1 ? self.unsqueeze(0) : self;
   const Tensor right = mat2.rank() == 1 ? mat2.unsqueeze(1) : mat2;
-  const Dims full = product_shape(left, right);
-  Dims shape = full;
-  if (self.rank() == 1) shape.erase(shape.size() - 2);
-  if (mat2.rank() == 1) shape.pop_back();
-  if (!shape.empty() || out.numel() != 1) require_shape(out, shape);
-  if (shape.empty()) return multiply_matrices(plan, out.reshape(full), left, right);
-  add_product(plan, out.reshape(full), left, right, cube_math_type);
+  const Dims shape = product_shape(left, right);
+  check(out.numel() == product(shape), ACLNN_ERR_INNER_NULLPTR, out, " must have as many elements as shape ", shape,
+        ", got ", out.shape);
+  if (self.rank() == 1 && mat2.rank() == 1) return multiply_matrices(plan, out.reshape(shape), left, right);
+  const bool is_direct = out.can_reshape(shape);
+  const Tensor target = is_direct ? out.reshape(shape) : plan.temporary(shape, out.dtype);
+  add_product(plan, target, left, right, cube_math_type);
+  if (!is_direct) copy(plan, out, target.reshape(out.shape));
 }
 
 void Mm(Plan& plan, const Tensor& self, const Tensor& mat2, const Tensor& out, int8_t cube_math_type) {
@@ -126,6 +126,7 @@ void Mv(Plan& plan, const Tensor& self, const Tensor& vec, const Tensor& out, in
   if (!self.empty()) require_same_dtype(vec, self);
   require_same_dtype(out, vec);
   require_ranks(self, 2, vec, 1);
+  require_shape(out, {self.size(0)});
   Matmul(plan, self, vec, out, cube_math_type);
 }
 

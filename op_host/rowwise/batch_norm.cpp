@@ -198,6 +198,7 @@ void BatchNorm(Plan& plan, const Tensor& input, const OptionalTensor& weight, co
 
 void BatchNormBackward(Plan& plan, const BatchNormBackwardArguments& given) {
   require(given.version == 0 || given.version == 1, "version must be 0 or 1, got ", given.version);
+  check(!given.output_mask.empty(), ACLNN_ERR_PARAM_NULLPTR, "outputMask must have 3 elements, got 0");
   require_three_flags(given.output_mask);
   OptionalTensor grad_input = output_if(given.output_mask[0], "outputMask[0]", given.grad_input, "gradInput");
   const OptionalTensor grad_weight = output_if(given.output_mask[1], "outputMask[1]", given.grad_weight, "gradWeight");

@@ -105,18 +105,16 @@ void InstanceNorm(Plan& plan, const Tensor& x, const Tensor& gamma, const Tensor
                   double eps, const Tensor& y, const Tensor& mean, const Tensor& variance) {
   require(dataFormat == "NCHW" || dataFormat == "NHWC", "dataFormat must be NCHW or NHWC, got ", dataFormat);
   require_rank(x, 4, 4);
-  require_like(y, x);
-  for (const Tensor* tensor : {&gamma, &beta, &mean, &variance}) require_same_dtype(*tensor, x);
+  for (const Tensor* tensor : {&y, &gamma, &beta, &mean, &variance}) require_same_dtype(*tensor, x);
   const int channel_dim = dataFormat == "NCHW" ? 1 : 3;
   const Tensor planes = x.move_dim(channel_dim, 1);
   const int64_t channels = planes.size(1);
   require_shape(gamma, {channels});
   require_shape(beta, {channels});
+  if (x.empty() || y.empty() || mean.empty() || variance.empty()) return;
+  require_shape(y, x.shape);
   require_count(mean, x.size(0) * channels);
   require_count(variance, x.size(0) * channels);
-  require_min_row_bytes(x, channels, "its channels");
-  require_min_row_bytes(x, plane_size(planes), "its height times its width");
-  if (channels == 0) return;
   launch_channel_norm(plan, {"InstanceNormV3",
                              planes,
                              channels,

@@ -178,6 +178,8 @@ row(
         *SHAPE_ERRORS,
         refusal(("output", "dim 3"), output=torch.ones(2, 3, 7, 9)),
         refusal(("bias", "axis C"), bias=torch.ones(4)),
+        refusal(("input", "empty"), input=torch.ones(2, 1, 7, 0), padding=[1, 5], output=torch.ones(2, 3, 7, 9)),
+        refusal(("input", "channels"), transposed=True, input=torch.ones(2, 0, 7, 9), weight=torch.ones(0, 3, 3, 2)),
         refusal(("outputPadding", "axis W"), transposed=True, weight=torch.ones(1, 3, 3, 2), outputPadding=[0, 1]),
     ],
 )

@@ -76,8 +76,10 @@ row(
 
 
 def instance_samples(draw: Draw):
-    for layout, shape in (("NCHW", (2, 17, 5, 7)), ("NHWC", (2, 4, 9, 17)), ("NCHW", (0, 17, 4, 4))):
-        sample = {"x": draw.tensor(shape), "gamma": draw.tensor((17,)), "beta": draw.tensor((17,))}
+    wide = ("NCHW", (2, 17, 5, 7)), ("NHWC", (2, 4, 9, 17)), ("NCHW", (0, 17, 4, 4))
+    for layout, shape in (*wide, ("NHWC", (1, 2, 3, 2))):
+        channels = (shape[layout.index("C")],)
+        sample = {"x": draw.tensor(shape), "gamma": draw.tensor(channels), "beta": draw.tensor(channels)}
         yield sample | {"dataFormat": layout, "eps": 1e-5}
 
 

@@ -165,6 +165,7 @@ product_row(
         refusal(("self has size 3 at dim 1", "mat2", "got 4"), **MISMATCH),
         refusal("batch dim 0", self=torch.ones(2, 2, 3), mat2=torch.ones(3, 3, 5)),
         refusal("self", self=torch.ones(())),
+        refusal(("out", "[2, 5]"), 561103, **FLOATS | {"out": torch.ones(3, 5)}, cubeMathType=1),
     ],
 )
 product_row(

@@ -52,6 +52,15 @@ TEST(CubeMathType, AMatmulRoundsItsOperandsAndItsResult) {
   }
 }
 
+TEST(Matmul, TheProductTakesTheShapeOfOut) {
+  Npu npu;
+  const DeviceTensor left(ACL_FLOAT, {2, 1}, {1, 2});
+  const DeviceTensor right(ACL_FLOAT, {1, 3}, {3, 4, 5});
+  const DeviceTensor out(ACL_FLOAT, {3, 1, 2});
+  EXPECT_TRUE(succeeded(ACLNN(npu, Matmul, left, right, out, 0)));
+  EXPECT_THAT(out.values(), ElementsAre(3, 4, 5, 6, 8, 10));
+}
+
 Outcome convolve(Npu& npu, const aclTensor* input, const aclTensor* weight, aclTensor* out, int8_t cube_math_type = 0,
                  const Sizes& padding = {0}, const aclTensor* bias = nullptr) {
   const Sizes ones(padding.size(), 1);
