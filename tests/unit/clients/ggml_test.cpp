@@ -153,13 +153,13 @@ TEST_P(Ggml, WeightsBecomeFractalsOnTheNullStreamAndComeBackTransposed) {
   EXPECT_EQ(result(out), expected);
 }
 
-TEST_P(Ggml, Bfloat16KeepsItsRangeWithTheModeForFloat16) {
+TEST_P(Ggml, OnlyTwoBfloat16OperandsKeepTheirRangeWithTheModeForFloat16) {
   const DeviceTensor weight(ACL_BF16, {1, 1}, {0x1p40});
   const DeviceTensor out(ACL_FLOAT, {1, 1});
   for (const aclDataType dtype : {ACL_BF16, ACL_FLOAT}) {
     const DeviceTensor x(dtype, {1, 1}, {0x1p20});
     LAUNCH(Mm, x, weight, out, kUseFp16);
-    EXPECT_THAT(result(out), ElementsAre(0x1p60));
+    EXPECT_THAT(result(out), ElementsAre(dtype == ACL_BF16 ? 0x1p60 : INFINITY));
   }
 }
 

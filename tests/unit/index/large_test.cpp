@@ -44,9 +44,9 @@ TEST(Indices, LargeOnesAreCheckedAsTheyAreUsed) {
   const DeviceTensor table(ACL_FLOAT, {9});
   const DeviceTensor index(ACL_INT64, {70000}, chosen);
   const DeviceTensor dense(ACL_FLOAT, {70000});
-  const std::vector<std::string> words{"index", "[0, 9)", "got 9 at position 69000"};
-  EXPECT_TRUE(refused(ACLNN(npu, IndexSelect, table, 0, index, dense), 507035, words));
-  EXPECT_TRUE(refused(ACLNN(npu, ScatterAdd, table, 0, index, dense, table), 507035, words));
+  const std::string found = "got 9 at position 69000";
+  EXPECT_TRUE(refused(ACLNN(npu, IndexSelect, table, 0, index, dense), 507035, {"index", "[0, 9)", found}));
+  EXPECT_TRUE(refused(ACLNN(npu, ScatterAdd, table, 0, index, dense, table), 507035, {"index", "[-9, 9)", found}));
 }
 
 TEST(Indices, OneOutsideIsFoundAtAnyPosition) {
