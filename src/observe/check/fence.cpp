@@ -40,7 +40,7 @@ bool on_fault(const siginfo_t& info, const ucontext_t& context) {
   const Bytes whole{hit.begin, hit.begin + hit.usable};
   const Bytes end{std::max<uintptr_t>((hit.begin + hit.requested - 1) / getpagesize() * getpagesize(), hit.begin),
                   whole.end};
-  const bool in_kernel = aicore::is_watched();
+  const bool in_kernel = !stray.by_host && aicore::is_watched();
   if (in_kernel && (stray.address < end.begin || !aicore::may_be_store(context))) {
     if ((end.begin > hit.begin && !open_pages({hit.begin, end.begin})) || !protect(end, PROT_READ)) return false;
   } else {

@@ -23,6 +23,9 @@ constexpr uintptr_t kWideReads = 0;
 constexpr size_t kMostReads = 512;
 constexpr size_t kRecentReads = 64;
 
+// A flag for each core of a chip.
+constexpr int64_t kMostPolledBytes = 4096;
+
 struct DebugAllocations {
   ProcessLock mutex;
   std::map<uintptr_t, runtime::Allocation> by_begin;
@@ -45,7 +48,8 @@ runtime::Allocation allocation_holding(uintptr_t address) {
 
 void file_read(std::vector<Target::Read>& reads, const Target::Read& read, uint64_t last_write_time) {
   const Bytes span = read.footprint.span;
-  for (size_t age = 1; age <= std::min(reads.size(), kRecentReads); ++age) {
+  const size_t recent = read.footprint.bytes > kMostPolledBytes ? 0 : std::min(reads.size(), kRecentReads);
+  for (size_t age = 1; age <= recent; ++age) {
     Target::Read& old = reads[reads.size() - age];
     const Bytes old_span = old.footprint.span;
     if ((old_span.begin != span.begin && old_span.end != span.begin) || old.deed.core != read.deed.core ||
@@ -175,12 +179,6 @@ void DeviceMemory::remember(Target& target, uintptr_t begin, const Target::Write
     known.emplace_hint(next, begin, write);
   }
   remembered_ += std::ssize(known) - before;
-}
-
-void DeviceMemory::for_each_miss(FunctionRef<void(const Target&, const Target::Miss&)> visit) const {
-  for (const auto& [begin, target] : targets_) {
-    for (const Target::Miss& miss : target.misses) visit(target, miss);
-  }
 }
 
 }  // namespace opapi::observe

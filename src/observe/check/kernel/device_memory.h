@@ -5,6 +5,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <set>
 #include <unordered_map>
 
 #include "observe/check/kernel/core_order.h"
@@ -61,6 +62,13 @@ struct Target {
     bool is_contested = false;
   };
 
+  // Two cores' scalar stores into one line.
+  struct SharedLine {
+    uintptr_t line;
+    Deed first;
+    Deed second;
+  };
+
   template <class Visit>
   void for_each_write(Bytes bytes, Visit visit) const {
     for (const Writes* known : {&plain, &atomic}) {
@@ -93,6 +101,10 @@ struct Target {
   std::unordered_map<uintptr_t, std::vector<Read>> reads;  // By region; the newest last.
   std::vector<Miss> misses;
   std::map<uintptr_t, Line> lines;
+  std::vector<SharedLine> shared_lines;
+
+  // Lines and the cores that have only kept values of their own there: they read back each store, and never clean it.
+  std::set<std::pair<uintptr_t, int64_t>> private_lines;
 };
 
 class DeviceMemory {
@@ -111,7 +123,7 @@ class DeviceMemory {
   bool take_room() { return remembered_ < kMostRemembered && ++remembered_ != 0; }
 
   // Once all cores are done.
-  void for_each_miss(FunctionRef<void(const Target&, const Target::Miss&)> visit) const;
+  const std::map<uintptr_t, Target>& targets() const { return targets_; }
 
   std::atomic<uint64_t> writes{1};
   Channels channels;

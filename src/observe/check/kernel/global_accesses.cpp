@@ -100,7 +100,7 @@ void GlobalAccesses::access(const Action& action, Use use, Path path, const Foot
   if (!writes) return;
   write(noted);
   if (last_read_) ++signals_at_last_read_;
-  memory_->in_flight[core_.slot()].store(action.time);
+  memory_->in_flight[core_.slot()].store(action.time, std::memory_order_release);
   is_writing_ = true;
 }
 
@@ -278,7 +278,7 @@ void GlobalAccesses::settle() {
     for (const Doubt& doubt : doubts_) {
       are_equal.push_back(std::memcmp(pointer_to(doubt.bytes), &saved_[doubt.first_saved], doubt.bytes.size()) == 0);
     }
-    memory_->in_flight[core_.slot()].store(0);
+    memory_->in_flight[core_.slot()].store(0, std::memory_order_release);
     for (size_t index = 0; index < doubts_.size(); ++index) judge(doubts_[index], are_equal[index]);
     doubts_.clear();
     saved_.clear();
@@ -324,6 +324,7 @@ Knowledge GlobalAccesses::release(pipe_t pipe) {
 void GlobalAccesses::finish() {
   settle();
   judge_suspect();
+  cache_.finish();
   known_ = {};
 }
 

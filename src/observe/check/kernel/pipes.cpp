@@ -210,7 +210,9 @@ void Pipes::check(const Action& action, Use use, const Footprint& footprint) con
       if ((use != Use::kWrite && at->use != Use::kWrite) || (at->footprint.span & footprint.span).size() == 0) continue;
       const Bytes shared = shared_bytes(at->footprint, footprint);
       if (shared.size() == 0) continue;
-      report_hazard(action, use, at->action, at->use, local_text(shared));
+      // Published kernels that work on the chip count on a scalar store to end while the pipe waits for another.
+      const bool has_waited = other == PIPE_S && std::ranges::max(clocks_[own]) >= at->action.time;
+      report_hazard(action, use, at->action, at->use, local_text(shared), has_waited);
       break;
     }
   }
@@ -241,16 +243,18 @@ bool Pipes::may_overlap(const Action& earlier, pipe_t pipe) const {
 }
 
 void Pipes::report_hazard(const Action& action, Use use, const Action& earlier, Use earlier_use,
-                          const std::string& bytes) {
+                          const std::string& bytes, bool is_warning) {
   const bool is_within = earlier.pipe == action.pipe;
-  found(is_within ? "hazard within a pipe" : "hazard between pipes", action, earlier, [&] {
+  const char* const kind = is_within ? "hazard within a pipe" : "hazard between pipes";
+  const auto details = [&] {
     const std::string cure = earlier.pipe == kAsyncMatmul ? "WaitIterateAll or WaitIterateBatch"
                              : is_within
                                  ? concat("PipeBarrier<PIPE_", pipe_name(action.pipe), ">")
                                  : concat("queue or ", pipe_name(earlier.pipe), "_", pipe_name(action.pipe), " flag");
     return concat(action, " ", verb_of(use), " ", bytes, " while ", earlier, " ", verb_of(earlier_use), " them; no ",
                   cure, " orders the two");
-  });
+  };
+  is_warning ? caution(kind, action, earlier, details) : found(kind, action, earlier, details);
 }
 
 }  // namespace opapi::observe

@@ -59,7 +59,7 @@ class Pipes {
 
   bool may_overlap(const Action& earlier, pipe_t pipe) const;
   static void report_hazard(const Action& action, Use use, const Action& earlier, Use earlier_use,
-                            const std::string& bytes);
+                            const std::string& bytes, bool is_warning = false);
 
  private:
   struct Pending {

@@ -15,14 +15,18 @@ uintptr_t line_holding(uintptr_t address) { return address / kCacheLineBytes * k
 // From the first of the bits to the last.
 Bytes bytes_of(uintptr_t line, uint64_t bits) { return {line + std::countr_zero(bits), line + std::bit_width(bits)}; }
 
+constexpr size_t kMostSharedLines = 256;
+
 void report_shared_line(const Target& target, uintptr_t line, const Action& action, const Deed& other) {
-  found(kRace, action, other.action, [&] {
-    return concat(action, " and ", other, " write into one cache line, ",
-                  target.text_of({line, line + kCacheLineBytes}), "; a scalar store writes back the whole line");
-  });
+  found(kRace, action, other.action, [&] { return shared_line_text(target, line, action, other); });
 }
 
 }  // namespace
+
+std::string shared_line_text(const Target& target, uintptr_t line, const Action& action, const Deed& other) {
+  return concat(action, " and ", other, " write into one cache line, ", target.text_of({line, line + kCacheLineBytes}),
+                "; a scalar store writes back the whole line");
+}
 
 void ScalarCache::reset(CoreId core) {
   core_ = core;
@@ -70,6 +74,7 @@ void ScalarCache::load(Target& target, const Action& action, Bytes bytes, uint64
     if (!write.is_contested) check_fresh(entry, action, Use::kRead, write, bytes & written);
   });
   entry.read_bits |= bits_in_line(entry.line, bytes);
+  entry.unread_bits &= ~bits_in_line(entry.line, bytes);
 }
 
 void ScalarCache::store(DeviceMemory& memory, Target& target, const Deed& deed, Bytes bytes, const Knowledge& known) {
@@ -86,10 +91,15 @@ void ScalarCache::store(DeviceMemory& memory, Target& target, const Deed& deed, 
     });
   }
   entry.is_dirty = entry.is_unsignalled = true;
+  entry.unread_bits |= bits_in_line(entry.line, bytes);
   if (!target.lines.contains(entry.line) && !memory.take_room()) return;
   Target::Line& line = target.lines[entry.line];
   const bool is_own = line.bits != 0 && line.store.core == core_;
   const bool contests = line.bits != 0 && !is_own && !known.covers(line.store);
+  if (contests && !line.is_contested && (line.bits & bits_in_line(entry.line, bytes)) == 0 &&
+      target.shared_lines.size() < kMostSharedLines) {
+    target.shared_lines.push_back({entry.line, line.store, deed});
+  }
   if (!is_own || line.cleaned != Target::Line::kNever) {
     line = {.bits = is_own ? line.bits : 0, .is_contested = line.is_contested || contests};
   }
@@ -107,7 +117,7 @@ void ScalarCache::check_stores_in(Target& target, const Action& action, Use use,
     if (line.is_contested || (use == Use::kRead && shared == 0)) continue;
     bool is_held = path != Path::kCached && line.cleaned == Target::Line::kNever;
     if (line.store.core != core_) {
-      if (use == Use::kWrite && shared == 0 && !known.covers(line.store)) {
+      if (use == Use::kWrite && path != Path::kCached && shared == 0 && !known.covers(line.store)) {
         report_shared_line(target, address, action, line.store);
       }
       const uint64_t heard = known.time_of(line.store.core, PIPE_S);
@@ -140,6 +150,14 @@ bool ScalarCache::clean(Bytes bytes, uint64_t now) {
   if (entry.line != bytes.begin) return false;
   evict(entry, now);
   return true;
+}
+
+void ScalarCache::finish() {
+  for (const Entry* entry : used_) {
+    if (!entry->is_dirty || entry->unread_bits != 0) continue;
+    const std::lock_guard lock(entry->target->mutex);
+    entry->target->private_lines.emplace(entry->line, core_.number);
+  }
 }
 
 void ScalarCache::signalled(uint64_t now) {

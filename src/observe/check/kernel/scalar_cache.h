@@ -29,6 +29,9 @@ class ScalarCache {
   // The core has told others to go on.
   void signalled(uint64_t now);
 
+  // The chip writes the cache back when the kernel ends.
+  void finish();
+
  private:
   // The chip's has 32 KiB.
   static constexpr size_t kLines = 512;
@@ -38,6 +41,7 @@ class ScalarCache {
     Target* target = nullptr;
     Deed load;
     uint64_t read_bits = 0;
+    uint64_t unread_bits = 0;  // Stored, and not loaded since.
     bool is_dirty = false;
     bool is_unsignalled = false;
     bool is_listed = false;
@@ -53,5 +57,7 @@ class ScalarCache {
   std::array<Entry, kLines> entries_{};
   std::vector<Entry*> used_;
 };
+
+std::string shared_line_text(const Target& target, uintptr_t line, const Action& action, const Deed& other);
 
 }  // namespace opapi::observe

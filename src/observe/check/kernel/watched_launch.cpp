@@ -150,11 +150,21 @@ void WatchedLaunch::run(FunctionRef<void()> kernel) {
 }
 
 void WatchedLaunch::finish() {
-  state_->memory.for_each_miss([&](const Target& target, const Target::Miss& miss) {
-    state_->tell(false, kRace, miss.read.core, *miss.read.action.site, *miss.write.action.site, [&] {
-      return race_text(miss.read.action, Use::kRead, target.text_of(miss.bytes), miss.write, Use::kWrite);
-    });
-  });
+  for (const auto& [begin, each] : state_->memory.targets()) {
+    const Target& target = each;
+    for (const Target::Miss& miss : target.misses) {
+      state_->tell(false, kRace, miss.read.core, *miss.read.action.site, *miss.write.action.site, [&] {
+        return race_text(miss.read.action, Use::kRead, target.text_of(miss.bytes), miss.write, Use::kWrite);
+      });
+    }
+    for (const Target::SharedLine& shared : target.shared_lines) {
+      const bool is_harmless = target.private_lines.contains({shared.line, shared.first.core.number}) &&
+                               target.private_lines.contains({shared.line, shared.second.core.number});
+      state_->tell(is_harmless, is_harmless ? "cache line shared as scratch" : kRace, shared.second.core,
+                   *shared.second.action.site, *shared.first.action.site,
+                   [&] { return shared_line_text(target, shared.line, shared.second.action, shared.first); });
+    }
+  }
 }
 
 void found(const char* kind, const Action& action, const Action& other, FunctionRef<std::string()> details) {

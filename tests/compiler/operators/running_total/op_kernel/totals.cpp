@@ -4,6 +4,10 @@
 #error "x has only one dtype"
 #endif
 
+#ifndef __OPAPI_NO_AUTO_SYNC__
+#error "the CMakeLists.txt beside this file turns automatic sync off"
+#endif
+
 // Key 1 sums the elements up to each place, and key 2 those from it on. The first weight comes with the tiling data,
 // and the second from device memory.
 __global__ __aicore__ void running_total(GM_ADDR x, GM_ADDR weights, GM_ADDR out, GM_ADDR workspace, GM_ADDR tiling) {
