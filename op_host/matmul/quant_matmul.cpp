@@ -127,7 +127,7 @@ class QuantProduct {
       require(!given_.transpose_x1, "transposeX1 must be false for weights of 4 bits, got true");
       require_rank(x2, 2, 2);
     }
-    const bool takes_nz = scaling_ == Scaling::kAfterSums && x2.dtype == DType::kI8;
+    const bool takes_nz = scaling_ == Scaling::kAfterSums && is_integer(x2.dtype);
     require(is_nz(x2) ? takes_nz : !is_private(x2.format), x2, " must have the format ND",
             takes_nz ? " or FRACTAL_NZ" : " in this mode", ", got format ", static_cast<int>(x2.format));
     if (rules.quant_needs_transposed_nz) {

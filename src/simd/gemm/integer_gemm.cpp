@@ -63,12 +63,14 @@ void unpack_nibbles(uint8_t* to, const uint8_t* from, int64_t count) {
 void stage_rows(void* stage, int64_t pitch, const Matrix& source) {
   auto* const to = static_cast<uint8_t*>(stage);
   const int64_t cols = source.cols.size;
-  if (source.dtype == DType::kI4) {
-    for (int64_t row = 0; row < source.rows.size; ++row) unpack_nibbles(to + row * pitch, source.address(row, 0), cols);
-    return;
-  }
   const int64_t width = source.cols.is_plain() ? cols : int64_t{1} << source.cols.fractal_bits;
   for (int64_t col = 0; col < cols; col += width) {
+    if (source.dtype == DType::kI4) {
+      for (int64_t row = 0; row < source.rows.size; ++row) {
+        unpack_nibbles(to + row * pitch + col, source.address(row, col), std::min(width, cols - col));
+      }
+      continue;
+    }
     copy_strided(to + col, {1, pitch}, source.address(0, col), {source.cols.stride, source.rows.stride},
                  {std::min(width, cols - col), source.rows.size}, 1);
   }

@@ -16,6 +16,7 @@ NEWER = ("910b", "950")
 
 # What the earlier versions call QuantMatmulV5's parameters.
 OLD_NAMES = {"x2Scale": "scale", "x2Offset": "offset", "x1Scale": "pertokenScaleOptional"}
+NZ_WIDTHS = {I8: 32, "i4": 64, I32: 8}
 
 
 def bits(dtype) -> int:
@@ -94,11 +95,13 @@ def scaled_after_sums(draw: Draw, version: int):
         m, k, n = all_sizes[index % len(all_sizes)]
         batch = batches[index % len(batches)]
         needs_nz = draw.chip == "310p" and tokens
-        is_nz = needs_nz or (draw.dtype == I8 and index > 0 and draw.random.random() < 0.3)
+        is_nz = needs_nz or (draw.dtype in NZ_WIDTHS and index > 0 and draw.random.random() < 0.3)
         flips = (False, draw.chip == "310p" or draw.random.random() < 0.5) if is_nz else None
         sample = product(draw, m, k, n, None, (batch[0], ()) if bits(draw.dtype) == 4 else batch, flips)
         if is_nz:
-            sample["x2"] = Operand(sample["x2"], format="FRACTAL_NZ", pack=lambda values: to_nz(values, 32))
+            sample["x2"] = replace(
+                as_operand(sample["x2"]), format="FRACTAL_NZ", pack=lambda it: to_nz(it, NZ_WIDTHS[draw.dtype])
+            )
         channels = (draw.random.choice([1, n, n]),)
         bias_shape = (3, 1, n) if batch[0] == (3,) and bits(draw.dtype) == 8 else (n,)
         yield sample | {
