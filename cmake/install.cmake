@@ -27,6 +27,7 @@ function(opapi_link_names library)
     file(CREATE_LINK lib${library}.so ${link} SYMBOLIC)
     install(FILES ${link} DESTINATION lib64)
   endforeach()
+  set_property(GLOBAL APPEND PROPERTY opapi_names_of_${library} ${ARGN})
 endfunction()
 
 opapi_link_names(ascendcl acl_rt runtime ascendc_runtime platform tiling_api register graph_base

@@ -4,8 +4,24 @@
 #include <cstdio>
 #include <cstdlib>
 
+// Programs that are written for the vendor's CPU mode count on these.
+#ifdef ASCENDC_CPU_DEBUG
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cassert>
+#include <cmath>
+#include <iostream>
+#include <map>
+#include <string>
+#include <vector>
+#endif
+
 #include "kernel_operator.h"
 #include "opapi/kernel_launch.h"
+#include "securec.h"
 
 #ifndef __OPAPI_CC__
 #define __vector__
@@ -24,7 +40,7 @@ using ::KernelMode;
 void* GmAlloc(size_t bytes);
 void GmFree(void* address);
 
-// The cores of a block, for kernels that a plain C++ compiler built: opapi-cc knows them. AIV_MODE until it is set.
+// The cores of a block, for kernels that a plain C++ compiler built: opapi-cc knows them.
 void SetKernelMode(KernelMode mode);
 
 }  // namespace AscendC
@@ -33,23 +49,32 @@ namespace opapi::aicore {
 
 void set_debug_tiling_key(uint64_t key);
 
+enum class KernelBuild {
+  kPlain,    // By a plain C++ compiler. The mode is AIV_MODE until it is set.
+  kCpuMode,  // The same through find_package(tikicpulib): MIX_MODE, and a system workspace apart from the kernel's.
+  kOpapiCc,
+};
+
 // Returns zero, or logs the kernel's fault and returns its status.
-int32_t run_for_debugging(int64_t blocks, bool built_by_opapi_cc, void (*call)(const void*), const void* context);
+int32_t run_for_debugging(int64_t blocks, KernelBuild build, void (*call)(const void*), const void* context);
 
 template <class Call>
-int32_t run_for_debugging(int64_t blocks, bool built_by_opapi_cc, const Call& call) {
+int32_t run_for_debugging(int64_t blocks, KernelBuild build, const Call& call) {
   return run_for_debugging(
-      blocks, built_by_opapi_cc, [](const void* context) { (*static_cast<const Call*>(context))(); }, &call);
+      blocks, build, [](const void* context) { (*static_cast<const Call*>(context))(); }, &call);
 }
 
 }  // namespace opapi::aicore
 
-#ifdef __OPAPI_CC__
-#define OPAPI_BUILT_BY_CC true
+#if defined(__OPAPI_CC__) || defined(OPAPI_LINKS_KERNEL_LIBRARY)
+#define OPAPI_KERNEL_BUILD kOpapiCc
+#elif defined(OPAPI_CPU_MODE)
+#define OPAPI_KERNEL_BUILD kCpuMode
 #else
-#define OPAPI_BUILT_BY_CC false
+#define OPAPI_KERNEL_BUILD kPlain
 #endif
 
 #define ICPU_SET_TILING_KEY(key) ::opapi::aicore::set_debug_tiling_key(key)
-#define ICPU_RUN_KF(kernel, blocks, ...) \
-  ::opapi::aicore::run_for_debugging(blocks, OPAPI_BUILT_BY_CC, [&] { kernel(__VA_ARGS__); })
+#define ICPU_RUN_KF(kernel, blocks, ...)                                                       \
+  ::opapi::aicore::run_for_debugging(blocks, ::opapi::aicore::KernelBuild::OPAPI_KERNEL_BUILD, \
+                                     [&] { kernel(__VA_ARGS__); })

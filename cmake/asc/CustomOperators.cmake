@@ -110,6 +110,9 @@ int main(int argc, char** argv) { return opapi::custom::generate(opapi::custom::
   endforeach()
   target_include_directories(${target} PUBLIC "${out}/include")
   target_link_options(${target} PRIVATE -Wl,-Bsymbolic)
+  include("${OPAPI_PREFIX}/lib/cmake/tikicpulib/Chips.cmake")
+  string(REPLACE 910_95 950 family ${arg_SOC})
+  target_compile_options(${target}_api PRIVATE ${opapi_built_for_${family}})
 
   list(TRANSFORM arg_INCLUDES PREPEND -I OUTPUT_VARIABLE include_flags)
   separate_arguments(kernel_flags UNIX_COMMAND "${CMAKE_ASC_FLAGS}")

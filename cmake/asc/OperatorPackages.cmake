@@ -94,13 +94,14 @@ endfunction()
 # One library serves one chip: of those in ASCEND_COMPUTE_UNIT, the first in this list.
 function(_opapi_package_chip variable)
   string(TOLOWER "${ASCEND_COMPUTE_UNIT}" units)
-  foreach(chip IN ITEMS ascend910b ascend910_93 ascend950 ascend910_95 ascend310p)
+  foreach(chip IN ITEMS ascend910b ascend910_93 ascend950 ascend910_95 ascend310p ascend310b)
     if(NOT units OR units MATCHES "(^|;)${chip}")
       set(${variable} ${chip} PARENT_SCOPE)
       return()
     endif()
   endforeach()
-  message(FATAL_ERROR "ASCEND_COMPUTE_UNIT must have ascend910b, ascend950 or ascend310p, got ${ASCEND_COMPUTE_UNIT}")
+  message(FATAL_ERROR "ASCEND_COMPUTE_UNIT must have ascend910b, ascend910_93, ascend950, ascend310p or ascend310b, "
+    "got ${ASCEND_COMPUTE_UNIT}")
 endfunction()
 
 macro(_opapi_return_unless_for_this_chip units)

@@ -88,7 +88,9 @@ class PlatformInfo {
   NpuArch GetCurNpuArch() const { return chip_.GetCurNpuArch(); }
   SocVersion GetSocVersion() const {
     if (GetCurNpuArch() == NpuArch::DAV_2002) return SocVersion::ASCEND310P;
-    return GetCurNpuArch() == NpuArch::DAV_3510 ? SocVersion::ASCEND950 : SocVersion::ASCEND910B;
+    if (GetCurNpuArch() == NpuArch::DAV_3002) return SocVersion::ASCEND310B;
+    if (GetCurNpuArch() == NpuArch::DAV_3510) return SocVersion::ASCEND950;
+    return GetSocLongVersion().rfind("Ascend910_93", 0) == 0 ? SocVersion::ASCEND910_93 : SocVersion::ASCEND910B;
   }
   std::string GetSocLongVersion() const { return aclrtGetSocName(); }
   uint32_t GetVectorCoreNum() const { return chip_.GetCoreNumAiv(); }
@@ -105,6 +107,8 @@ inline const PlatformInfo& GetCurrentPlatformInfo() {
 }
 
 inline ge::AscendString ToString(SocVersion soc) {
+  if (soc == SocVersion::ASCEND310B) return "Ascend310B";
+  if (soc == SocVersion::ASCEND910_93) return "Ascend910_93";
   return soc == SocVersion::ASCEND310P ? "Ascend310P" : soc == SocVersion::ASCEND950 ? "Ascend950" : "Ascend910B";
 }
 

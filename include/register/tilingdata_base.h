@@ -1,6 +1,10 @@
 // Tiling data that the host declares with macros. The kernel gets a plain struct with the same fields and layout.
 #pragma once
 
+#if __cplusplus < 201703L
+#include "opapi/needs_cxx17.h"
+#endif
+
 #include <algorithm>
 #include <cstring>
 #include <string>

@@ -277,7 +277,8 @@ std::string dependency_rule(const fs::path& target, const std::set<fs::path>& fi
 Request read_request(std::span<char*> words) {
   require(words.size() >= 2, "the arguments must start with a chip and a folder");
   Request request{words[0], words[1]};
-  require(npu_arch_of(request.soc) != 0, "SOC must be ascend910b, ascend950 or ascend310p, got ", request.soc);
+  require(npu_arch_of(request.soc) != 0,
+          "SOC must be ascend910b, ascend910_93, ascend950, ascend310p or ascend310b, got ", request.soc);
   for (const std::string_view word : words.subspan(2)) {
     if (word.starts_with("-I")) {
       request.include_folders.emplace_back(word.substr(2));

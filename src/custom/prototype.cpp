@@ -95,6 +95,7 @@ size_t Prototype::origin_of(size_t parameter) const {
 int npu_arch_of(std::string_view soc) {
   if (soc == "ascend910b" || soc == "ascend910_93") return 2201;
   if (soc == "ascend950" || soc == "ascend910_95") return 3510;
+  if (soc == "ascend310b") return 3002;
   return soc == "ascend310p" ? 2002 : 0;
 }
 

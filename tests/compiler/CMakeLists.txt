@@ -11,7 +11,9 @@ endif()
 
 add_test(NAME compiler_command COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/command_test.py)
 add_test(NAME compiler_rules COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/rules_test.py)
-set_tests_properties(compiler_command compiler_rules PROPERTIES ENVIRONMENT OPAPI_CC=${PROJECT_BINARY_DIR}/bin/opapi-cc)
+add_test(NAME compiler_templates COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/template_test.py)
+set_tests_properties(compiler_command compiler_rules compiler_templates PROPERTIES
+  ENVIRONMENT OPAPI_CC=${PROJECT_BINARY_DIR}/bin/opapi-cc)
 
 set(project ${CMAKE_CURRENT_BINARY_DIR}/project)
 FetchContent_GetProperties(googletest)

@@ -9,7 +9,7 @@ if(OPAPI_SANITIZE)
 endif()
 
 foreach(step IN ITEMS setup link_names pkg_config cmake_package set_env command doctor headers private_headers exports
-    unversioned_client lookup)
+    unversioned_client lookup folder_names)
   add_test(NAME install_${step} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/check.sh ${step} ${PROJECT_BINARY_DIR})
   set(role FIXTURES_REQUIRED)
   if(step STREQUAL setup)

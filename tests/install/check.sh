@@ -45,6 +45,19 @@ test_link_names() {
   run_client "${paths[@]}" "$prefix"/lib64/lib{ascendcl,nnopbase,opapi}.so
 }
 
+# The toolkit's other folders, of which none is a symbolic link.
+test_folder_names() {
+  local machine
+  machine=$prefix/$(uname -m)-linux
+  source "$machine/bin/setenv.bash"
+  LD_LIBRARY_PATH=$machine/lib64:$LD_LIBRARY_PATH \
+    run_client -I"$machine/include" -L"$machine/lib64" -lopapi_math -lnnopbase -lacl_rt
+  printf '#include "%s"\n' acl/acl.h aclnn/acl_meta.h >runner.c
+  c99 -fsyntax-only -Wno-unused-const-variable -I"$prefix/runtime/include" runner.c
+  test -f "$prefix/compiler/tikcpp/tikcfw/kernel_tiling/kernel_tiling.h"
+  expect "" "$(find "$prefix" -type l -not -path "$prefix/lib64/*" -not -name bisheng)"
+}
+
 test_pkg_config() {
   local flags
   # Without -r, read undoes pkg-config's escaping of spaces.

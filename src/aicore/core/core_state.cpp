@@ -8,6 +8,7 @@
 
 #include <sys/mman.h>
 
+#include "aicore/core/debug_workspace.h"
 #include "aicore/core/notes.h"
 #include "ascendc/pipe.h"
 #include "ascendc/scalar.h"
@@ -106,6 +107,7 @@ void reset_registers() {
 
 // An operator's kernel is given the user's part already, and many ask for it again.
 uint8_t* user_workspace(uint8_t* workspace) {
+  if (core().system_workspace != nullptr && core().system_workspace == debug_workspace) return workspace;
   if (core().system_workspace != nullptr) workspace = core().system_workspace;
   return workspace == nullptr ? nullptr : workspace + chip().system_workspace_bytes;
 }

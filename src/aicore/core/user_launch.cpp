@@ -5,15 +5,19 @@
 #include <atomic>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "acl/acl_base.h"
+#include "aicore/core/debug_workspace.h"
 #include "aicore/core/gang.h"
 #include "aicore/core/launch.h"
 #include "base/error.h"
 #include "opapi/kernel_launch.h"
+#include "opapi/launcher.h"
 #include "runtime/boundary.h"
 #include "runtime/config/environment.h"
+#include "runtime/device/capabilities.h"
 #include "runtime/device/chip.h"
 #include "runtime/float_mode.h"
 #include "runtime/observation/observer.h"
@@ -29,9 +33,10 @@ constexpr int64_t kMostBlocks = 65535;
 constexpr size_t kGmAlignment = 512;
 
 thread_local PendingLaunch* pending = nullptr;
+thread_local int32_t launch_status = 0;
 thread_local bool is_debugging = false;
 std::atomic<uint64_t> debug_tiling_key{0};
-std::atomic<KernelMode> debug_mode{KernelMode::AIV_MODE};
+std::atomic<std::optional<KernelMode>> debug_mode;
 
 void check_blocks(int64_t blocks) {
   check(blocks >= 1 && blocks <= kMostBlocks, ACL_ERROR_RT_PARAM_INVALID, "the number of blocks must be 1 to ",
@@ -106,8 +111,14 @@ class KernelTask final : public runtime::Task {
   std::unique_ptr<KernelArguments> owned_;
 };
 
+uint8_t* allocate_debug_workspace() {
+  static auto* const workspace = static_cast<uint8_t*>(AscendC::GmAlloc(chip().system_workspace_bytes));
+  debug_workspace = workspace;
+  return workspace;
+}
+
 BlockShape shape_of(KernelMode mode) {
-  switch (mode) {
+  switch (capabilities().core.has_separate_cube_cores ? mode : KernelMode::AIV_MODE) {
     case KernelMode::MIX_MODE: return {.cubes = 1, .vectors = 2};
     case KernelMode::MIX_AIC_1_1: return {.cubes = 1, .vectors = 1};
     case KernelMode::AIC_MODE: return {.cubes = 1, .vectors = 0};
@@ -143,11 +154,13 @@ void launch_pending(const CompiledKernel& kernel, const KernelArguments& argumen
   if (launch != nullptr && !launch->on_stream_) {
     return run_kernel(kernel, arguments, launch->grid_, is_debugging ? HostMemory::kWritable : HostMemory::kReadable);
   }
-  guard(Api::kAcl, kernel.name, [&] {
+  launch_status = guard(Api::kAcl, kernel.name, [&] {
     check(launch != nullptr, ACL_ERROR_RT_PARAM_INVALID, "a kernel must be launched with <<<>>> or ICPU_RUN_KF");
     runtime::submit(launch->stream_, KernelTask(kernel, arguments, launch->grid_));
   });
 }
+
+int32_t last_launch_status() { return launch_status; }
 
 uint8_t* enter_workspace(uint8_t* workspace) {
   pending->grid_.system_workspace = workspace;
@@ -156,18 +169,21 @@ uint8_t* enter_workspace(uint8_t* workspace) {
 
 void set_debug_tiling_key(uint64_t key) { debug_tiling_key = key; }
 
-int32_t run_for_debugging(int64_t blocks, bool built_by_opapi_cc, void (*call)(const void*), const void* context) {
+int32_t run_for_debugging(int64_t blocks, KernelBuild build, void (*call)(const void*), const void* context) {
   is_debugging = true;
   const int32_t status = guard(Api::kAcl, "ICPU_RUN_KF", [&] {
     const runtime::DefaultFloatMode float_mode;
-    const PendingLaunch::Now now{.blocks = blocks, .tiling_key = debug_tiling_key};
+    PendingLaunch::Now now{.blocks = blocks, .tiling_key = debug_tiling_key};
     const auto kernel = [&] { call(context); };
-    if (built_by_opapi_cc) {
+    if (build == KernelBuild::kOpapiCc) {
       const PendingLaunch launch(now);
       kernel();
     } else {
       runtime::environment();  // Without aclInit, nothing has read OPAPI_CHECK yet.
-      run_checked("of ICPU_RUN_KF", HostMemory::kWritable, now, shape_of(debug_mode), true, kernel, kernel);
+      const bool as_vendor = build == KernelBuild::kCpuMode;
+      if (as_vendor) now.system_workspace = allocate_debug_workspace();
+      const KernelMode mode = debug_mode.load().value_or(as_vendor ? KernelMode::MIX_MODE : KernelMode::AIV_MODE);
+      run_checked("of ICPU_RUN_KF", HostMemory::kWritable, now, shape_of(mode), true, kernel, kernel);
     }
     observe::throw_findings();
   });

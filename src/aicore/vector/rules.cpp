@@ -11,7 +11,7 @@
 #include "ascendc/pipe.h"
 #include "base/text.h"
 #include "opapi/arithmetic.h"
-#include "runtime/device/capabilities.h"
+#include "runtime/device/named_chip.h"
 
 namespace opapi::aicore {
 namespace {
@@ -89,7 +89,7 @@ void refuse_usage(const Rule& rule, const Usage& usage, int mode) {
     types += concat(" in mode ", mode_name(usage.mode_names, mode));
   }
   fault("%s", concat(rule.name, " got ", types, usage.has_count ? "" : " with a mask", ", but on the ",
-                     chip().short_name, " it takes ", takes)
+                     model_of(chip()), " it takes ", takes)
                   .c_str());
 }
 

@@ -1,4 +1,5 @@
 #include "runtime/config/environment.h"
+#include "opapi/built_for.h"
 
 #include <sched.h>
 #include <strings.h>
@@ -68,10 +69,17 @@ int usable_cores() {
   return std::min(known ? CPU_COUNT(&allowed) : kMaxThreads, cgroup_cpu_limit(kMaxThreads));
 }
 
+std::atomic<const std::string*> built_for{nullptr};
+
+std::string_view default_soc() {
+  const std::string* name = built_for.load();
+  return name != nullptr ? std::string_view(*name) : "Ascend910B3";
+}
+
 [[gnu::noinline]] const Environment& read_environment() {
   const std::string_view soc = variable("OPAPI_SOC");
   const uint32_t visible = visible_devices(count_from("OPAPI_DEVICES", kMaxDevices, 1));
-  const Environment found{.chip = &chip_named(soc.empty() ? "Ascend910B3" : soc),
+  const Environment found{.chip = &chip_named(soc.empty() ? default_soc() : soc),
                           .threads = count_from("OPAPI_THREADS", kMaxThreads, usable_cores()),
                           .devices = std::popcount(visible),
                           .visible_mask = visible,
@@ -103,6 +111,11 @@ int usable_cores() {
 const Environment& environment() {
   const Environment* known = current.load(std::memory_order_acquire);
   return known != nullptr ? *known : read_environment();
+}
+
+void prefer_chip(const char* name) {
+  static const auto* const first = new std::string(name);  // The caller's library may be unloaded.
+  built_for = first;
 }
 
 void forget_environment() {

@@ -1,14 +1,13 @@
 #include "runtime/device/chip.h"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "acl/acl_base.h"
 #include "base/error.h"
-#include "runtime/device/capabilities.h"
+#include "runtime/device/named_chip.h"
 
 namespace opapi {
 
@@ -84,41 +83,57 @@ Chip make_chip(Arch arch, const nlohmann::json& family, const std::string& name)
           .system_workspace_bytes = family.at("system_workspace_bytes")};
 }
 
-// The file lists the families in the order of Arch.
-std::map<std::string, Chip> read_profiles() {
-  const nlohmann::json families = nlohmann::json::parse(kProfiles).at("families");
-  std::map<std::string, Chip> chips;
-  for (int index = 0; index < kArchCount; ++index) {
-    const nlohmann::json& family = families.at(index);
-    const auto arch = static_cast<Arch>(index);
-    for (const auto& part : family.at("parts").items()) chips[part.key()] = make_chip(arch, family, part.key());
-    for (const auto& alias : family.at("aliases").items()) chips[alias.key()] = make_chip(arch, family, alias.value());
+// Every Chip is one of these.
+struct Profile : Chip {
+  std::string model;
+  Capabilities capabilities;
+};
+
+// Each capability has a value for each Arch.
+nlohmann::json column_of(nlohmann::json table, size_t index) {
+  for (nlohmann::json& group : table) {
+    for (nlohmann::json& values : group) values = values.at(index);
   }
-  return chips;
+  return table;
 }
 
-// Each capability has a value for each family.
-std::array<Capabilities, kArchCount> read_capabilities() {
-  const nlohmann::json table = nlohmann::json::parse(kProfiles).at("capabilities");
-  std::array<Capabilities, kArchCount> all{};
-  for (int index = 0; index < kArchCount; ++index) {
-    nlohmann::json column = table;
-    for (nlohmann::json& group : column) {
-      for (nlohmann::json& values : group) values = values.at(index);
+// A family or a part may list the capabilities in which it differs.
+nlohmann::json with_differences(nlohmann::json column, const nlohmann::json& owner) {
+  column.merge_patch(owner.value("differences", nlohmann::json::object()));
+  return column;
+}
+
+// The first families are those of Arch, in its order. Each later one is "like" one of them, except in what it lists.
+std::map<std::string, Profile> read_profiles() {
+  const nlohmann::json file = nlohmann::json::parse(kProfiles);
+  const nlohmann::json& families = file.at("families");
+  std::map<std::string, Profile> chips;
+  for (const nlohmann::json& listed : families) {
+    const std::string model_name = listed.at(listed.contains("like") ? "like" : "short_name");
+    size_t index = 0;
+    while (families.at(index).at("short_name") != model_name) ++index;
+    nlohmann::json family = families.at(index);
+    family.update(listed);
+    const nlohmann::json column = with_differences(column_of(file.at("capabilities"), index), family);
+    const auto common = column.get<Capabilities>();
+    for (const auto& [name, part] : family.at("parts").items()) {
+      chips[name] = {make_chip(static_cast<Arch>(index), family, name), model_name,
+                     part.contains("differences") ? with_differences(column, part).get<Capabilities>() : common};
     }
-    column.get_to(all[index]);
+    for (const auto& alias : family.at("aliases").items()) chips[alias.key()] = chips.at(alias.value());
   }
-  return all;
+  return chips;
 }
 
 bool same_letter(unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); }
 
 }  // namespace
 
-const Capabilities& capabilities() {
-  static const std::array<Capabilities, kArchCount> all = read_capabilities();
-  return all[static_cast<int>(chip().arch)];
-}
+const Capabilities& capabilities_of(const Chip& part) { return static_cast<const Profile&>(part).capabilities; }
+
+const std::string& model_of(const Chip& part) { return static_cast<const Profile&>(part).model; }
+
+const Capabilities& capabilities() { return capabilities_of(chip()); }
 
 const Chip& chip_named(std::string_view name) {
   static const auto& chips = *new auto(read_profiles());

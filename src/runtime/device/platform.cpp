@@ -3,14 +3,13 @@
 
 #include "base/process_lock.h"
 #include "runtime/boundary.h"
-#include "runtime/device/capabilities.h"
-#include "runtime/device/chip.h"
+#include "runtime/device/named_chip.h"
 #include "tiling/platform/platform_ascendc.h"
 
 namespace platform_ascendc {
 namespace {
 
-using opapi::capabilities;
+using opapi::capabilities_of;
 
 struct Instance {
   fe::PlatFormInfos infos;
@@ -18,7 +17,7 @@ struct Instance {
 };
 
 int64_t memory_bytes(const opapi::Chip& chip, CoreMemType memory) {
-  const int64_t kept = capabilities().core.reserved_buffer_bytes;
+  const int64_t kept = capabilities_of(chip).core.reserved_buffer_bytes;
   // In the order of CoreMemType.
   const int64_t sizes[] = {chip.l0a_bytes,       chip.l0b_bytes,       chip.l0c_bytes,    chip.l1_bytes - kept,
                            chip.l2_bytes,        chip.ub_bytes - kept, chip.memory_bytes, chip.fixpipe_buffer_bytes,
@@ -34,15 +33,18 @@ const opapi::Chip& PlatformAscendC::chip() const {
 }
 
 SocVersion PlatformAscendC::GetSocVersion() const {
-  constexpr SocVersion kVersions[opapi::kArchCount] = {SocVersion::ASCEND310P, SocVersion::ASCEND910B,
-                                                       SocVersion::ASCEND950};
-  return kVersions[static_cast<int>(chip().arch)];
+  switch (GetCurNpuArch()) {
+    case NpuArch::DAV_2002: return SocVersion::ASCEND310P;
+    case NpuArch::DAV_3002: return SocVersion::ASCEND310B;
+    case NpuArch::DAV_3510: return SocVersion::ASCEND950;
+    default: return SocVersion::ASCEND910B;  // CANN gives this for the Atlas A3 too.
+  }
 }
 
 NpuArch PlatformAscendC::GetCurNpuArch() const { return static_cast<NpuArch>(chip().npu_arch); }
 uint32_t PlatformAscendC::GetCoreNumAic() const { return chip().cube_cores; }
 uint32_t PlatformAscendC::GetCoreNumAiv() const { return chip().vector_cores; }
-uint32_t PlatformAscendC::GetCoreNumVector() const { return capabilities().core.vector_only_cores; }
+uint32_t PlatformAscendC::GetCoreNumVector() const { return capabilities_of(chip()).core.vector_only_cores; }
 uint32_t PlatformAscendC::GetLibApiWorkSpaceSize() const { return chip().system_workspace_bytes; }
 
 void PlatformAscendC::GetCoreMemSize(const CoreMemType& memory, uint64_t& bytes) const {

@@ -12,7 +12,7 @@ ATTRIBUTES = {"__attribute__", "__attribute", "alignas", "__mix__", "__schedmode
 TYPE_OPERATORS = {"decltype", "__decltype", "typeof", "__typeof", "__typeof__", "__underlying_type"}
 NO_PART_OF_THE_TYPE = re.compile(
     r"\b(const|volatile|struct|class|enum|union|typename|template|mutable|register|static|extern|inline"
-    r"|__(inline|restrict)(__)?|__kfc_workspace__|__BLOCK_LOCAL__)\b"
+    r"|__(inline|restrict)(__)?|__kfc_workspace__|__BLOCK_LOCAL__|__(gm|ubuf|cbuf|ca|cb|cc)__)\b"
 )
 BUILT_IN = r"(?:void|bool|char|short|int|long|signed|unsigned|float|double|auto|__int128|_Complex)\b"
 TYPE = re.compile(rf"\s*(?:(?:{BUILT_IN}\s*)+|(?:::\s*)?\w+(?:\s*::\s*\w+)*(?:\s+auto\b)?)")

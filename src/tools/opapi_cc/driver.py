@@ -12,6 +12,7 @@ from pathlib import Path
 
 from .errors import CompileError, ToolFailed
 from .kernels import Side
+from .launchers import LibraryTranslation
 from .options import Input, Options, parse
 from .toolchain import Toolchain, show
 from .translation import Translation
@@ -21,8 +22,8 @@ Usage: opapi-cc [OPTION]... FILE...
 
 Compiles Ascend C (.asc, .cce, .cpp) for the emulated AI core, and links it with the runtime.
 
-  --npu-arch=ARCH  dav-2201 (910B), dav-3510 (950) or dav-2002 (310P). The kernels then run only on that chip.
-                   Without it they are compiled as for dav-2201, and run on any.
+  --npu-arch=ARCH  dav-2201 (910B), dav-3510 (950), dav-2002 (310P) or dav-3002 (310B). The kernels then run only on
+                   that chip. Without it they are compiled as for dav-2201, and run on any.
   -c, -E, -o FILE  as for g++, like -I, -D, -O, -g, -W, -MD, -shared, -l and its other options
   -dc              like -c, for sources whose kernels call __aicore__ functions of one another
   -lib             make a static library
@@ -79,7 +80,8 @@ def compile_source(tools: Toolchain, options: Options, source: Input, folder: Pa
     if dependency_flags and not any(flag.startswith(("-MT", "-MQ")) for flag in dependency_flags):
         dependency_flags += ["-MQ", target]
     if source.is_ascend_c:
-        Translation(tools, options, source.path, folder).build(built, dependency_flags)
+        translation = LibraryTranslation if options.launchers else Translation
+        translation(tools, options, source.path, folder).build(built, dependency_flags)
     else:
         dependency_flags += ["-MF", str(folder / "plain.d")] if dependency_flags else []
         run_plain_compiler(tools, options, source, *dependency_flags, "-c", "-o", built)

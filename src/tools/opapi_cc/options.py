@@ -15,10 +15,11 @@ from .errors import CompileError
 ARCHITECTURES = {
     2002: ("__CCE_AICORE__=200", "__DAV_M200__"),
     2201: ("__CCE_AICORE__=220", "__DAV_C220__"),
+    3002: ("__CCE_AICORE__=300", "__DAV_M300__"),
     3510: ("__CCE_AICORE__=310", "__DAV_C310__"),
 }
 DEFAULT_ARCHITECTURE = 2201
-ARCHITECTURE_NAMES = {"m200": 2002, "c220": 2201, "c310": 3510} | {str(each): each for each in ARCHITECTURES}
+ARCHITECTURE_NAMES = {"m200": 2002, "c220": 2201, "m300": 3002, "c310": 3510} | {str(n): n for n in ARCHITECTURES}
 
 ASCEND_C_SUFFIXES = {".asc", ".cce", ".cpp", ".cc", ".cxx", ".C", ".c++", ".cp", ".CPP"}
 OTHER_SOURCE_SUFFIXES = {".c", ".i", ".ii", ".s", ".S", ".sx"}
@@ -79,6 +80,7 @@ class Options:
     verbose: bool = False
     has_host_code: bool = True  # False with --cce-aicore-only.
     shares_device_code: bool = False  # -dc
+    launchers: str | None = None  # The file that lists them, in the folder for aclrtlaunch_<kernel>.h.
     question: str | None = None  # A flag such as --help, which is answered in place of any other work.
     preprocessor: list[str] = field(default_factory=list)
     listing: list[str] = field(default_factory=list)
@@ -138,6 +140,10 @@ def sort_flag(options: Options, words: list[str], side: str | None) -> None:
         options.has_host_code = False
     elif flag in ("-lib", "-r"):
         options.bundle = flag
+    elif flag == "--cce-build-static-lib":
+        options.bundle = "-lib"
+    elif flag.startswith("--launchers="):
+        options.launchers = flag.partition("=")[2]
     elif flag in ("-S", "-", "-###", "--enable-simt"):
         raise CompileError(f"{flag} is not supported")
     elif flag == "-v":

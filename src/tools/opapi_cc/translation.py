@@ -38,7 +38,7 @@ ISOLATION_FLAGS = (
 # A source whose kernels do not name their cores is compiled for a cube core only if it has one of these words.
 CUBE_WORDS = re.compile(r"Mmad|Fixpipe|LoadData|Matmul|Position::(A1|B1|CO1)\b|KERNEL_TYPE_(MIX_)?AIC_")
 CORE_MACRO = re.compile(rb"__DAV_\w*(CUBE|VEC)__")
-UNIFIED_CORES = 2002
+UNIFIED_CORES = (2002, 3002)
 
 
 def read(path: Path) -> str:
@@ -59,7 +59,7 @@ def side_macros(side: Side, npu_arch: int, options: Options) -> list[str]:
     macros += ["__NPU_DEVICE__", *of_chip]
     if options.npu_arch:
         macros.append(f"__OPAPI_CHIP__={npu_arch}")  # See ascendc/rules.h.
-    if npu_arch != UNIFIED_CORES:
+    if npu_arch not in UNIFIED_CORES:
         kind = "VEC" if side is Side.VECTOR else "CUBE"
         macros += [f"__DAV_{kind}__", f"{ARCHITECTURES[npu_arch][1][:-1]}{kind}__"]
     return macros
@@ -153,13 +153,13 @@ class Translation:
     def device_texts(self, host: Text, dependency_flags: list[str]) -> dict[Side, Text]:
         kernels = [kernel for kernel in find_kernels(host) if kernel.function.body]
         if self.options.shares_device_code:
-            sides = [Side.VECTOR] if self.npu_arch == UNIFIED_CORES else [Side.VECTOR, Side.CUBE]
+            sides = [Side.VECTOR] if self.npu_arch in UNIFIED_CORES else [Side.VECTOR, Side.CUBE]
             every = {side: self.first_text(side, dependency_flags) for side in sides}
             return {side: text for side, text in every.items() if kernels or self.shared[side].edits}
         texts = {}
         if any(kernel.may_run_on(Side.VECTOR) for kernel in kernels):
             texts[Side.VECTOR] = self.first_text(Side.VECTOR, dependency_flags)
-        may_infer = self.npu_arch != UNIFIED_CORES and any(not kernel.cores for kernel in kernels)
+        may_infer = self.npu_arch not in UNIFIED_CORES and any(not kernel.cores for kernel in kernels)
         if any(kernel.cores and kernel.may_run_on(Side.CUBE) for kernel in kernels):
             texts[Side.CUBE] = self.first_text(Side.CUBE, dependency_flags)
         elif may_infer and self.may_use_cube(texts[Side.VECTOR]):

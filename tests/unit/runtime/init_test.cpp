@@ -8,6 +8,7 @@
 #include "runtime/log.h"
 #include "runtime/observation/findings.h"
 #include "runtime/thread_pool.h"
+#include "tiling/platform/platform_ascendc.h"
 
 namespace opapi::test {
 namespace {
@@ -37,6 +38,10 @@ TEST_F(Init, ProfilesHoldTheDocumentedSizes) {
               {"Ascend910B1", "Ascend910B1", Arch::k910B, 24, 48, 196608, 192},
               {"ascend910b4", "Ascend910B4", Arch::k910B, 20, 40, 196608, 96},
               {"Ascend310P3", "Ascend310P3", Arch::k310P, 8, 8, 262144, 16},
+              {"Ascend310P1", "Ascend310P1", Arch::k310P, 10, 10, 262144, 16},
+              {"Ascend910B4-1", "Ascend910B4-1", Arch::k910B, 20, 40, 196608, 168},
+              {"Ascend910_9391", "Ascend910_9391", Arch::k910B, 24, 48, 196608, 192},
+              {"Ascend310B4", "Ascend310B4", Arch::k910B, 1, 1, 253952, 4},
               {"Ascend950", "Ascend950PR_9599", Arch::k950, 36, 72, 253952, 128},
               {"Ascend950DT_9571", "Ascend950DT_9571", Arch::k950, 28, 56, 253952, 128}};
   for (const auto& row : rows) {
@@ -56,6 +61,27 @@ TEST_F(Init, ProfilesHoldTheDocumentedSizes) {
       EXPECT_EQ(aclrtGetDeviceInfo(0, attr, &value), 0);
       EXPECT_EQ(value, expected) << row.name << " " << attr;
     }
+  }
+}
+
+TEST_F(Init, AFamilyOrAPartMayDifferFromItsModel) {
+  using platform_ascendc::SocVersion;
+  const struct {
+    const char* name;
+    SocVersion version;
+    uint64_t vector_only_cores, usable_ub;
+  } rows[] = {{"Ascend310P1", SocVersion::ASCEND310P, 8, 262144},
+              {"Ascend310P3", SocVersion::ASCEND310P, 7, 262144},
+              {"Ascend910_9362", SocVersion::ASCEND910B, 0, 196608 - 256},
+              {"Ascend310B1", SocVersion::ASCEND310B, 0, 253952}};
+  // Whichever chip is running.
+  for (const auto& row : rows) {
+    const auto* platform = platform_ascendc::PlatformAscendCManager::GetInstance(row.name);
+    uint64_t bytes = 0;
+    platform->GetCoreMemSize(platform_ascendc::CoreMemType::UB, bytes);
+    EXPECT_EQ(bytes, row.usable_ub) << row.name;
+    EXPECT_EQ(platform->GetSocVersion(), row.version) << row.name;
+    EXPECT_EQ(platform->GetCoreNumVector(), row.vector_only_cores) << row.name;
   }
 }
 

@@ -1,0 +1,22 @@
+# Runs at the end of an installation, and gives include/ its other names. `machine` is such as x86_64-linux.
+
+function(opapi_forward_headers folder pattern)
+  set(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
+  get_filename_component(prefix "${prefix}" ABSOLUTE)
+  file(GLOB_RECURSE headers RELATIVE "${prefix}/include" "${prefix}/include/*.h")
+  list(FILTER headers INCLUDE REGEX "${pattern}")
+  foreach(header IN LISTS headers)
+    get_filename_component(own_folder "/${folder}/${header}" DIRECTORY)
+    file(RELATIVE_PATH way "${own_folder}" "/include/${header}")
+    file(WRITE "${prefix}/${folder}/${header}" "#include \"${way}\"\n")
+    list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${CMAKE_INSTALL_PREFIX}/${folder}/${header}")
+  endforeach()
+  set(CMAKE_INSTALL_MANIFEST_FILES "${CMAKE_INSTALL_MANIFEST_FILES}" PARENT_SCOPE)
+endfunction()
+
+opapi_forward_headers(${machine}/include ".")
+opapi_forward_headers(runtime/include "^(acl|aclnn)/")
+opapi_forward_headers(acllib/include "^(acl|aclnn)/")
+foreach(part IN ITEMS compiler ${machine})
+  opapi_forward_headers(${part}/tikcpp/tikcfw "^kernel_(operator.h|tiling/)")
+endforeach()

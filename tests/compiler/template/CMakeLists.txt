@@ -1,0 +1,22 @@
+# A project in the shape of CANN's kernel-launch template.
+cmake_minimum_required(VERSION 3.16)
+project(template CXX)
+
+if(RUN_MODE STREQUAL "cpu")
+  set(CMAKE_PREFIX_PATH ${ASCEND_CANN_PACKAGE_PATH}/tools/tikicpulib/lib/cmake)
+  find_package(tikicpulib REQUIRED)
+  add_library(kernels SHARED kernels.cpp)
+  target_link_libraries(kernels PUBLIC tikicpulib::${SOC_VERSION})
+  target_compile_definitions(kernels PRIVATE SCALE=3 OFFSET=1)
+else()
+  include(${ASCEND_CANN_PACKAGE_PATH}/compiler/tikcpp/ascendc_kernel_cmake/ascendc.cmake)
+  ascendc_library(kernels STATIC kernels.cpp)
+  ascendc_compile_definitions(kernels PRIVATE $<$<BOOL:OFF>:SCALE=0> $<$<BOOL:ON>:-DSCALE=3> -DHAVE_TILING)
+  ascendc_compile_options(kernels PRIVATE "SHELL:-D OFFSET=1" -DHAVE_WORKSPACE -forward-options-to-host-compiler -Wall)
+  ascendc_include_directories(kernels PRIVATE .)
+  link_libraries(host_intf_pub)
+endif()
+
+add_executable(main main.cpp)
+target_compile_options(main PRIVATE -Wall -Werror)
+target_link_libraries(main PRIVATE kernels tiling_api)
