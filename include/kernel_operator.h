@@ -6,6 +6,14 @@
 #include <cmath>
 #endif
 
+// The unit test of a kernel has its own way to read tiling data, which stands.
+#ifdef GET_TILING_DATA
+#pragma push_macro("GET_TILING_DATA")
+#undef GET_TILING_DATA
+#include "ascendc/core.h"
+#pragma pop_macro("GET_TILING_DATA")
+#endif
+
 #include "ascendc/allocator.h"
 #include "ascendc/arithmetic.h"
 #include "ascendc/axis_ops.h"

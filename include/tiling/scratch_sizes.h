@@ -90,11 +90,13 @@ inline Range power(const Shape& base, const Shape& exponent, bool is_integer, By
 // `floats` for each row in hand: one at least, and at most all.
 inline Range by_rows(const Shape& shape, Bytes floats) { return Range{1, rows_of(shape)} * (floats * kFloat); }
 
-inline Range softmax(const Shape& shape, Bytes width) {
+inline Range softmax(const Shape& shape, Bytes width, bool is_basic_block = false) {
   const Bytes rows = rows_of(shape), cols = size_at(shape, -1);
   const Range old = by_rows(shape, per_block(width) + cols + 64);
   const Bytes floor = (rows * (8 + cols) + kRepeat + aligned(rows, 8)) * kFloat;
-  return old_or_new(old, {std::max(floor, rows * (per_block(width) + cols) * kFloat), std::max(floor, old.most)});
+  return old_or_new(
+      old, {std::max(floor - (is_basic_block ? 4 * rows * kFloat : 0), rows * (per_block(width) + cols) * kFloat),
+            std::max(floor, old.most)});
 }
 
 inline Range softmax_grad(const Shape& shape, Bytes width, bool only_sums) {
@@ -115,7 +117,7 @@ inline Range softmax_flash(const Shape& shape, Bytes width, Bytes state_width, b
   const Bytes fewest_rows = is_unpadded ? std::min(per_block(width), rows) : has_basic_rows ? 8 : 1;
   const Range old{fewest_rows * (has_basic_rows ? basic_row : plain_row) * kFloat,
                   (has_basic_rows && rows % 8 == 0 ? basic_rows * basic_row : rows * plain_row) * kFloat};
-  if (!updates) return old_or_new(old, softmax(shape, state_width));
+  if (!updates) return old_or_new(old, softmax(shape, state_width, is_basic_block));
   const Bytes least = width == 2 ? 2 * aligned(rows, 64) + rows * (cols + (state_width == 2 ? 2 : 3) * block)
                                  : aligned(rows, 64) + 2 * rows * block;
   const Bytes row = has_basic_rows && rows % 8 == 0 ? block + widened + 64 : plain_row;
@@ -230,6 +232,7 @@ inline Range broadcast(const Shape& from, const Shape& to, Bytes width) {
   const Bytes widened = width == 1 ? (aligned(count_of(from), 16) + aligned(count_of(to), 16)) * 2 : 0;
   if (count_of(from) == count_of(to) || count_of(from) == 1) return {width == 1 ? widened + kBlock : 0};
   if (size_at(from, 1) != 1) return old_or_new({widened + kBlock}, {});
+  width = std::max<Bytes>(width, 2);
   const Bytes rows = size_at(to, 0), cols = size_at(to, 1), block = per_block(width);
   const Bytes padded_row = cols % block == 0 ? 0 : aligned(cols * width);
   return on_chip(Range{kBlock * (aligned(cols, 8) / 8), rows * cols * width} + (kBlock + widened),

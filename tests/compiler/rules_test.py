@@ -99,9 +99,11 @@ int main() {
 }
 """
 FOR_GXX = """\
+#define GET_TILING_DATA(name, tiling) int name = 0
 #include "kernel_operator.h"
 float root(float value) {
-  return sqrt(value);
+  GET_TILING_DATA(zero, nullptr);
+  return sqrt(value) + zero;
 }
 """
 
