@@ -1,4 +1,4 @@
-// Functions that torch_npu must find in order to load, and that opapi lacks. symbols.txt lists them.
+// Functions that clients must find in order to link or load, and that opapi lacks. symbols.txt lists them.
 #include "runtime/arguments.h"
 
 namespace {

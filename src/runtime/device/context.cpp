@@ -210,7 +210,6 @@ aclError aclrtCtxGetCurrentDefaultStream(aclrtStream* stream) {
   return acl_call(__func__, [&] { deref(stream, "stream") = current_context().default_stream; });
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): CANN's signature.
 aclError aclrtGetPrimaryCtxState(int32_t deviceId, uint32_t* flags, int32_t* active) {
   return acl_call(__func__, [&] {
     check(flags == nullptr, ACL_ERROR_INVALID_PARAM, "flags must be null");

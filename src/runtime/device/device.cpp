@@ -110,6 +110,13 @@ aclError aclrtQueryDeviceStatus(int32_t deviceId, aclrtDeviceStatus* deviceStatu
   });
 }
 
+aclError aclrtGetErrorVerbose(int32_t deviceId, aclrtErrorInfo* errorInfo) {
+  return acl_call(__func__, [&] {
+    check_device(deviceId, "deviceId");
+    deref(errorInfo, "errorInfo") = {};
+  });
+}
+
 // The host's cores do the work, and the chip's stay idle. CANN gives no figure for memory either.
 aclError aclrtGetDeviceUtilizationRate(int32_t deviceId, aclrtUtilizationInfo* utilizationInfo) {
   return acl_call(__func__, [&] {

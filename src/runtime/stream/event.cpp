@@ -254,7 +254,7 @@ std::shared_ptr<Mark> mark_for_host(const Event& event, const char* name = "even
 bool host_sees_reached(const Mark& mark) {
   if (!mark.is_reached()) return false;
   tell_checker_of_wait(observe::kHost, mark.clock_for_waiter());
-  if (mark.queue != nullptr) mark.queue->identity().failure->report();
+  if (mark.failure != nullptr) mark.failure->report();
   return true;
 }
 

@@ -30,6 +30,7 @@ void SharedRecords::reach(uint64_t number) const {
 void Mark::reach() {
   if (reached) return;
   queue = &RunningOn::queue();
+  failure = &queue->failure();
   time = std::chrono::steady_clock::now();
   if (queue->has_fault()) fault = queue->fault();
   clock = observe::clock_of(queue->identity().id);

@@ -54,6 +54,7 @@ struct Mark {
   std::atomic<bool> reached{false};
   std::chrono::steady_clock::time_point time;
   Queue* queue = nullptr;
+  FailureStop* failure = nullptr;
   std::exception_ptr fault;
   observe::Clock clock;
 };

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <exception>
 
-// NOLINTNEXTLINE(readability-identifier-naming): aclrtExceptionInfo.
+// An aclrtExceptionInfo.
 struct rtExceptionInfo {
   uint32_t task = 0;
   uint32_t stream = 0;

@@ -79,39 +79,42 @@ void run_observed(observe::StreamId stream, const Task& task) {
 }
 
 void Queue::reset(const Identity& identity) {
-  identity_ = identity;
+  id_ = identity.id;
+  context_ = identity.context;
+  device_ = identity.device;
+  failure_ = identity.failure;
+  is_default_ = identity.is_default;
   take_fault();
 }
 
 [[gnu::noinline]] void Queue::run_checked(const Task& task, const Entry* entry) const {
-  tell_checker_of_wait(identity_.id, entry != nullptr ? entry->host_clock : observe::clock_of(observe::kHost));
-  run_observed(identity_.id, task);
-  if (!identity_.is_default || task.only_orders()) return;
+  tell_checker_of_wait(id_, entry != nullptr ? entry->host_clock : observe::clock_of(observe::kHost));
+  run_observed(id_, task);
+  if (!is_default_ || task.only_orders()) return;
   // ggml converts its weights on the default stream, and never waits for that.
   observe::Description description;
   task.describe(description);
-  if (description.name == "aclnnTransMatmulWeight")
-    tell_checker_of_wait(observe::kHost, observe::clock_of(identity_.id));
+  if (description.name == "aclnnTransMatmulWeight") tell_checker_of_wait(observe::kHost, observe::clock_of(id_));
 }
 
 [[gnu::noinline]] void Queue::keep_fault(uint32_t launcher) {
-  if (finished_ < last_cancelled_ || identity_.failure->has_stopped()) return;
+  if (finished_ < last_cancelled_ || failure().has_stopped()) return;
   call_exception_callbacks({.task = static_cast<uint32_t>(finished_ + 1),
-                            .stream = static_cast<uint32_t>(identity_.id),
+                            .stream = static_cast<uint32_t>(id_),
                             .thread = launcher,
-                            .device = static_cast<uint32_t>(identity_.device)});
-  if (identity_.failure->stop_for(std::current_exception())) return announce();
+                            .device = static_cast<uint32_t>(device_)});
+  if (failure().stop_for(std::current_exception())) return announce();
   const std::lock_guard lock(lock_);
   if (!fault_) fault_ = std::current_exception();
   has_fault_ = true;
 }
 
 [[gnu::always_inline]] inline void Queue::run(const Task& task, const Entry* entry) {
-  if (identity_.failure->has_stopped() && !is_signal(task)) return;
+  if (failure().has_stopped() && !is_signal(task)) return;
   const RunningOn here(*this);
   try {
     if (!observe::observing()) return task.run();
-    observe::checking() ? run_checked(task, entry) : run_observed(identity_.id, task);
+    observe::checking() ? run_checked(task, entry) : run_observed(id_, task);
   } catch (...) {
     keep_fault(entry != nullptr ? entry->launcher : thread_id());
   }
@@ -156,7 +159,7 @@ Ticket Queue::push(const Task& task) {
   lock.unlock();
   work_.notify();
   // Programs rely on work on the default stream being complete when its launch returns.
-  if (identity_.is_default && !is_in_task()) settle(ticket);
+  if (is_default_ && !is_in_task()) settle(ticket);
   return ticket;
 }
 
@@ -240,7 +243,7 @@ bool Queue::settle(Ticket ticket) {
 
 bool Queue::is_cancelled() const {
   const std::atomic<bool>* stop = running->stop_;
-  return finished_ < last_cancelled_ || identity_.failure->has_stopped() || (stop != nullptr && *stop);
+  return finished_ < last_cancelled_ || failure().has_stopped() || (stop != nullptr && *stop);
 }
 
 void Queue::check_not_cancelled(const char* what) const {
@@ -259,7 +262,7 @@ void Queue::block_until(FunctionRef<bool()> ready, const char* what, Deadline de
   await_or_poll(ends, deadline, polls);
   blocked_at_ = 0;
   if (!is_ready) check_not_cancelled("a wait");
-  check(is_ready, ACL_ERROR_RT_WAIT_TIMEOUT, "the wait for ", what, " on stream ", identity_.id, " timed out");
+  check(is_ready, ACL_ERROR_RT_WAIT_TIMEOUT, "the wait for ", what, " on stream ", id_.load(), " timed out");
 }
 
 void Queue::forget_threads() {

@@ -32,7 +32,8 @@ class Queue {
 
   // For a new stream. The queue must be idle.
   void reset(const Identity& identity);
-  const Identity& identity() const { return identity_; }
+  Identity identity() const { return {id_, context_, device_, failure_, is_default_}; }
+  FailureStop& failure() const { return *failure_; }
 
   Ticket push(const Task& task);
 
@@ -97,7 +98,13 @@ class Queue {
   bool reaches(Ticket ticket);
   void give_up_on(Ticket ticket);
 
-  Identity identity_;
+  // Whoever goes through all of a context's streams may read these while another thread recycles the slot.
+  std::atomic<observe::StreamId> id_{0};
+  std::atomic<aclrtContext> context_{nullptr};
+  std::atomic<int32_t> device_{0};
+  std::atomic<FailureStop*> failure_{nullptr};
+  std::atomic<bool> is_default_{false};
+
   std::atomic<bool> has_fault_{false};
 
   ProcessLock lock_;

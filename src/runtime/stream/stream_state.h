@@ -66,7 +66,7 @@ class Stream {
   Ticket push(const Task& task);
 
   int32_t device() const { return queue.identity().device; }
-  FailureStop& failure() const { return *queue.identity().failure; }
+  FailureStop& failure() const { return queue.failure(); }
 
   // Null once the context has released the stream, which can then only be destroyed.
   std::atomic<aclrtContext> context{nullptr};

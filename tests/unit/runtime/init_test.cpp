@@ -233,6 +233,20 @@ TEST_F(Init, CallbacksSeeTheStartAndTheEnd) {
   EXPECT_EQ(seen, "<>end<{}><{ }>");
 }
 
+TEST_F(Init, DevicesAreHealthyWhateverTheirTasksDo) {
+  aclrtDeviceStatus status = ACL_RT_DEVICE_STATUS_END;
+  aclrtErrorInfo error{1, 1, {}, ACL_RT_ERROR_OTHERS, {}};
+  aclrtUtilizationInfo use{9, 9, 9, 9, nullptr};
+  launch_fault(stream, "of the program");
+  EXPECT_EQ(aclrtSynchronizeStream(stream), 507035);
+  EXPECT_EQ(aclrtQueryDeviceStatus(0, &status) + aclrtGetErrorVerbose(0, &error), 0);
+  EXPECT_EQ(status, ACL_RT_DEVICE_STATUS_NORMAL);
+  EXPECT_EQ(error.errorType + error.hasDetail + error.tryRepair, ACL_RT_NO_ERROR);
+  EXPECT_EQ(aclrtGetDeviceUtilizationRate(1, &use), 0);
+  EXPECT_EQ(std::pair(use.cubeUtilization, use.memoryUtilization), std::pair(0, -1));
+  EXPECT_TRUE(refused(aclrtGetErrorVerbose(2, &error), 107001, "deviceId"));
+}
+
 TEST_F(Init, DevicesKeepTheirIdentityWhenOthersAreHidden) {
   set("OPAPI_DEVICES", "4");
   ASSERT_EQ(restart(), 0);
