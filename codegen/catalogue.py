@@ -193,6 +193,8 @@ def field_name(parameter: str) -> str:
 
 def parse_format_rule(word: str) -> FormatRule:
     rule, _, chips = word.partition("@")
+    if rule == "plain":
+        return FormatRule(parse_chips(chips), PLAIN_FORMATS)
     key, _, value = rule.partition("=")
     if key == "format":
         return FormatRule(parse_chips(chips), like=value)
@@ -216,7 +218,7 @@ def parse_parameter(text: str, scope: Scope) -> Parameter:
     words = annotations.split()
     max_rank = take_rank(words, "rank<=")
     field, default = take_setting(words, "as="), take_setting(words, "default=")
-    rules = [word for word in words if word.startswith(("format=", "formats="))]
+    rules = [word for word in words if word.startswith(("format=", "formats=", "plain@"))]
     dtypes = [word for word in words if word not in (*FLAGS, *rules)]
     kind = HANDLE_KINDS.get(c_type.removeprefix("const "), "value")
     if kind not in TENSOR_KINDS:

@@ -1,7 +1,9 @@
 #include "op_host/common/elementwise/copy.h"
 
+#include "op_host/common/scalars.h"
 #include "op_host/common/tiling.h"
 #include "op_host/conversion/copy.ops.h"
+#include "op_host/math/promotion.h"
 #include "op_kernel/conversion/packed_cast.h"
 
 namespace opapi::ops {
@@ -12,6 +14,7 @@ bool is_packed(DType dtype) { return bits_of(dtype) == 4; }
 // The 950 converts its types of eight and four bits along a few paths only.
 bool has_cast(DType from, DType to) {
   if (to == DType::kI4) return from == DType::kI32;
+  if (from == DType::kF8E8M0 || to == DType::kF8E8M0) return from == to;
   const bool from_tiny = kTinyFloatTypes.contains(from);
   const bool to_tiny = kTinyFloatTypes.contains(to);
   if (from == to || (!from_tiny && !to_tiny)) return true;
@@ -20,8 +23,12 @@ bool has_cast(DType from, DType to) {
   return wide == DType::kF32 || is_half(wide);
 }
 
-bool has_copy(DType from, DType to) {
-  return has_cast(from, to) && !(is_half(from) && (to == DType::kF8E5M2 || to == DType::kF8E4M3));
+// Without the axes along which a view stands still.
+Tensor without_repeats(Tensor view) {
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (view.strides[axis] == 0) view.shape[axis] = std::min<int64_t>(view.shape[axis], 1);
+  }
+  return view;
 }
 
 void require_whole_bytes(const Tensor& tensor) {
@@ -55,6 +62,7 @@ void cast_packed(Plan& plan, const Tensor& self, const Tensor& out) {
 
 void Cast(Plan& plan, const Tensor& self, DType dtype, const Tensor& out) {
   require_shape(out, self.shape);
+  if (self.empty()) return;
   require(out.dtype == dtype, out, " must have the dtype asked for, ", dtype, ", got ", out.dtype);
   require(has_cast(self.dtype, dtype), "the chip has no cast from ", self, " of ", self.dtype, " to ", dtype);
   if (is_packed(self.dtype) || is_packed(dtype)) return cast_packed(plan, self, out);
@@ -62,7 +70,10 @@ void Cast(Plan& plan, const Tensor& self, DType dtype, const Tensor& out) {
 }
 
 void InplaceCopy(Plan& plan, const Tensor& selfRef, const Tensor& src) {
-  require(has_copy(src.dtype, selfRef.dtype), "the chip has no copy from ", src, " of ", src.dtype, " to ",
+  if (selfRef.dtype == DType::kF8E8M0 && src.dtype == selfRef.dtype) {
+    return InplaceCopy(plan, selfRef.reinterpret(DType::kU8), src.reinterpret(DType::kU8));
+  }
+  require(has_cast(src.dtype, selfRef.dtype), "the chip has no copy from ", src, " of ", src.dtype, " to ",
           selfRef.dtype);
   if (selfRef.dtype == src.dtype && selfRef.is_contiguous() && plan.overlap(selfRef, src) == Plan::Overlap::kSameView) {
     return plan.forbid_repeat("selfRef and src have equal addresses, so it holds no copy to run");
@@ -71,16 +82,21 @@ void InplaceCopy(Plan& plan, const Tensor& selfRef, const Tensor& src) {
 }
 
 void InplaceZero(Plan& plan, const Tensor& selfRef) {
-  if (!is_packed(selfRef.dtype)) return fill(plan, selfRef, 0);
+  check(selfRef.rank() <= 8 || engine_for(selfRef.dtype) == Engine::kVector, ACLNN_ERR_INNER_NULLPTR, selfRef, " of ",
+        selfRef.dtype, " must have rank 8 at most, got rank ", selfRef.rank());
+  if (!is_packed(selfRef.dtype)) return fill(plan, without_repeats(selfRef), 0);
   require_whole_bytes(selfRef);
   launch_packed(plan, selfRef, std::nullopt);
 }
 
-void InplaceFillScalar(Plan& plan, const Tensor& selfRef, const Scalar& value) { fill(plan, selfRef, value); }
+void InplaceFillScalar(Plan& plan, const Tensor& selfRef, const Scalar& value) {
+  if (is_argument(value)) promote_by_width(selfRef, value, selfRef);  // The two need a common dtype.
+  fill(plan, without_repeats(selfRef), value);
+}
 
 void InplaceFillTensor(Plan& plan, const Tensor& selfRef, const Tensor& value) {
   require(value.rank() <= 1 && value.numel() == 1, value, " must have shape [] or [1], got ", value.shape);
-  copy(plan, selfRef, value.reshape({}));
+  copy(plan, without_repeats(selfRef), value.reshape({}));
 }
 
 }  // namespace opapi::ops

@@ -19,7 +19,7 @@ Dims batched(const Tensor& matrices, std::initializer_list<int64_t> inner) {
 }
 
 void require_square(const Tensor& matrices) {
-  require_rank(matrices, 2, 8);
+  require_rank(matrices, 2, kMaxDims);
   require(matrices.size(-1) == matrices.size(-2), matrices, " must be square in its last two dims, got ",
           matrices.shape);
 }
@@ -91,11 +91,7 @@ void factor_qr(Plan& plan, const Tensor& self, bool full, const std::optional<Te
   require_rank(self, 2, 8);
   const int64_t rows = self.size(-2);
   const int64_t inner = full ? rows : std::min(rows, self.size(-1));
-  if (q) {
-    require_castable(self.dtype, *q);
-    require_shape(*q, batched(self, {rows, inner}));
-  }
-  require_castable(self.dtype, r);
+  if (q) require_shape(*q, batched(self, {rows, inner}));
   require_shape(r, batched(self, {inner, self.size(-1)}));
   if (inner == 0) return;
   const Work work(plan, self, working_dtype(self.dtype), full);
@@ -108,10 +104,10 @@ void factor_qr(Plan& plan, const Tensor& self, bool full, const std::optional<Te
 }  // namespace
 
 void Inverse(Plan& plan, const Tensor& self, const Tensor& out) {
-  require_square(self);
-  require_same_dtype(out, self);
+  require_castable(self.dtype, out);
   require_shape(out, self.shape);
   if (self.empty()) return;
+  require_square(self);
   // The inverse of the transpose is the transpose of the inverse.
   const Work work(plan, transposed(self), working_dtype(self.dtype));
   produce_contiguous(plan, out, work.matrices().dtype,
@@ -131,11 +127,12 @@ void Slogdet(Plan& plan, const Tensor& self, const Tensor& signOut, const Tensor
 }
 
 void LinalgCholesky(Plan& plan, const Tensor& self, bool upper, const Tensor& out) {
-  require_square(self);
-  require(self.size(-1) <= kMaxCholeskySide, self, " must have sides up to ", kMaxCholeskySide, ", got ", self.shape);
+  require_rank(self, 2, 8);
   require_same_dtype(out, self);
   require_shape(out, self.shape);
   if (self.empty()) return;
+  require_square(self);
+  require(self.size(-1) <= kMaxCholeskySide, self, " must have sides up to ", kMaxCholeskySide, ", got ", self.shape);
   // Small matrices are transposed faster in the kernel than by a copy.
   const bool by_rows = upper || self.size(-1) <= 16;
   Work work(plan, by_rows ? transposed(self) : self, DType::kF32);
@@ -148,9 +145,9 @@ void Qr(Plan& plan, const Tensor& self, bool some, const Tensor& Q, const Tensor
   factor_qr(plan, self, !some, Q, R);
 }
 
+// Mode 1 is complete, mode 2 gives only R, and any other is reduced.
 void LinalgQr(Plan& plan, const Tensor& self, int64_t mode, const Tensor& Q, const Tensor& R) {
-  require(mode >= 0 && mode <= 2, "mode must be 0 (reduced), 1 (complete) or 2 (r), got ", mode);
-  require(mode != 2 || Q.empty(), Q, " must be empty in mode 2, got shape ", Q.shape);
+  require(mode != 2 || Q.shape == Dims{0}, Q, " must have shape [0] in mode 2, got ", Q.shape);
   factor_qr(plan, self, mode == 1, mode == 2 ? std::nullopt : std::optional(Q), R);
 }
 

@@ -27,10 +27,10 @@ void solve_lower(Plan& plan, const Tensor& x, const Tensor& a, const Tensor& b, 
 }  // namespace
 
 void TriangularSolve(Plan& plan, const Tensor& self, const Tensor& A, bool upper, bool transpose, bool unitriangular,
-                     const Tensor& xOut, const Tensor& mOut) {
-  for (const Tensor* tensor : {&A, &xOut, &mOut}) require_same_dtype(*tensor, self);
-  require(!unitriangular || self.dtype == DType::kF32, "unitriangular needs self of ", DType::kF32, ", got ",
-          self.dtype);
+                     const Tensor& xOut, const std::optional<Tensor>& mOut) {
+  for (const Tensor& tensor : {A, xOut, mOut.value_or(xOut)}) require_same_dtype(tensor, self);
+  require(!unitriangular || self.empty() || self.dtype == DType::kF32, "unitriangular needs self of ", DType::kF32,
+          ", got ", self.dtype);
   require_rank(self, 2, 8);
   require_rank(A, 2, 8);
   const int64_t size = self.size(-2);
@@ -39,11 +39,12 @@ void TriangularSolve(Plan& plan, const Tensor& self, const Tensor& A, bool upper
   Dims shape = broadcast_shape(batch_of(self), batch_of(A));
   shape.push_back(size);
   shape.push_back(size);
-  require_shape(mOut, shape);
+  if (mOut) require_shape(*mOut, shape);
+  const Dims square = shape;
   shape.back() = self.size(-1);
   require_shape(xOut, shape);
 
-  const Tensor matrices = apart_from(plan, A, xOut).broadcast_to(mOut.shape);
+  const Tensor matrices = apart_from(plan, A, xOut).broadcast_to(square);
   const Tensor a = transpose ? matrices.transpose(-1, -2) : matrices;
   const Tensor b = apart_from(plan, self, xOut, true).broadcast_to(shape);
   // An upper system read backwards is a lower one.
@@ -52,7 +53,7 @@ void TriangularSolve(Plan& plan, const Tensor& self, const Tensor& A, bool upper
   } else {
     solve_lower(plan, reversed(xOut, -2), reversed(reversed(a, -1), -2), reversed(b, -2), unitriangular);
   }
-  copy(plan, mOut, matrices);
+  if (mOut) copy(plan, *mOut, matrices);
 }
 
 }  // namespace opapi::ops

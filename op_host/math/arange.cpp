@@ -6,6 +6,7 @@
 #include "op_host/common/elementwise/functions.h"
 #include "op_host/common/scalars.h"
 #include "op_host/math/arange.ops.h"
+#include "op_host/math/promotion.h"
 
 namespace opapi::ops {
 namespace {
@@ -31,8 +32,9 @@ kernels::Progression<T> checked_range(T start, T end, T step, bool includes_end,
   const auto size = static_cast<double>(out.numel());
   const double length = length_of(start, end, step, includes_end);
   // The page asks callers to count in float, and PyTorch counts in double.
-  require(size == length || (std::is_floating_point_v<T> && size == length_of<float>(start, end, step, includes_end)),
-          out, " must have ", length, " elements, got ", out.shape);
+  const bool fits_float = std::is_floating_point_v<T> && size == length_of<float>(start, end, step, includes_end);
+  require(size == length || fits_float || size == length_of(start, end, step, false), out, " must have ", length,
+          " elements, got ", out.shape);
   return {start, step};
 }
 
@@ -90,8 +92,8 @@ void Linspace(Plan& plan, const Scalar& start, const Scalar& end, int64_t steps,
   for (const Scalar* bound : {&start, &end}) require_castable(*bound, DType::kF64);
   for (const Scalar* bound : {&start, &end}) require_holds(out.dtype, *bound);
   require_steps(steps, out);
-  const auto first = start.as<double>();
-  const auto last = end.as<double>();
+  const auto first = rounded_to(out.dtype, start).as<double>();
+  const auto last = rounded_to(out.dtype, end).as<double>();
   const double step = steps > 1 ? (last - first) / static_cast<double>(steps - 1) : 0;
   const int64_t half = steps == 1 ? 1 : steps / 2;
   produce_contiguous(plan, out, out.dtype, [&](const Tensor& target) {
@@ -101,10 +103,13 @@ void Linspace(Plan& plan, const Scalar& start, const Scalar& end, int64_t steps,
   });
 }
 
+// The base and the exponents are rounded to the dtype of the result.
 void LogSpace(Plan& plan, const Scalar& start, const Scalar& end, int64_t steps, double base, const Tensor& result) {
+  if (steps == 0) return;
   require_steps(steps, result);
-  const Tensor exponents = plan.temporary(result.shape, DType::kF64);
+  const Tensor exponents = plan.temporary(result.shape, result.dtype);
   Linspace(plan, start, end, steps, exponents);
+  base = Scalar(base).to(result.dtype).as<double>();
   Formula f(plan, DType::kF64);
   const Value exponent = f(exponents);
   const bool is_ordinary = base > 0 && std::isfinite(base);

@@ -3,12 +3,14 @@
 #include "op_host/common/elementwise/functions.h"
 #include "op_host/common/scalars.h"
 #include "op_host/math/arithmetic.ops.h"
+#include "op_host/math/promotion.h"
+#include "runtime/device/capabilities.h"
 
 namespace opapi::ops {
 namespace {
 
 Value operand(Formula& f, const Tensor& tensor) { return f(tensor); }
-Value operand(Formula& f, const Scalar& scalar) { return f(low_bits(scalar, f.dtype())); }
+Value operand(Formula& f, const Scalar& scalar) { return f(low_bits(as_operand(f.dtype(), scalar), f.dtype())); }
 
 template <class A, class B>
 void with_alpha(Plan& plan, DType dtype, Value (*formula)(Value, Value, Value), const A& a, const B& b,
@@ -23,9 +25,10 @@ void with_alpha(Plan& plan, DType dtype, Value (*formula)(Value, Value, Value), 
 void with_value(Plan& plan, Value (*formula)(Value, Value, Value, Value), const Tensor& self, const Tensor& tensor1,
                 const Tensor& tensor2, const Scalar& value, const Tensor& out) {
   Formula f(plan, promote_types(promote(self, tensor1), tensor2.dtype));
-  require_castable(value, f.dtype());
+  require_castable(value, DType::kF64);
+  require(f.dtype() != DType::kI16, "self, tensor1 and tensor2 must not promote to ", f.dtype());
   const Value operands[] = {f(self), f(tensor1), f(tensor2)};
-  f.write(out, formula(operands[0], operands[1], operands[2], f(as_element(value, f.dtype()))));
+  f.write(out, formula(operands[0], operands[1], operands[2], f(as_element(as_operand(f.dtype(), value), f.dtype()))));
 }
 
 // A long list takes several launches, each of which starts from the unrounded result of the one before.
@@ -74,20 +77,17 @@ void Subs(Plan& plan, const Tensor& self, const Scalar& other, const Scalar& alp
 }
 
 void Mul(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
-  apply_binary(plan, promote(self, other), Op::kMul, self, other, out);
+  Formula f(plan, promote(self, other));
+  if (!capabilities().math.casts_any_product) require_castable(f.dtype(), out);
+  write_cast(out, broadcast_shape(self, other), f(self) * other);
 }
 
+// No chip rounds the factor of a bfloat16.
 void Muls(Plan& plan, const Tensor& self, const Scalar& other, const Tensor& out) {
-  const DType dtype = promote(self, other, out);
-  apply_binary(plan, dtype, Op::kMul, self, low_bits(other, dtype), out);
-}
-
-void Div(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
-  apply_binary(plan, at_least_float(promote(self, other)), Op::kDiv, self, other, out);
-}
-
-void Divs(Plan& plan, const Tensor& self, const Scalar& other, const Tensor& out) {
-  apply_binary(plan, at_least_float(promote(self, other, out)), Op::kDiv, self, other, out);
+  Formula f(plan, promote(self, other, out));
+  if (!capabilities().math.casts_any_multiple) require_castable(f.dtype(), out);
+  const Value x = f(self);
+  write_cast(out, self.shape, x * (f.dtype() == DType::kBF16 ? f(other) : operand(f, other)));
 }
 
 // The chip computes in float, rounds each product and each sum, and at the end breaks ties away from zero. It also
@@ -126,7 +126,7 @@ void Eltwise(Plan& plan, const TensorList& inputs, int64_t mode, std::optional<F
 }
 
 void AddV3(Plan& plan, const Scalar& self, const Tensor& other, const Scalar& alpha, const Tensor& out) {
-  with_alpha(plan, promote(other, self, out), add_scaled, self, other, alpha, out);
+  with_alpha(plan, widened(promote(other, self, out)), add_scaled, self, other, alpha, out);
 }
 
 void Rsub(Plan& plan, const Tensor& self, const Tensor& other, const Scalar& alpha, const Tensor& out) {
@@ -157,7 +157,7 @@ void Lerps(Plan& plan, const Tensor& self, const Tensor& end, const Scalar& weig
   require_same_dtype(end, self);
   require_castable(weight, self.dtype);
   Formula f(plan, self.dtype);
-  f.write(out, call(Op::kLerp, f(self), end, weight));
+  f.write(out, call(Op::kLerp, f(self), end, as_operand(self.dtype, weight)));
 }
 
 void AddN(Plan& plan, const TensorList& tensors, const Tensor& out) {

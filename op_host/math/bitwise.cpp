@@ -2,6 +2,7 @@
 #include "op_host/common/elementwise/functions.h"
 #include "op_host/common/scalars.h"
 #include "op_host/math/bitwise.ops.h"
+#include "op_host/math/promotion.h"
 #include "simd/math/fused.h"
 
 namespace opapi::ops {
@@ -34,7 +35,7 @@ void combine(Plan& plan, DType dtype, Connective op, const Tensor& self, const O
 
 void with_bits(Plan& plan, Connective op, const Tensor& self, const Scalar& other, const Tensor& out) {
   require_castable(other, DType::kI64);
-  const DType dtype = promote(self, other, out);
+  const DType dtype = promote_by_chip(self, other, out);
   combine(plan, dtype, op, self, low_bits(other, dtype), out);
 }
 
@@ -87,6 +88,9 @@ void BitwiseXorScalar(Plan& plan, const Tensor& self, const Scalar& other, const
 }
 
 void LogicalXor(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
+  for (const Tensor* input : {&self, &other}) {
+    if (is_complex(input->dtype) && !out.empty()) require_rank(*input, 0, 7);
+  }
   combine(plan, DType::kBool, kXor, self, other, out);
 }
 
@@ -105,9 +109,7 @@ void LeftShift(Plan& plan, const Tensor& self, const Tensor& shiftBits, const Te
 
 void LeftShifts(Plan& plan, const Tensor& self, const Scalar& shiftBits, const Tensor& out) {
   require_castable(shiftBits, DType::kI64);
-  const DType dtype = promote(self, shiftBits, out);
-  const Scalar count = side_of(shiftBits, dtype) == Side::kWithin ? shiftBits : bits_of(dtype);
-  apply_binary(plan, dtype, Op::kShiftLeft, self, count, out);
+  apply_binary(plan, promote_by_width(self, shiftBits, out), Op::kShiftLeft, self, shiftBits, out);
 }
 
 // A negative count is taken for 0.
@@ -120,7 +122,6 @@ void RightShift(Plan& plan, const Tensor& input, const Tensor& shiftBits, const 
 // A set bit stands for an element that is not negative.
 void SignBitsPack(Plan& plan, const Tensor& self, int64_t size, const Tensor& out) {
   require_rank(self, 1, 1);
-  if (self.empty() && out.empty() && size >= 0) return;
   const int64_t bytes = ceil_div(self.numel(), kSignsPerByte);
   require_shape(out, in_rows(bytes, size));
   Tensor signs = self;

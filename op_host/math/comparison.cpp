@@ -1,24 +1,25 @@
+#include <cfloat>
 #include <cmath>
 
 #include "op_host/common/elementwise/functions.h"
 #include "op_host/common/scalars.h"
 #include "op_host/math/comparison.ops.h"
+#include "op_host/math/promotion.h"
 #include "runtime/device/capabilities.h"
 #include "simd/math/fused.h"
 
 namespace opapi::ops {
 namespace {
 
-// The 950 rounds a scalar to the tensor's dtype, and the older chips widen a half that cannot hold it. A finite scalar
-// never becomes an infinity.
+// A scalar is rounded to a float tensor's dtype, but a finite one never becomes an infinity.
 DType comparison_dtype(const Tensor& self, const Scalar& other, const Tensor& out) {
+  promote_by_chip(self, other, out);  // The two need a common dtype.
   if (is_complex(self.dtype) || is_complex(other.dtype)) return promote(self, other, out);
   const DType dtype = is_float(self.dtype) ? self.dtype : promote(self, other, out);
   if (!is_float(dtype) || other.to(dtype).equals(other.as<double>())) return dtype;
   const auto overflows = [&](DType it) { return std::isinf(other.to(it).as<double>()); };
   if (overflows(DType::kF32)) return DType::kF64;
-  return is_half(dtype) && (!capabilities().promotion.compares_scalars_in_half || overflows(dtype)) ? DType::kF32
-                                                                                                    : dtype;
+  return overflows(dtype) ? DType::kF32 : dtype;
 }
 
 struct Relation {
@@ -32,7 +33,7 @@ constexpr Relation kGreater{Op::kLess, true};
 constexpr Relation kGreaterEqual{Op::kLessEqual, true};
 
 void compare(Plan& plan, Relation holds, const Tensor& self, const Tensor& other, const Tensor& out) {
-  Formula f(plan, promote(self, other));
+  Formula f(plan, promote_by_rank(self, other));
   write_cast(out, broadcast_shape(self, other), holds(f(self), f(other)));
 }
 
@@ -46,6 +47,20 @@ void compare(Plan& plan, Relation holds, const Tensor& self, const Scalar& other
   }
   Formula f(plan, dtype);
   write_cast(out, self.shape, holds(f(self), f.round_to(f.dtype(), f(other))));
+}
+
+// For > and >=, the older chips take a float scalar exactly, unless it is a double that rounding would hardly move.
+void compare_above(Plan& plan, Relation holds, const Tensor& self, const Scalar& other, const Tensor& out) {
+  const auto bound = other.as<double>();
+  if (capabilities().promotion.compares_scalars_in_half || !is_float(self.dtype) || !is_float(other.dtype) ||
+      !(std::abs(other.to(self.dtype).as<double>() - bound) > (other.dtype == DType::kF64 ? FLT_EPSILON : 0))) {
+    return compare(plan, holds, self, other, out);
+  }
+  // No float lies between the bound and the nearest one.
+  const auto nearest = other.as<float>();
+  if (nearest != bound) holds = nearest > bound ? kGreaterEqual : kGreater;
+  Formula f(plan, DType::kF32);
+  write_cast(out, self.shape, holds(f(self), f(nearest)));
 }
 
 // With an infinity, which no integer reaches.
@@ -94,6 +109,7 @@ void EqScalar(Plan& plan, const Tensor& self, const Scalar& other, const Tensor&
 }
 
 void NeTensor(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
+  if (self.empty() || other.empty()) return;
   compare(plan, {Op::kNotEqual}, self, other, out);
 }
 
@@ -110,6 +126,7 @@ void LtScalar(Plan& plan, const Tensor& self, const Scalar& other, const Tensor&
 }
 
 void LeTensor(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
+  if (self.empty() || other.empty()) return;
   compare(plan, {Op::kLessEqual}, self, other, out);
 }
 
@@ -122,7 +139,7 @@ void GtTensor(Plan& plan, const Tensor& self, const Tensor& other, const Tensor&
 }
 
 void GtScalar(Plan& plan, const Tensor& self, const Scalar& other, const Tensor& out) {
-  compare(plan, kGreater, self, other, out);
+  compare_above(plan, kGreater, self, other, out);
 }
 
 void GeTensor(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
@@ -130,7 +147,7 @@ void GeTensor(Plan& plan, const Tensor& self, const Tensor& other, const Tensor&
 }
 
 void GeScalar(Plan& plan, const Tensor& self, const Scalar& other, const Tensor& out) {
-  compare(plan, kGreaterEqual, self, other, out);
+  compare_above(plan, kGreaterEqual, self, other, out);
 }
 
 void IsFinite(Plan& plan, const Tensor& self, const Tensor& out) {
@@ -157,7 +174,9 @@ void Signbit(Plan& plan, const Tensor& self, const Tensor& out) {
 
 void IsClose(Plan& plan, const Tensor& self, const Tensor& other, double rtol, double atol, bool equalNan,
              const Tensor& out) {
-  const DType dtype = promote(self, other);
+  require_same_dtype(other, self);
+  require(out.dtype == DType::kBool || out.empty(), out, " must have dtype DT_BOOL, got ", out.dtype);
+  const DType dtype = self.dtype;
   Formula f(plan, is_float(dtype) ? dtype : size_of(dtype) < 4 ? DType::kF32 : DType::kF64);
   const Value a = f(self);
   const Value b = f(other);
@@ -169,12 +188,12 @@ void IsClose(Plan& plan, const Tensor& self, const Tensor& other, double rtol, d
 }
 
 void Maximum(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
-  const DType dtype = promote(self, other);
+  const DType dtype = promote_by_rank(self, other);
   apply_binary(plan, dtype, dtype == DType::kBool ? simd::fused::kLogicalOr : Op::kMax, self, other, out);
 }
 
 void Minimum(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
-  const DType dtype = promote(self, other);
+  const DType dtype = promote_by_rank(self, other);
   apply_binary(plan, dtype, dtype == DType::kBool ? simd::fused::kLogicalAnd : Op::kMin, self, other, out);
 }
 
@@ -192,6 +211,8 @@ void SWhere(Plan& plan, const Tensor& condition, const Tensor& self, const Tenso
 void Clamp(Plan& plan, const Tensor& self, const std::optional<Scalar>& clipValueMin,
            const std::optional<Scalar>& clipValueMax, const Tensor& out) {
   require_a_bound(clipValueMin || clipValueMax);
+  if (self.empty()) return require_shape(out, self.shape);
+  require_castable(self.dtype, out);
   const auto with = [&](const std::optional<Scalar>& bound) { return bound ? promote(self, *bound, out) : self.dtype; };
   const DType dtype = capabilities().promotion.clamps_in_promoted_dtype
                           ? promote_types(with(clipValueMin), with(clipValueMax))
@@ -200,12 +221,13 @@ void Clamp(Plan& plan, const Tensor& self, const std::optional<Scalar>& clipValu
 }
 
 void ClampMax(Plan& plan, const Tensor& self, const Scalar& clipValueMax, const Tensor& out) {
-  clamp_to_scalars(plan, promote(self, clipValueMax, out), self, std::nullopt, clipValueMax, out);
+  Clamp(plan, self, std::nullopt, clipValueMax, out);
 }
 
 void ClampTensor(Plan& plan, const Tensor& self, const std::optional<Tensor>& clipValueMin,
                  const std::optional<Tensor>& clipValueMax, const Tensor& out) {
   require_a_bound(clipValueMin || clipValueMax);
+  if (self.empty() || clipValueMin.value_or(self).empty() || clipValueMax.value_or(self).empty()) return;
   const DType dtype =
       promote_types(promote(self, clipValueMin.value_or(self)), promote(self, clipValueMax.value_or(self)));
   clamp(plan, dtype, self, clipValueMin, clipValueMax, out);
@@ -222,7 +244,10 @@ void ClampMaxTensor(Plan& plan, const Tensor& self, const Tensor& max, const Ten
 void Hardtanh(Plan& plan, const Tensor& self, const Scalar& clipValueMin, const Scalar& clipValueMax,
               const Tensor& out) {
   require_same_dtype(out, self);
-  for (const Scalar* bound : {&clipValueMin, &clipValueMax}) require_castable(*bound, DType::kF64);
+  for (const Scalar* bound : {&clipValueMin, &clipValueMax}) {
+    require(is_float(bound->dtype) || is_integer(bound->dtype), bound->name, " must be an integer or a float, got ",
+            bound->dtype);
+  }
   const auto lowest = clipValueMin.as<double>();
   const auto highest = clipValueMax.as<double>();
   require(!(lowest > highest), "clipValueMin must not exceed clipValueMax, got ", lowest, " and ", highest);

@@ -34,6 +34,7 @@ void write_parts(const Tensor& out, const Dims& shape, Value real, Value imagina
 }  // namespace
 
 void Complex(Plan& plan, const Tensor& real, const Tensor& imag, const Tensor& out) {
+  if (real.empty() || imag.empty()) return;
   require_same_dtype(imag, real);
   require(real_part(out).dtype == real.dtype, out, " must have parts of ", real.dtype, ", got ", out.dtype);
   if (real.dtype == DType::kF64) {
@@ -74,7 +75,8 @@ void AngleV2(Plan& plan, const Tensor& x, const Tensor& out) {
 }
 
 void Atan2(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
-  apply_binary(plan, at_least_float(promote(self, other)), Op::kAtan2, self, other, out);
+  Formula f(plan, at_least_float(promote(self, other)));
+  write_cast(out, broadcast_shape(self, other), call(Op::kAtan2, f(self), other));
 }
 
 }  // namespace opapi::ops

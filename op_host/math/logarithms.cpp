@@ -8,15 +8,17 @@ namespace {
 
 // Zero where x is, unless y is NaN.
 template <class X, class Y>
-void times_logarithm(Plan& plan, DType dtype, Op logarithm, const X& x, const Y& y, const Tensor& out) {
+void times_logarithm(Plan& plan, DType dtype, Op logarithm, const X& x, const Y& y, const Dims& shape,
+                     const Tensor& out) {
   Formula f(plan, at_least_float(dtype));
   const Value factor = f(x);
   const Value argument = f(y);
-  f.write(out, where(factor, factor * call(logarithm, argument), where(equal(argument, argument), 0, argument)));
+  write_cast(out, shape,
+             where(factor, factor * call(logarithm, argument), where(equal(argument, argument), 0, argument)));
 }
 
 void add_powers(Plan& plan, double log_of_base, const Tensor& self, const Tensor& other, const Tensor& out) {
-  Formula f(plan, DType::kF32);
+  Formula f(plan, out.dtype);
   const Value a = f(self);
   const Value b = f(other);
   const Value larger = maximum(a, b);
@@ -29,21 +31,23 @@ void add_powers(Plan& plan, double log_of_base, const Tensor& self, const Tensor
 }  // namespace
 
 void XLogYTensor(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {
-  times_logarithm(plan, promote(self, other), Op::kLog, self, other, out);
+  times_logarithm(plan, promote(self, other), Op::kLog, self, other, broadcast_shape(self, other), out);
 }
 
 void XLogYScalarOther(Plan& plan, const Tensor& self, const Scalar& other, const Tensor& out) {
-  times_logarithm(plan, promote(self, other, out), Op::kLog, self, other, out);
+  require_castable(other, DType::kF64);
+  times_logarithm(plan, promote(self, other, out), Op::kLog, self, other, self.shape, out);
 }
 
 void XLogYScalarSelf(Plan& plan, const Scalar& self, const Tensor& other, const Tensor& out) {
-  times_logarithm(plan, promote(other, self, out), Op::kLog, self, other, out);
+  require_castable(self, DType::kF64);
+  times_logarithm(plan, promote(other, self, out), Op::kLog, self, other, other.shape, out);
 }
 
 void Xlog1py(Plan& plan, const Tensor& x, const Tensor& y, const Tensor& z) {
   require_same_dtype(y, x);
   require_same_dtype(z, x);
-  times_logarithm(plan, x.dtype, Op::kLog1p, x, y, z);
+  times_logarithm(plan, x.dtype, Op::kLog1p, x, y, broadcast_shape(x, y), z);
 }
 
 void LogAddExp(Plan& plan, const Tensor& self, const Tensor& other, const Tensor& out) {

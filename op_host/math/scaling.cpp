@@ -31,7 +31,8 @@ void Addr(Plan& plan, const Tensor& self, const Tensor& vec1, const Tensor& vec2
   Formula f(plan, promote_types(self.dtype, promote(vec1, vec2)));
   const Scalar beta = addr_factor(betaOptional, f.dtype());
   const Value column = scaled(f(vec1.unsqueeze(1)), addr_factor(alphaOptional, f.dtype()));
-  f.write(out, beta.equals(0) ? column * vec2 : call(Op::kMulAdd, column, vec2, scaled(f(base), beta)));
+  if (base.empty()) return;
+  write_cast(out, base.shape, beta.equals(0) ? column * vec2 : call(Op::kMulAdd, column, vec2, scaled(f(base), beta)));
 }
 
 void Ger(Plan& plan, const Tensor& self, const Tensor& vec2, const Tensor& out) {

@@ -5,6 +5,15 @@
 #include "simd/math/fused.h"
 
 namespace opapi::ops {
+namespace {
+
+// A real `out` takes the real part of a complex result.
+void apply_and_cast(Plan& plan, Op op, const Tensor& self, const Tensor& out) {
+  Formula f(plan, inexact_dtype(self, out));
+  write_cast(out, self.shape, call(op, f(self)));
+}
+
+}  // namespace
 
 void Abs(Plan& plan, const Tensor& self, const Tensor& out) {
   const DType real = self.dtype == DType::kC64 ? DType::kF32 : self.dtype == DType::kC32 ? DType::kF16 : self.dtype;
@@ -19,13 +28,13 @@ void Abs(Plan& plan, const Tensor& self, const Tensor& out) {
   f.launch();
 }
 
-void Cos(Plan& plan, const Tensor& input, const Tensor& out) { apply_inexact(plan, Op::kCos, input, out); }
+void Cos(Plan& plan, const Tensor& input, const Tensor& out) { apply_and_cast(plan, Op::kCos, input, out); }
 
 void Exp(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kExp, self, out); }
 
 void Log(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kLog, self, out); }
 
-void Sin(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kSin, self, out); }
+void Sin(Plan& plan, const Tensor& self, const Tensor& out) { apply_and_cast(plan, Op::kSin, self, out); }
 
 void Sqrt(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kSqrt, self, out); }
 
@@ -48,15 +57,18 @@ void Acosh(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(pl
 
 void Asin(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kAsin, self, out); }
 
-void Asinh(Plan& plan, const Tensor& input, const Tensor& out) { apply_inexact(plan, Op::kAsinh, input, out); }
+void Asinh(Plan& plan, const Tensor& input, const Tensor& out) { apply_and_cast(plan, Op::kAsinh, input, out); }
 
 void Atan(Plan& plan, const Tensor& input, const Tensor& out) { apply_inexact(plan, Op::kAtan, input, out); }
 
-void Atanh(Plan& plan, const Tensor& input, const Tensor& out) { apply_inexact(plan, Op::kAtanh, input, out); }
+void Atanh(Plan& plan, const Tensor& input, const Tensor& out) { apply_and_cast(plan, Op::kAtanh, input, out); }
 
-void Cosh(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kCosh, self, out); }
+void Cosh(Plan& plan, const Tensor& self, const Tensor& out) { apply_and_cast(plan, Op::kCosh, self, out); }
 
-void Digamma(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kDigamma, self, out); }
+void Digamma(Plan& plan, const Tensor& self, const Tensor& out) {
+  require_same_dtype(out, self);
+  apply_unary(plan, Op::kDigamma, self, out);
+}
 
 void Erf(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kErf, self, out); }
 
@@ -66,21 +78,28 @@ void Exp2(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(pla
 
 void Expm1(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kExpm1, self, out); }
 
-void Log10(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kLog10, self, out); }
+void Log10(Plan& plan, const Tensor& self, const Tensor& out) {
+  const DType dtype = at_least_float(self.dtype);
+  require(out.dtype == dtype, out, " must have dtype ", dtype, " for a self of ", self.dtype, ", got ", out.dtype);
+  apply_inexact(plan, Op::kLog10, self, out);
+}
 
 void Log1p(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kLog1p, self, out); }
 
 void Log2(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kLog2, self, out); }
 
-void Rsqrt(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kRsqrt, self, out); }
+void Rsqrt(Plan& plan, const Tensor& self, const Tensor& out) { apply_and_cast(plan, Op::kRsqrt, self, out); }
 
 void Sinc(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kSinc, self, out); }
 
-void Sinh(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kSinh, self, out); }
+void Sinh(Plan& plan, const Tensor& self, const Tensor& out) { apply_and_cast(plan, Op::kSinh, self, out); }
 
 void Tan(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kTan, self, out); }
 
-void Erfinv(Plan& plan, const Tensor& self, const Tensor& out) { apply_inexact(plan, Op::kErfinv, self, out); }
+void Erfinv(Plan& plan, const Tensor& self, const Tensor& out) {
+  Formula f(plan, at_least_float(self.dtype));
+  f.write(out, call(Op::kErfinv, f(self)));
+}
 
 void Lgamma(Plan& plan, const Tensor& self, const Tensor& out) {
   require_same_dtype(out, self);
@@ -89,7 +108,7 @@ void Lgamma(Plan& plan, const Tensor& self, const Tensor& out) {
 
 void Reciprocal(Plan& plan, const Tensor& self, const Tensor& out) {
   Formula f(plan, inexact_dtype(self, out));
-  f.write(out, reciprocal(f(self)));
+  write_cast(out, self.shape, reciprocal(f(self)));
 }
 
 void Square(Plan& plan, const Tensor& self, const Tensor& out) {

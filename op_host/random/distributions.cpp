@@ -54,17 +54,27 @@ class Grid {
 };
 
 // `to` itself is never drawn, so it may lie one past the dtype's last value.
-template <class T>
-void require_within(const Grid& grid, T from, T to, const Tensor& out) {
-  require(from >= grid.lowest() && from <= grid.highest(), "from must be within the range of ", out.dtype, ", got ",
-          from);
-  require(to <= grid.highest() + 1, "to must be within the range of ", out.dtype, ", got ", to);
+bool is_within(const Grid& grid, Wide from, Wide to) {
+  return from >= grid.lowest() && from <= grid.highest() && to <= grid.highest() + 1;
 }
 
-void draw_integers(Plan& plan, const Generator& generator, Wide first, Wide last, const Tensor& out) {
+template <class T>
+void require_within(const Grid& grid, T from, T to, const Tensor& out) {
+  require(is_within(grid, from, to), "from and to must be within the range of ", out.dtype, ", got ", from, " and ",
+          to);
+}
+
+void draw_integers(Plan& plan, const Generator& generator, Wide first, Wide last, const Tensor& out,
+                   kernels::ThreadGrid threads = {}, bool takes_long_words = false) {
   const auto start = static_cast<uint64_t>(static_cast<int64_t>(first));
   const auto size = static_cast<uint64_t>(std::min<Wide>(last - first + 1, UINT64_MAX));
-  generator.draw(plan, {.distribution = Distribution::kIntegers, .first = start, .size = size}, out);
+  generator.draw(plan,
+                 {.distribution = Distribution::kIntegers,
+                  .first = start,
+                  .size = size,
+                  .grid = threads,
+                  .takes_long_words = takes_long_words},
+                 out);
 }
 
 // As in PyTorch the bounds are first rounded to the dtype, so a comparison in any precision finds results inside them.
@@ -80,41 +90,94 @@ void draw_reals(Plan& plan, const Generator& generator, double from, double to, 
   generator.draw(plan, {.distribution = Distribution::kUniform, .interval = interval}, out);
 }
 
-void uniform(Plan& plan, const Generator& generator, double from, double to, const Tensor& out) {
-  generator.require_aligned_offset();
-  require(from <= to, "from must not exceed to, got ", from, " and ", to);
+// Floats in [0, 1), or from a grid of threads in (0, 1].
+Tensor draw_fractions(Plan& plan, const Generator& generator, const Dims& shape, int bits,
+                      kernels::ThreadGrid threads) {
+  const Tensor fractions = plan.temporary(shape, DType::kF32);
+  generator.draw(
+      plan, {.distribution = Distribution::kUniform, .interval = {0, 1, 0, 1}, .fraction_bits = bits, .grid = threads},
+      fractions);
+  return fractions;
+}
+
+// A draw that rounds to the upper bound becomes the lower one.
+void uniform_as_pytorch(Plan& plan, const Generator& generator, double from, double to, const Tensor& out) {
   const Grid grid(out.dtype);
+  generator.require_aligned_offset();
   require_within(grid, from, to, out);
-  if (is_float(out.dtype)) {
-    require(!capabilities().random.limits_uniform_span || to - from <= grid.highest(),
-            "to - from must be within the range of ", out.dtype, " on ", chip().name, ", got ", to - from);
-    return draw_reals(plan, generator, from, to, out);
+  require(to - from <= grid.highest(), "to - from must be within the range of ", out.dtype, ", got ", to - from);
+  Formula f(plan, DType::kF32);
+  const Value low = f.round_to(out.dtype, f(from));
+  const Value high = f.round_to(out.dtype, f(to));
+  const Tensor fractions = draw_fractions(plan, generator, out.shape, simd::kWholeWord, grid_for(out.numel()));
+  const Value drawn = f.round_to(out.dtype, f(fractions) * f.round_to(out.dtype, high - low) + low);
+  write_cast(out, out.shape, where(equal(drawn, high), low, drawn));
+}
+
+// In float and with no regard for the bounds of the dtype, from fractions of `precision`.
+void scale_fractions(Plan& plan, const Generator& generator, DType precision, double from, double to,
+                     const Tensor& out) {
+  const int bits = std::ilogb(static_cast<double>(last_exact_integer(precision))) - 1;
+  Formula f(plan, DType::kF32);
+  const DType step = precision == DType::kF16 ? precision : DType::kF32;
+  const Value width = f.round_to(step, f(to) - f(from));
+  const Value scaled = f.round_to(step, f(draw_fractions(plan, generator, out.shape, bits, {})) * width);
+  write_cast(out, out.shape, scaled + f.round_to(step, f(from)));
+}
+
+void uniform(Plan& plan, const Generator& generator, double from, double to, const Tensor& out) {
+  require(from <= to, "from must not exceed to, got ", from, " and ", to);
+  if (out.empty()) return;
+  if (follows_pytorch(out) && is_float(out.dtype)) return uniform_as_pytorch(plan, generator, from, to, out);
+  const Grid grid(out.dtype);
+  if (is_half(out.dtype) && capabilities().random.draws_narrow_fractions) {
+    return scale_fractions(plan, generator, out.dtype, from, to, out);
   }
+  if (!is_within(grid, from, to)) return scale_fractions(plan, generator, DType::kF32, from, to, out);
+  if (is_float(out.dtype)) return draw_reals(plan, generator, from, to, out);
   if (grid.at_or_above(from) >= to) return fill(plan, out, from);
   draw_integers(plan, generator, grid.at_or_above(from), grid.below(to), out);
 }
 
 // The bounds move inwards to values of the dtype, so that rounding takes no draw beyond them.
 void random_range(Plan& plan, const Generator& generator, int64_t from, int64_t to, const Tensor& out) {
-  generator.require_aligned_offset();
+  constexpr int64_t kLongRange = 1 << 28;
   require(from < to, "from must be less than to, got ", from, " and ", to);
   const Grid grid(real_type_of(out.dtype));
-  require_within(grid, from, to, out);
   const Wide first = grid.at_or_above(from);
   const Wide last = grid.at_or_below(to - 1);
+  if (!follows_pytorch(out)) {
+    const bool fits = is_within(grid, from, to) && first <= last;
+    return draw_integers(plan, generator, fits ? first : from, fits ? last : to - 1, out);
+  }
+  generator.require_aligned_offset();
+  require_within(grid, from, to, out);
   require(first <= last, "from and to must enclose a value of ", out.dtype, ", got ", from, " and ", to);
-  draw_integers(plan, generator, first, last, out);
+  draw_integers(plan, generator, first, last, out, grid_for(out.numel()), last - first + 1 >= kLongRange);
 }
 
 void random_exact(Plan& plan, const Generator& generator, const Tensor& out) {
   generator.require_aligned_offset();
-  draw_integers(plan, generator, 0, last_exact_integer(out.dtype), out);
+  draw_integers(plan, generator, 0, last_exact_integer(out.dtype), out, grid_for(out.numel()),
+                out.dtype == DType::kI64);
 }
 
 void normal(Plan& plan, const Generator& generator, float mean, float deviation, const Tensor& out) {
+  kernels::RandomTiling tiling{.distribution = Distribution::kNormal, .mean = mean, .deviation = deviation};
+  if (follows_pytorch(out)) {
+    generator.require_aligned_offset();
+    tiling.fraction_bits = simd::kWholeWord;
+    tiling.grid = grid_for(out.numel());
+  }
+  generator.draw(plan, tiling, out);
+}
+
+void require_deviation(float deviation) { require(deviation >= 0, "std must not be negative, got ", deviation); }
+
+// Each thread has one turn, for four elements.
+kernels::ThreadGrid grid_of_flags(const Generator& generator, const Tensor& out) {
   generator.require_aligned_offset();
-  require(deviation >= 0, "std must not be negative, got ", deviation);
-  generator.draw(plan, {.distribution = Distribution::kNormal, .mean = mean, .deviation = deviation}, out);
+  return {capabilities().random.draws_in_threads ? round_up(out.numel(), simd::kRandomGroup) : 0, 4};
 }
 
 // The type in which a formula takes its draws.
@@ -179,16 +242,20 @@ void InplaceRandomWithoutFromToTensor(Plan& plan, const Tensor& selfRef, const T
 }
 
 void InplaceNormal(Plan& plan, const Tensor& selfRef, float mean, float std, int64_t seed, int64_t offset) {
+  require_deviation(std);
   normal(plan, Generator(seed, offset), mean, std, selfRef);
 }
 
 void InplaceNormalTensor(Plan& plan, const Tensor& selfRef, float mean, float std, const Tensor& seedTensor,
                          const Tensor& offsetTensor, int64_t offset) {
-  normal(plan, Generator(seedTensor, offsetTensor, offset), mean, std, selfRef);
+  require_deviation(std);
+  const Generator generator(seedTensor, offsetTensor, offset);
+  for (const Tensor* stored : {&seedTensor, &offsetTensor}) require_shape(*stored, {1});
+  normal(plan, generator, mean, std, selfRef);
 }
 
 void NormalFloatFloat(Plan& plan, float mean, float std, int64_t seed, int64_t offset, const Tensor& out) {
-  InplaceNormal(plan, out, mean, std, seed, offset);
+  normal(plan, Generator(seed, offset), mean, std, out);
 }
 
 void NormalFloatTensor(Plan& plan, float mean, const Tensor& std, int64_t seed, int64_t offset, const Tensor& out) {
@@ -200,7 +267,6 @@ void NormalFloatTensor(Plan& plan, float mean, const Tensor& std, int64_t seed, 
 
 void NormalTensorFloat(Plan& plan, const Tensor& mean, float std, int64_t seed, int64_t offset, const Tensor& out) {
   if (mean.empty() && out.empty() && out.rank() == mean.rank()) return;
-  require(std >= 0, "std must not be negative, got ", std);
   shifted_normal(plan, Generator(seed, offset), mean.broadcast_to(out.shape), std, out);
 }
 
@@ -213,48 +279,48 @@ void NormalTensorTensor(Plan& plan, const Tensor& mean, const Tensor& std, int64
 
 void Bernoulli(Plan& plan, const Tensor& self, const Scalar& prob, int64_t seed, int64_t offset, const Tensor& out) {
   const Generator generator(seed, offset);
-  generator.require_aligned_offset();
   require_alike(self, {out});
   require_probability("prob", prob.as<double>());
-  generator.draw(plan, {.distribution = Distribution::kFlags, .chance = prob.as<double>()}, out);
+  generator.draw(plan,
+                 {.distribution = Distribution::kFlags,
+                  .chance = chance_up_to(prob.as<double>()),
+                  .grid = grid_of_flags(generator, out)},
+                 out);
 }
 
 void BernoulliTensor(Plan& plan, const Tensor& self, const Tensor& prob, int64_t seed, int64_t offset,
                      const Tensor& out) {
   const Generator generator(seed, offset);
-  generator.require_aligned_offset();
   require_alike(self, {out});
-  if (out.empty()) return;
+  if (out.empty() || prob.empty()) return;
   const Tensor chances = chances_for(plan, prob, out);
-  const Tensor fractions = plan.temporary(out.shape, precision_of(prob));
-  draw_reals(plan, generator, 0, 1, fractions);
-  Formula f(plan, fractions.dtype);
-  write_cast(out, out.shape, f(fractions) < chances);
+  const Tensor fractions = draw_fractions(plan, generator, out.shape, simd::kWholeWord, grid_of_flags(generator, out));
+  Formula f(plan, DType::kF32);
+  write_cast(out, out.shape, f(fractions) <= chances);
 }
 
 void RReluWithNoise(Plan& plan, const Tensor& self, const Tensor& noise, const Scalar& lower, const Scalar& upper,
                     bool training, int64_t seed, int64_t offset, const Tensor& out) {
   require_alike(self, {out});
   require_same_dtype(noise, self);
-  require(noise.numel() >= self.numel(), noise, " must have at least as many elements as ", self, ", ", self.numel(),
-          ", got shape ", noise.shape);
-  for (const Scalar* bound : {&lower, &upper}) require_castable(*bound, DType::kF64);
-  const auto from = lower.as<double>();
-  const auto to = upper.as<double>();
+  require(!training || noise.numel() >= self.numel(), noise, " must have at least as many elements as ", self, ", ",
+          self.numel(), ", got shape ", noise.shape);
+  for (const Scalar* bound : {&lower, &upper})
+    require(is_float(bound->dtype), bound->name, " must be a float, got ", bound->dtype);
+  if (self.empty() || noise.empty()) return;
+  const auto [from, to] = std::minmax({lower.as<double>(), upper.as<double>()});
   Formula f(plan, self.dtype);
   const Value x = f(self);
   if (!training) return f.write(out, call(Op::kLeakyRelu, x, (from + to) / 2));
 
   const Grid grid(self.dtype);
-  require(grid.lowest() <= from && from <= to && to <= grid.highest(),
-          "lower must not exceed upper, and both must be within the range of ", self.dtype, ", got ", from, " and ",
-          to);
-  if (self.empty()) return;
+  require(grid.lowest() <= from && from <= to && to <= grid.highest(), "lower and upper must be within the range of ",
+          self.dtype, ", got ", from, " and ", to);
   const Tensor slopes = plan.temporary(self.shape, self.dtype);
   draw_reals(plan, Generator(seed, offset), from, to, slopes);
   const bool is_alike = noise.shape == self.shape;
   const Tensor whole = is_alike ? noise : contiguous(plan, noise);
-  const Value factor = where(x <= 0, slopes, 1);
+  const Value factor = where(x < 0, slopes, 1);
   f.store(is_alike ? noise : leading(plan, whole, self.numel()).reshape(self.shape), factor);
   f.store(out, x * factor);
   f.launch();

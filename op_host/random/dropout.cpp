@@ -1,20 +1,25 @@
 // Dropout, whose mask has a bit for each element in row-major order: 1 keeps it.
+#include <numeric>
+
 #include "op_host/common/elementwise/copy.h"
 #include "op_host/random/dropout.ops.h"
 #include "op_host/random/generator.h"
+#include "runtime/device/capabilities.h"
 
 namespace opapi::ops {
 namespace {
 
+int64_t mask_bytes(int64_t elements) { return round_up(elements, 128) / 8; }
+
 void require_mask_for(int64_t elements, const Tensor& mask) {
-  const int64_t bytes = round_up(elements, 128) / 8;
+  const int64_t bytes = mask_bytes(elements);
   require(mask.numel() == bytes, mask, " must have ", bytes, " elements, a bit for each of ", elements,
           " rounded up to 128, got shape ", mask.shape);
 }
 
 void require_shapes(const Tensor& input, const Tensor& mask, const Tensor& out) {
   require_shape(out, input.shape);
-  if (!input.empty()) require_mask_for(input.numel(), mask);
+  require_mask_for(input.numel(), mask);
 }
 
 int64_t elements_in(IntArray shape) {
@@ -28,10 +33,12 @@ int64_t elements_in(IntArray shape) {
   return elements;
 }
 
-void draw_mask(Plan& plan, const Generator& generator, int64_t elements, double prob, const Tensor& mask) {
+void draw_mask(Plan& plan, const Generator& generator, int64_t elements, double prob, const Tensor& mask,
+               kernels::ThreadGrid threads = {}) {
   require_probability("prob", prob);
   require_mask_for(elements, mask);
-  generator.draw(plan, {.distribution = kernels::Distribution::kBits, .chance = 1 - prob}, mask);
+  generator.draw(
+      plan, {.distribution = kernels::Distribution::kBits, .chance = chance_up_to(1 - prob), .grid = threads}, mask);
 }
 
 void launch_mask(Plan& plan, const Tensor& input, const Tensor& mask, double scale, bool multiplies,
@@ -55,21 +62,36 @@ void scale_kept(Plan& plan, const Tensor& input, const Tensor& mask, double scal
   launch_mask(plan, input, mask, scale, false, out);
 }
 
-void drop(Plan& plan, const Generator& generator, const Tensor& input, const std::optional<Tensor>& noise_shape,
-          double p, const Tensor& out, const Tensor& mask) {
+double rounded_chance(double prob, DType dtype) {
+  require_probability("prob", prob);
+  return capabilities().random.rounds_mask_chance ? Scalar(prob).to(dtype).as<double>() : prob;
+}
+
+void drop(Plan& plan, const Tensor& input, double p, const Generator& generator, kernels::ThreadGrid threads,
+          const Tensor& out, const Tensor& mask) {
+  const Tensor values = apart_from(plan, input, mask);
+  draw_mask(plan, generator, input.numel(), p, mask, threads);
+  DropoutDoMask(plan, values, mask, p, out);
+}
+
+void drop_by_threads(Plan& plan, const Generator& generator, const Tensor& input,
+                     const std::optional<Tensor>& noise_shape, double p, const Tensor& out, const Tensor& mask) {
   require(!noise_shape, "optionalNoiseShape is reserved and must be null");
   require_probability("p", p);
-  if (p == 0 || p == 1 || input.empty()) return DropoutDoMask(plan, input, mask, p, out);
-  const Tensor values = apart_from(plan, input, mask);
-  draw_mask(plan, generator, input.numel(), p, mask);
-  DropoutDoMask(plan, values, mask, p, out);
+  require_shapes(input, mask, out);
+  // A thread takes up to 16 bytes at a time, if that divides the tensor.
+  const int64_t width = std::gcd(input.numel(), 16 / size_of(input.dtype));
+  drop(plan, input, p, generator, grid_for(input.numel(), width), out, mask);
 }
 
 }  // namespace
 
 void DropoutDoMask(Plan& plan, const Tensor& self, const Tensor& mask, double prob, const Tensor& out) {
+  if (self.empty()) return;
   require_probability("prob", prob);
-  scale_kept(plan, self, mask, prob == 1 ? 0 : 1 / (1 - prob), out);
+  const int64_t bytes = mask_bytes(self.numel());
+  const Tensor used = mask.numel() > bytes ? contiguous(plan, mask).reshape({mask.numel()}).narrow(0, 0, bytes) : mask;
+  scale_kept(plan, self, used, prob == 1 ? 0 : 1 / (1 - prob), out);
 }
 
 void DropoutBackward(Plan& plan, const Tensor& gradOutput, const Tensor& mask, double scale, const Tensor& out) {
@@ -85,34 +107,37 @@ void DropoutV3Grad(Plan& plan, const Tensor& gradY, const Tensor& mask, double s
 void Dropout(Plan& plan, const Tensor& input, double p, bool train, int64_t seed, int64_t offset, const Tensor& out,
              const Tensor& maskOut) {
   require_probability("p", p);
-  drop(plan, Generator(seed, offset), input, std::nullopt, train ? p : 0, out, maskOut);
+  require_shapes(input, maskOut, out);
+  if (!train || p == 0 || p == 1) return DropoutDoMask(plan, input, maskOut, train ? p : 0, out);
+  drop(plan, input, p, Generator(seed, offset), {}, out, maskOut);
 }
 
 void DropoutV3(Plan& plan, const Tensor& input, const std::optional<Tensor>& optionalNoiseShape, double p, int64_t seed,
                int64_t offset, const Tensor& out, const Tensor& maskOut) {
   const Generator generator(seed, offset);
   generator.require_aligned_offset();
-  drop(plan, generator, input, optionalNoiseShape, p, out, maskOut);
+  drop_by_threads(plan, generator, input, optionalNoiseShape, p, out, maskOut);
 }
 
 void DropoutV3Tensor(Plan& plan, const Tensor& input, const std::optional<Tensor>& optionalNoiseShape, double p,
                      const Tensor& seedTensor, const Tensor& offsetTensor, int64_t offset, const Tensor& out,
                      const Tensor& maskOut) {
-  drop(plan, Generator(seedTensor, offsetTensor, offset), input, optionalNoiseShape, p, out, maskOut);
+  drop_by_threads(plan, Generator(seedTensor, offsetTensor, offset), input, optionalNoiseShape, p, out, maskOut);
 }
 
 void DropoutGenMask(Plan& plan, IntArray shape, double prob, int64_t seed, int64_t offset, const Tensor& out) {
   draw_mask(plan, Generator(seed, offset), elements_in(shape), prob, out);
 }
 
-void DropoutGenMaskV2(Plan& plan, IntArray shape, double prob, int64_t seed, int64_t offset, DType /*probDataType*/,
+void DropoutGenMaskV2(Plan& plan, IntArray shape, double prob, int64_t seed, int64_t offset, DType probDataType,
                       const Tensor& out) {
-  DropoutGenMask(plan, shape, prob, seed, offset, out);
+  DropoutGenMask(plan, shape, rounded_chance(prob, probDataType), seed, offset, out);
 }
 
 void DropoutGenMaskV2Tensor(Plan& plan, IntArray shape, double prob, const Tensor& seedTensor,
-                            const Tensor& offsetTensor, int64_t offset, DType /*probDataType*/, const Tensor& out) {
-  draw_mask(plan, Generator(seedTensor, offsetTensor, offset), elements_in(shape), prob, out);
+                            const Tensor& offsetTensor, int64_t offset, DType probDataType, const Tensor& out) {
+  draw_mask(plan, Generator(seedTensor, offsetTensor, offset), elements_in(shape), rounded_chance(prob, probDataType),
+            out);
 }
 
 }  // namespace opapi::ops

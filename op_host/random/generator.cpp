@@ -1,16 +1,27 @@
 #include "op_host/random/generator.h"
 
+#include <atomic>
+#include <ranges>
+
+#include "aclnnop/aclnn_set_pytorch_random.h"
+#include "executor/plan_cache.h"
 #include "op_host/common/elementwise/copy.h"
 #include "op_host/common/elementwise/functions.h"
+#include "runtime/boundary.h"
 #include "runtime/device/capabilities.h"
 
 namespace opapi::ops {
+namespace {
+
+std::atomic<int32_t> g_pytorch_mode;
+
+}  // namespace
 
 Generator::Generator(const Tensor& seed_tensor, const Tensor& offset_tensor, uint64_t offset)
     : stream{0, offset}, stored_seed(only_element(seed_tensor)), stored_offset(only_element(offset_tensor)) {}
 
 void Generator::require_aligned_offset() const {
-  const auto unit = static_cast<uint64_t>(capabilities().random.offset_unit);
+  const uint64_t unit = capabilities().random.draws_in_threads ? 4 : 1;
   require(stream.offset % unit == 0, "offset must be a multiple of ", unit, " on ", chip().name, ", got ",
           static_cast<int64_t>(stream.offset));
 }
@@ -36,6 +47,25 @@ void Generator::draw(Plan& plan, kernels::RandomTiling tiling, const Tensor& out
   });
 }
 
+bool follows_pytorch(const Tensor& out) {
+  return capabilities().random.draws_in_threads && g_pytorch_mode == 1 && out.dtype != DType::kF64;
+}
+
+kernels::ThreadGrid grid_for(int64_t elements, int64_t width) {
+  constexpr int64_t kBlock = 256;
+  constexpr int64_t kMostBlocks = 624;
+  return {std::clamp<int64_t>(ceil_div(elements, kBlock), 1, kMostBlocks) * kBlock, width};
+}
+
+double chance_up_to(double limit) {
+  constexpr int64_t kWords = int64_t{1} << 32;
+  const auto is_within = [&](int64_t word) {
+    return static_cast<float>(word) * 0x1p-32F + 0x1p-33F <= static_cast<float>(limit);
+  };
+  const auto words = std::views::iota(int64_t{0}, kWords);
+  return static_cast<double>(std::ranges::partition_point(words, is_within) - words.begin()) / kWords;
+}
+
 void require_probability(const char* parameter, double value) {
   require(value >= 0 && value <= 1, parameter, " must be in [0, 1], got ", value);
 }
@@ -53,3 +83,14 @@ int64_t last_exact_integer(DType dtype) {
 }
 
 }  // namespace opapi::ops
+
+aclnnStatus aclnnSetPytorchRandom(int32_t pytorchRandom) {
+  using namespace opapi;
+  return guard(Api::kAclnn, __func__, [&] {
+    require(pytorchRandom == 0 || pytorchRandom == 1, "pytorchRandom must be 0 or 1, got ", pytorchRandom);
+    ops::g_pytorch_mode = pytorchRandom;
+    forget_plans();
+  });
+}
+
+int32_t aclnnGetPytorchRandom() { return opapi::ops::g_pytorch_mode; }

@@ -12,7 +12,7 @@ struct Generator {
   // The kernel reads the tensors, and adds `offset` to the second.
   Generator(const Tensor& seed_tensor, const Tensor& offset_tensor, uint64_t offset);
 
-  // On the 950, most operators count their offset in fours.
+  // A grid of threads counts its offset in fours.
   void require_aligned_offset() const;
 
   // Its tensors are copied if writing `out` could change them.
@@ -25,6 +25,14 @@ struct Generator {
   std::optional<Tensor> stored_seed;
   std::optional<Tensor> stored_offset;
 };
+
+// Whether Uniform, Random and Normal draw into `out` with a grid of threads, as aclnnSetPytorchRandom may ask.
+bool follows_pytorch(const Tensor& out);
+
+kernels::ThreadGrid grid_for(int64_t elements, int64_t width = 1);
+
+// The share of all words whose fraction is at most `limit`, as a float.
+double chance_up_to(double limit);
 
 void require_probability(const char* parameter, double value);
 

@@ -17,14 +17,14 @@ void sample(Plan& plan, const Generator& generator, const Tensor& self, int64_t 
   require_rank(self, 1, 2);
   const int64_t categories = self.size(-1);
   require(samples > 0, "numsamples must be positive, got ", samples);
-  require(categories > 0 && categories <= kernels::kMostCategories, self,
-          " must have 1 to 2^24 categories in its last dim, got ", self.shape);
+  require(categories <= kernels::kMostCategories, self, " must have at most 2^24 categories in its last dim, got ",
+          self.shape);
   require(replacement || samples <= categories, "numsamples must not exceed the ", categories,
           " categories without replacement, got ", samples);
   Dims shape = self.shape;
   shape[self.rank() - 1] = samples;
   require_shape(out, shape);
-  if (out.empty()) return;
+  if (self.empty()) return;
 
   const int64_t rows = self.numel() / categories;
   // Each part sums the row's weights again, so it must have enough samples to pay for that.

@@ -55,6 +55,7 @@ void CdistBackward(Plan& plan, const Tensor& grad, const Tensor& x1, const Tenso
   require_shape(x1, shape);
   require_shape(out, shape);
   for (const Tensor* tensor : {&x1, &cdist, &out}) require_same_dtype(*tensor, grad);
+  if (p == -1) p = INFINITY;  // As the chip's kernel names it.
   require_order(p);
   if (p == 0) return fill(plan, out, 0);
 

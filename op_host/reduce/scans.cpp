@@ -155,20 +155,23 @@ void accumulate_along(Plan& plan, Scan scan, const Tensor& self, int64_t dim, bo
 
 void running_extreme(Plan& plan, Scan scan, const Tensor& self, int64_t dim, const Tensor& values,
                      const Tensor& indices) {
-  require_same_dtype(values, self);
   require_shape(values, self.shape);
   require_shape(indices, self.shape);
   const int axis = wrap_dim(dim, self.rank());
   const Tensor input = at_least_vector(apart_from(plan, apart_from(plan, self, values, true), indices));
   require_room_for_index(indices, input.size(axis) - 1);
-  launch_scan(plan, scan, axis, input, at_least_vector(values), at_least_vector(indices));
+  if (values.dtype == self.dtype) {
+    return launch_scan(plan, scan, axis, input, at_least_vector(values), at_least_vector(indices));
+  }
+  const Tensor found = plan.temporary(input.shape, self.dtype);
+  launch_scan(plan, scan, axis, input, found, at_least_vector(indices));
+  copy(plan, at_least_vector(values), found);
 }
 
 }  // namespace
 
 void Cumsum(Plan& plan, const Tensor& self, int64_t dim, DType dtype, const Tensor& out) {
   require_dtype_argument(dtype, out);
-  require_convertible(self, dtype);
   accumulate_along(plan, {"Cumsum", Combine::kSum}, self, dim, false, out);
 }
 
@@ -178,12 +181,14 @@ void CumsumV2(Plan& plan, const Tensor& self, int64_t dim, bool exclusive, bool 
 }
 
 void Cumprod(Plan& plan, const Tensor& input, const Scalar& dim, DType dtype, const Tensor& out) {
-  require(is_integer(dim.dtype), "dim must be an integer, got ", dim.dtype);
-  require_dtype_argument(dtype == DType::kUndefined ? input.dtype : dtype, out);
+  require(dim.dtype == DType::kI32 || dim.dtype == DType::kI64, "dim must be an integer of 32 or 64 bits, got ",
+          dim.dtype);
+  if (dtype != DType::kUndefined) require_dtype_argument(dtype, out);
   accumulate_along(plan, {"Cumprod", Combine::kProduct}, input, dim.as<int64_t>(), false, out);
 }
 
 void Cummax(Plan& plan, const Tensor& self, int64_t dim, const Tensor& valuesOut, const Tensor& indicesOut) {
+  require_rank(self, 1, 8);
   running_extreme(plan, {"Cummax", Combine::kArgMax}, self, dim, valuesOut, indicesOut);
 }
 

@@ -20,6 +20,15 @@ inline void vector_norm(Plan& plan, const Reduction& over, const Tensor& x, doub
 // Checks the arguments of a pool whose window is all of each channel.
 Reduction over_each_channel(Plan& plan, const Tensor& self, const Tensor& out);
 
+// For an operator that tells the shapes of one element apart.
+inline Tensor exact_output(const Reduction& over, IntArray dims, const Tensor& out, bool keep_dims) {
+  const int rank = over.kept_shape().size();
+  const int dropped = dims.empty() ? rank : std::min(rank, static_cast<int>(dims.size()));
+  const Tensor target = over.output(out, keep_dims);
+  if (target.numel() == 1) require_shape(out, Dims(keep_dims ? rank : rank - dropped, 1));
+  return target;
+}
+
 inline void require_room_for_index(const Tensor& indices, int64_t largest) {
   require(indices.dtype == DType::kI64 || largest <= INT32_MAX, indices, " must be DT_INT64 to hold ", largest);
 }

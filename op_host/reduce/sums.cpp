@@ -5,6 +5,7 @@
 #include "op_host/common/elementwise/functions.h"
 #include "op_host/reduce/statistics.h"
 #include "op_host/reduce/sums.ops.h"
+#include "runtime/device/capabilities.h"
 
 namespace opapi::ops {
 namespace {
@@ -15,27 +16,43 @@ Combine for_dtype(Combine combine, DType dtype) {
   return combine == Combine::kSum ? Combine::kMax : Combine::kMin;
 }
 
-void total(Plan& plan, Combine combine, const Reduction& over, Value term, const Tensor& out) {
-  if (over.count() == 0) return fill(plan, out, combine == Combine::kSum ? 0 : 1);
-  over.run(for_dtype(combine, out.dtype), term, out);
+// An empty input gives every element of `out` this value, whatever the shape of `out`.
+void fill_for_empty(Plan& plan, const Tensor& self, const Tensor& out, double value) {
+  require(!is_complex(out.dtype), out, " must not be complex when ", self, " is empty, got ", out.dtype);
+  fill(plan, out, value);
 }
 
-void require_real_if_empty(const Tensor& self, const Tensor& out) {
-  require(!self.empty() || !is_complex(out.dtype), out, " must not be complex when ", self, " is empty, got ",
-          out.dtype);
-}
-
-void product_over(Plan& plan, const Tensor& self, IntArray dims, bool keep_dims, DType dtype, const Tensor& out) {
+void total(Plan& plan, Combine combine, const Reduction& over, const Tensor& self, bool keep_dims, DType dtype,
+           const Tensor& out) {
   require_dtype_argument(dtype, out);
-  const Reduction over(plan, self.shape, dims);
-  total(plan, Combine::kProduct, over, Term(plan, self, dtype), over.output(out, keep_dims));
+  if (self.empty()) return fill_for_empty(plan, self, out, combine == Combine::kSum ? 0 : 1);
+  over.run(for_dtype(combine, dtype), Term(plan, self, dtype), over.output(out, keep_dims));
+}
+
+// A complex input counts by its real part, as the chip casts it to a float.
+void norm(Plan& plan, const Tensor& self, const Scalar& order, IntArray dims, const char* parameter, bool keep_dims,
+          const Tensor& out) {
+  require_castable(order, DType::kF32);
+  const auto p = order.as<float>();
+  const Reduction over(plan, self.shape, dims, parameter);
+  const Tensor target = exact_output(over, dims, out, keep_dims);
+  if (widened(self.dtype) == DType::kF32 && widened(out.dtype) == DType::kF32) {
+    return vector_norm(plan, over, self, p, target);
+  }
+  produce_contiguous(plan, target, DType::kF64,
+                     [&](const Tensor& wide) { vector_norm(plan, over, Term(plan, self, DType::kF64), p, wide); });
 }
 
 void variance(Plan& plan, const Tensor& self, std::optional<IntArray> dim, int64_t correction, bool keep_dims,
               bool root, const Tensor& out, std::optional<Tensor> means = std::nullopt) {
   const Reduction over(plan, self.shape, dim.value_or(IntArray()));
-  const Tensor target = over.output(out, keep_dims);
-  if (means) means = over.output(*means, keep_dims);
+  // Only the deviations take any shape of one element, and only with no dims.
+  const auto output = [&](const Tensor& given) {
+    const IntArray dims = dim.value_or(IntArray());
+    return root && dims.empty() ? over.output(given, keep_dims) : exact_output(over, dims, given, keep_dims);
+  };
+  const Tensor target = output(out);
+  if (means) means = output(*means);
   const Then divide{Op::kDiv, std::max(0.0, static_cast<double>(over.count()) - static_cast<double>(correction))};
   if (root) return over.moments(Term(plan, self), target, means, {divide, {Op::kSqrt}});
   over.moments(Term(plan, self), target, means, {divide});
@@ -58,9 +75,6 @@ void vector_norm(Plan& plan, const Reduction& over, Value value, double p, const
 Reduction over_each_channel(Plan& plan, const Tensor& self, const Tensor& out) {
   require_rank(self, 4, 8);
   require_same_dtype(out, self);
-  require(self.format == ACL_FORMAT_ND || self.format == ACL_FORMAT_NCHW || self.format == ACL_FORMAT_NCDHW, self,
-          " must have format ND, NCHW or NCDHW, got ", static_cast<int>(self.format));
-  require(out.format == self.format, out, " must have the format of ", self, ", got ", static_cast<int>(out.format));
   constexpr int64_t kSpatial[] = {2, 3, 4, 5, 6, 7};
   const Reduction over(plan, self.shape, IntArray(kSpatial, self.rank() - 2));
   require_shape(out, over.kept_shape());
@@ -68,16 +82,13 @@ Reduction over_each_channel(Plan& plan, const Tensor& self, const Tensor& out) {
 }
 
 void ReduceSum(Plan& plan, const Tensor& self, IntArray dims, bool keepDims, DType dtype, const Tensor& out) {
-  require_dtype_argument(dtype, out);
-  require_real_if_empty(self, out);
-  const Reduction over(plan, self.shape, dims, "dims");
-  total(plan, Combine::kSum, over, Term(plan, self, dtype), over.output(out, keepDims));
+  total(plan, Combine::kSum, Reduction(plan, self.shape, dims, "dims"), self, keepDims, dtype, out);
 }
 
 void ReduceNansum(Plan& plan, const Tensor& self, IntArray dim, bool keepDim, DType dtype, const Tensor& out) {
-  if (!is_float(self.dtype)) return ReduceSum(plan, self, dim, keepDim, dtype, out);
   require_dtype_argument(dtype, out);
   require_convertible(self, dtype);
+  if (!is_float(self.dtype) || self.empty()) return ReduceSum(plan, self, dim, keepDim, dtype, out);
   const Reduction over(plan, self.shape, dim);
   Formula f(plan, dtype);
   const Value x = f(self);
@@ -86,20 +97,21 @@ void ReduceNansum(Plan& plan, const Tensor& self, IntArray dim, bool keepDim, DT
 
 void ReduceLogSum(Plan& plan, const Tensor& data, IntArray axes, bool keepDims, bool noopWithEmptyAxes,
                   const Tensor& reduce) {
+  const Reduction over(plan, data.shape, axes, "axes");
+  if (data.empty()) return fill(plan, reduce, 0);
   require_same_dtype(reduce, data);
   if (axes.empty() && noopWithEmptyAxes) {
     require_shape(reduce, data.shape);
     return copy(plan, reduce, data);
   }
-  const Reduction over(plan, data.shape, axes, "axes");
   over.sum(Term(plan, data), over.output(reduce, keepDims), {{Op::kLog}});
 }
 
 void Mean(Plan& plan, const Tensor& self, IntArray dim, bool keepDim, DType dtype, const Tensor& out) {
   require_convertible(self, dtype);
   require_castable(dtype, out);
-  require_real_if_empty(self, out);
   const Reduction over(plan, self.shape, dim);
+  if (self.empty()) return fill_for_empty(plan, self, out, is_integer(out.dtype) ? 0 : NAN);
   const Tensor target = over.output(out, keepDim);
   const Tensor result = dtype == out.dtype ? target : over.temporary(dtype);
   // A mean of integers is truncated, and their sum must not wrap.
@@ -110,22 +122,22 @@ void Mean(Plan& plan, const Tensor& self, IntArray dim, bool keepDim, DType dtyp
 
 void MeanV2(Plan& plan, const Tensor& self, IntArray dim, bool keepDim, bool noopWithEmptyAxes, const Tensor& out) {
   require_same_dtype(out, self);
-  if (!dim.empty() || !noopWithEmptyAxes) return Mean(plan, self, dim, keepDim, self.dtype, out);
+  if (!dim.empty() || !noopWithEmptyAxes || self.empty()) return Mean(plan, self, dim, keepDim, self.dtype, out);
   require_shape(out, self.shape);
   copy(plan, out, self);
 }
 
 void Prod(Plan& plan, const Tensor& self, DType dtype, const Tensor& out) {
-  product_over(plan, self, {}, false, dtype, out);
+  total(plan, Combine::kProduct, Reduction(plan, self.shape, IntArray()), self, false, dtype, out);
 }
 
 void ProdDim(Plan& plan, const Tensor& self, int64_t dim, bool keepDim, DType dtype, const Tensor& out) {
-  product_over(plan, self, {&dim, 1}, keepDim, dtype, out);
+  total(plan, Combine::kProduct, Reduction(plan, self.shape, dim), self, keepDim, dtype, out);
 }
 
 void LogSumExp(Plan& plan, const Tensor& self, IntArray dim, bool keepDim, const Tensor& out) {
   const Reduction over(plan, self.shape, dim);
-  const Tensor target = over.output(out, keepDim);
+  const Tensor target = exact_output(over, dim, out, keepDim);
   const Tensor shift = over.temporary(DType::kF32);
   const Tensor logarithm = over.temporary(DType::kF32);
   over.run(Combine::kMax, Term(plan, self, DType::kF32), shift);
@@ -140,18 +152,15 @@ void LogSumExp(Plan& plan, const Tensor& self, IntArray dim, bool keepDim, const
 }
 
 void Norm(Plan& plan, const Tensor& self, const Scalar& pScalar, IntArray dim, bool keepdim, const Tensor& out) {
-  require_castable(pScalar, DType::kF32);
-  const Reduction over(plan, self.shape, dim);
-  vector_norm(plan, over, self, pScalar.as<float>(), over.output(out, keepdim));
+  norm(plan, self, pScalar, dim, "dim", keepdim, out);
 }
 
 void LinalgVectorNorm(Plan& plan, const Tensor& self, const Scalar& ord, IntArray dims, bool keepDims, DType dtype,
                       const Tensor& out) {
   require_dtype_argument(dtype, out);
-  require(dtype == self.dtype || dtype == DType::kF32, "dtype must be DT_FLOAT or that of ", self, ", got ", dtype);
-  require_castable(ord, DType::kF32);
-  const Reduction over(plan, self.shape, dims, "dims");
-  vector_norm(plan, over, self, ord.as<float>(), over.output(out, keepDims));
+  require(dtype == self.dtype || dtype == DType::kF32 || capabilities().reduce.casts_any_norm,
+          "dtype must be DT_FLOAT or that of ", self, ", got ", dtype);
+  norm(plan, self, ord, dims, "dims", keepDims, out);
 }
 
 void VarCorrection(Plan& plan, const Tensor& self, std::optional<IntArray> dim, int64_t correction, bool keepdim,
@@ -171,6 +180,9 @@ void Std(Plan& plan, const Tensor& self, std::optional<IntArray> dim, int64_t co
 
 void StdMeanCorrection(Plan& plan, const Tensor& self, std::optional<IntArray> dim, int64_t correction, bool keepdim,
                        const Tensor& stdOut, const Tensor& meanOut) {
+  if (!capabilities().reduce.casts_deviation_and_mean) {
+    for (const Tensor* out : {&stdOut, &meanOut}) require_same_dtype(*out, self);
+  }
   variance(plan, self, dim, correction, keepdim, true, stdOut, meanOut);
 }
 

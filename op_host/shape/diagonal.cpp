@@ -51,7 +51,7 @@ void keep_triangle(Plan& plan, const Tensor& out, const Tensor& self, int64_t di
   constexpr int64_t kLeastBlockRow = 256;  // in rows that repay being cut.
   require_same_dtype(out, self);
   require_shape(out, self.shape);
-  if (self.rank() == 0 && upper) return copy(plan, out, self);
+  if (self.empty() && upper) return;
   require_rank(self, 2, 8);
   if (self.empty()) return;
   // The edge does not reach the end of a wide matrix, whose zeros need no reading.
@@ -84,21 +84,22 @@ void Triu(Plan& plan, const Tensor& self, int64_t diagonal, const Tensor& out) {
 }
 
 void Diag(Plan& plan, const Tensor& self, int64_t diagonal, const Tensor& out) {
-  require_rank(self, 1, 2);
-  if (self.rank() == 1) return DiagFlat(plan, self, diagonal, out);
-  const int64_t lowest = std::min<int64_t>(1 - self.size(0), 0);
-  const int64_t highest = std::max<int64_t>(self.size(1) - 1, 0);
-  require(diagonal >= lowest && diagonal <= highest, "diagonal must be in [", lowest, ", ", highest, "], got ",
-          diagonal);
+  require_same_dtype(out, self);
+  if (self.empty()) return diagonal == 0 ? void() : fill(plan, out, 0);
+  if (self.rank() < 2) return DiagFlat(plan, self, diagonal, out);
+  require(diagonal >= -self.size(0) && diagonal <= self.size(1), "diagonal must be in [", -self.size(0), ", ",
+          self.size(1), "], got ", diagonal);
+  if (diagonal == -self.size(0) || diagonal == self.size(1)) return;
   copy_view(plan, out, diagonal_of(self, diagonal));
 }
 
 void DiagFlat(Plan& plan, const Tensor& self, int64_t diagonal, const Tensor& out) {
+  if (self.empty()) return fill(plan, out, 0);
   require_within(Dims{diagonal}, -kLargestSize, "diagonal");
   require_shape(out, Dims(2, self.numel() + std::abs(diagonal)));
   const Tensor source = apart_from(plan, self, out);
   fill(plan, out, 0);
-  copy_reshaped(plan, diagonal_of(out, diagonal), source);
+  copy_reshaped(plan, diagonal_of(out, diagonal), source.dtype == out.dtype ? source : clone(plan, source, out.dtype));
 }
 
 void Eye(Plan& plan, int64_t n, int64_t m, const Tensor& out) {

@@ -1,6 +1,7 @@
 // Operators that join tensors or split one.
 #include <utility>
 
+#include "executor/formats.h"
 #include "op_host/shape/join.ops.h"
 #include "op_host/shape/nibbles.h"
 #include "op_host/shape/views.h"
@@ -35,11 +36,14 @@ void join(Plan& plan, const Tensor& out, TensorList parts, int axis, DType dtype
 }  // namespace
 
 void Cat(Plan& plan, const TensorList& tensors, int64_t dim, const Tensor& out) {
-  const DType dtype = common_dtype(tensors, out);
   // As in PyTorch, a tensor of shape [0] joins with any.
   TensorList parts = tensors;
   std::erase_if(parts, [](const Tensor& tensor) { return tensor.shape == Dims{0}; });
-  if (parts.empty()) return require_shape(out, {0});
+  if (parts.empty()) return;
+  const DType dtype = common_dtype(parts, out);
+  require(dtype != DType::kC128, "tensors must not promote to ", dtype);
+  require_same_format(parts, parts);
+  require_same_format(out, parts.front());
   require_rank(parts.front(), 1, 8);
   const int axis = wrap_dim(dim, parts.front().rank());
   Dims shape = parts.front().shape;
@@ -51,6 +55,7 @@ void Cat(Plan& plan, const TensorList& tensors, int64_t dim, const Tensor& out) 
     total = std::min(total + shape[axis], 2 * kLargestSize);
   }
   shape[axis] = total;
+  if (product(shape) == 0) return;
   require_shape(out, shape);
   if (bits_of(dtype) != 4) return join(plan, out, parts, axis, dtype);
   for (Tensor& part : parts) {
@@ -70,6 +75,7 @@ void Stack(Plan& plan, const TensorList& tensors, int64_t dim, const Tensor& out
     require_shape(tensor, shape);
     parts.push_back(tensor.unsqueeze(axis));
   }
+  if (product(shape) == 0) return;
   shape.insert(axis, std::ssize(tensors));
   require_shape(out, shape);
   join(plan, out, std::move(parts), axis, dtype);
@@ -77,6 +83,7 @@ void Stack(Plan& plan, const TensorList& tensors, int64_t dim, const Tensor& out
 
 void ChunkCat(Plan& plan, const TensorList& tensors, int64_t dim, int64_t numChunks, const Tensor& out) {
   require(dim == 0, "dim must be 0, got ", dim);
+  if (tensors.empty()) return;
   require_within(Dims{numChunks}, 1, "numChunks");
   const DType dtype = common_dtype(tensors, out);
   require(size_of(out.dtype) >= size_of(dtype), out, " must be as wide as ", dtype, " at least, got ", out.dtype);
@@ -110,12 +117,14 @@ void SplitTensor(Plan& plan, const Tensor& self, uint64_t splitSections, int64_t
   const int64_t size = self.size(wrap_dim(dim, self.rank()));
   require((size == 0) == (splitSections == 0), "splitSections must be 0 just when self is empty at dim ", dim, ", got ",
           splitSections, " for shape ", self.shape);
+  for (const Tensor& part : out) require_same_dtype(part, out.front());
+  if (self.empty()) return;
   const auto each = static_cast<int64_t>(std::min<uint64_t>(splitSections, size));
-  const int64_t count = size == 0 ? 1 : ceil_div(size, each);
-  require(std::ssize(out) == count, "out must hold ", count, " tensors, got ", out.size());
+  const int64_t count = ceil_div(size, each);
+  require(std::ssize(out) >= count, "out must hold ", count, " tensors, got ", out.size());
   std::vector<int64_t> sizes(count, each);
   sizes.back() = size - (count - 1) * each;
-  SplitWithSize(plan, self, sizes, dim, out);
+  SplitWithSize(plan, self, sizes, dim, TensorList(out.begin(), out.begin() + count));
 }
 
 void SplitWithSize(Plan& plan, const Tensor& self, IntArray splitSize, int64_t dim, const TensorList& out) {
@@ -126,6 +135,7 @@ void SplitWithSize(Plan& plan, const Tensor& self, IntArray splitSize, int64_t d
   for (const int64_t size : splitSize) total = std::min(total + size, 2 * kLargestSize);
   require(total == self.size(axis), "splitSize must add up to ", self.size(axis), ", got ", splitSize);
   require(out.size() == splitSize.size(), "out must hold ", splitSize.size(), " tensors, got ", out.size());
+  if (self.empty()) return;
   Tensor source = self;
   for (const Tensor& part : out) source = apart_from(plan, source, part);
   std::vector<Piece> pieces;
@@ -133,7 +143,6 @@ void SplitWithSize(Plan& plan, const Tensor& self, IntArray splitSize, int64_t d
   for (size_t i = 0; i < out.size(); start += splitSize[i++]) {
     const Tensor part = source.narrow(axis, start, splitSize[i]);
     require_shape(out[i], part.shape);
-    require_castable(self.dtype, out[i]);
     pieces.push_back({out[i], part});
   }
   copy_pieces(plan, pieces);

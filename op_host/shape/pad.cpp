@@ -1,5 +1,6 @@
 #include "op_host/shape/pad.h"
 
+#include "executor/formats.h"
 #include "op_host/common/scalars.h"
 #include "op_host/common/slabs.h"
 #include "op_host/common/tiling.h"
@@ -95,11 +96,20 @@ int64_t most_replicas(const kernels::BorderAxis& axis) {
   return axis.size == 1 ? axis.padded : 1 + std::max({int64_t{0}, axis.before, axis.padded - axis.before - axis.size});
 }
 
+void require_narrow_border(IntArray padding) {
+  constexpr int64_t kWidest = 7;
+  const auto [least, most] = std::ranges::minmax(padding);
+  require(least >= 0 && (most <= kWidest || (padding[2] == 0 && padding[3] == 0)),
+          "padding for DT_BFLOAT16 must not be negative, nor above ", kWidest, " if it pads the height, got ", padding);
+}
+
 void fold(Plan& plan, const Tensor& gradInput, const Tensor& gradOutput, const Tensor& self, IntArray padding,
           Border border) {
   require_same_dtype(gradInput, self);
   require_shape(gradInput, self.shape);
   kernels::BordersTiling tiling = checked_borders(gradOutput, self, padding, border);
+  if (self.dtype == DType::kBF16 && border.dims == 2 && border.kind != Border::kCircular)
+    require_narrow_border(padding);
   if (gradOutput.empty()) return fill(plan, gradInput, 0);
   tiling.dtype = simd::lane_of(self.dtype);
   const bool in_float = tiling.dtype == DType::kF32 &&
@@ -148,8 +158,15 @@ void ConstantPadNd(Plan& plan, const Tensor& self, IntArray pad, const Scalar& v
           "pad must have an even number of values, ", 2 * self.rank(), " at most, got ", pad);
   if (kTinyFloatTypes.contains(self.dtype)) require_within(pad, 0, "pad");
   require_shape(out, padded_shape(self, pad, "pad"));
-  require(!out.empty() || std::ranges::none_of(pad, [](int64_t size) { return size > 0; }),
-          "pad must not be positive when out is empty, got ", pad, " for shape ", out.shape);
+  if (self.format != ACL_FORMAT_ND) require_same_format(out, self);
+  const bool grows = std::ranges::any_of(pad, [](int64_t size) { return size > 0; });
+  for (size_t i = 0; i < pad.size(); ++i) {
+    const int dim = -1 - static_cast<int>(i / 2);
+    require(self.size(dim) + pad[i] >= 0, "pad must not crop more than self has, ", self.shape, ", got ", pad);
+    require(out.size(dim) > 0 || !grows, "pad must not be positive when a padded dim ends up empty, got ", pad,
+            " for shape ", out.shape);
+  }
+  if (out.empty()) return;
   if (self.dtype == DType::kF8E8M0) {  // Only the exponent of a float.
     const auto exponent = static_cast<uint8_t>(bits_as<uint32_t>(value.as<float>()) >> 23U);
     return pad_with(plan, out.reinterpret(DType::kU8), self.reinterpret(DType::kU8), pad, exponent);

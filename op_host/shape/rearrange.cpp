@@ -49,8 +49,12 @@ Tensor repeated(Tensor tensor, int axis, int64_t count) {
   return tensor;
 }
 
-void require_interleaved_size(int64_t size, int64_t repeats, int64_t outputSize) {
+void require_interleavable(const Tensor& self, int64_t repeats, const Tensor& out) {
+  require_same_dtype(out, self);
   require(repeats >= 0, "repeats must not be negative, got ", repeats);
+}
+
+void require_interleaved_size(int64_t size, int64_t repeats, int64_t outputSize) {
   require(outputSize == checked_product(size, repeats, "repeats"), "outputSize must be ", size, " times repeats, ",
           size * repeats, ", got ", outputSize);
 }
@@ -60,7 +64,9 @@ void require_interleaved_size(int64_t size, int64_t repeats, int64_t outputSize)
 void Permute(Plan& plan, const Tensor& self, IntArray dims, const Tensor& out) {
   require(std::ssize(dims) == self.rank(), "dims must have one value for each of self's ", self.rank(), " dims, got ",
           dims);
-  copy_view(plan, out, self.permute(distinct_dims(dims, self.rank(), "dims")));
+  const Tensor view = self.permute(distinct_dims(dims, self.rank(), "dims"));
+  if (view.empty() && out.empty() && out.rank() == view.rank()) return require_same_dtype(out, self);
+  copy_view(plan, out, view);
 }
 
 void Flip(Plan& plan, const Tensor& self, IntArray dims, const Tensor& out) {
@@ -76,6 +82,8 @@ void Roll(Plan& plan, const Tensor& x, IntArray shifts, IntArray dims, const Ten
   require_shape(out, x.shape);
   require(shifts.size() == std::max<size_t>(dims.size(), 1), "shifts must have a value for each of dims ", dims,
           ", or one if there are none, got ", shifts);
+  if (x.empty()) return;
+  require(x.rank() > 0 || dims.empty(), "dims must be empty for a 0-d x, got ", dims);
   if (dims.empty()) {
     const Dims flat{x.numel()};
     const Tensor source = reshaped(plan, x, flat);
@@ -154,11 +162,8 @@ void StridedSliceAssignV2(Plan& plan, const Tensor& varRef, const Tensor& inputV
 }
 
 void Expand(Plan& plan, const Tensor& self, IntArray size, const Tensor& out) {
-  Dims shape(size);
-  for (int back = 1; back <= std::min(self.rank(), shape.size()); ++back) {
-    if (shape[shape.size() - back] == -1) shape[shape.size() - back] = self.size(-back);
-  }
-  copy_view(plan, out, self.broadcast_to(shape));
+  require_within(size, 0, "size");
+  copy_view(plan, out, self.broadcast_to(size));
 }
 
 void Flatten(Plan& plan, const Tensor& self, int64_t axis, const Tensor& out) {
@@ -181,6 +186,8 @@ void Repeat(Plan& plan, const Tensor& self, IntArray repeats, const Tensor& out)
   require(std::ssize(repeats) >= self.rank() && repeats.size() <= 8, "repeats must have ", self.rank(),
           " to 8 values, got ", repeats);
   require_within(repeats, 0, "repeats");
+  require_same_dtype(out, self);
+  if (self.empty() || out.empty() || std::ranges::find(repeats, 0) != repeats.end()) return;
   Tensor view = self;
   while (view.rank() < std::ssize(repeats)) view = view.unsqueeze(0);
   Dims shape = view.shape;
@@ -189,12 +196,12 @@ void Repeat(Plan& plan, const Tensor& self, IntArray repeats, const Tensor& out)
     view = repeated(view, axis, repeats[axis]);
   }
   require_shape(out, shape);
-  require(out.empty() || std::ranges::count_if(repeats, [](int64_t count) { return count > 1; }) <= 4,
-          "repeats must be above 1 for 4 dims at most, got ", repeats);
   copy_reshaped(plan, out, view);
 }
 
 void RepeatInterleaveInt(Plan& plan, const Tensor& self, int64_t repeats, int64_t outputSize, const Tensor& out) {
+  require_interleavable(self, repeats, out);
+  if (self.empty() || out.empty()) return;
   require_interleaved_size(self.numel(), repeats, outputSize);
   require_shape(out, {outputSize});
   copy_reshaped(plan, out, repeated(self, self.rank(), repeats));
@@ -204,6 +211,8 @@ void RepeatInterleaveIntWithDim(Plan& plan, const Tensor& self, int64_t repeats,
                                 const Tensor& out) {
   require_rank(self, 1, 8);
   const int axis = wrap_dim(dim, self.rank());
+  require_interleavable(self, repeats, out);
+  if (self.empty() || outputSize == 0) return;
   require_interleaved_size(self.size(axis), repeats, outputSize);
   Dims shape = self.shape;
   shape[axis] = outputSize;

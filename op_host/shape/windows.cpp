@@ -117,12 +117,12 @@ struct Patches {
 void Im2col(Plan& plan, const Tensor& self, IntArray kernelSize, IntArray dilation, IntArray padding, IntArray stride,
             const Tensor& out) {
   const Patches patches(self, kernelSize, dilation, padding, stride);
-  require_same_dtype(out, self);
+  require(product(IntArray(self.shape).last(3)) > 0, self, " may be empty only in its batch dim, got ", self.shape);
   require_shape(out, patches.matrix);
   if (out.empty()) return;
   Tensor image = self;
-  if (patches.padded != self.shape) {
-    image = plan.temporary(patches.padded, self.dtype);
+  if (patches.padded != self.shape || out.dtype != self.dtype) {
+    image = plan.temporary(patches.padded, out.dtype);
     pad_with(plan, image, self, Dims{padding[1], padding[1], padding[0], padding[0]}, 0);
   }
   copy_reshaped(plan, out, slid(image, patches.axes));
@@ -130,15 +130,15 @@ void Im2col(Plan& plan, const Tensor& self, IntArray kernelSize, IntArray dilati
 
 void Im2colBackward(Plan& plan, const Tensor& gradOutput, IntArray inputSize, IntArray kernelSize, IntArray dilation,
                     IntArray padding, IntArray stride, const Tensor& out) {
-  require_same_dtype(out, gradOutput);
   require_pair(inputSize, 1, "inputSize");
   const Patches patches(out, kernelSize, dilation, padding, stride);
   require(out.size(-2) == inputSize[0] && out.size(-1) == inputSize[1], out, " must end in inputSize, ", inputSize,
           ", got ", out.shape);
   require_shape(gradOutput, patches.matrix);
   if (out.empty()) return;
-  fold_windows(plan, out, patches.padded, packed_terms(plan, gradOutput, out).reshape(slid(out, patches.axes).shape),
-               patches.axes);
+  const Tensor terms = packed_terms(plan, gradOutput, out).reshape(slid(out, patches.axes).shape);
+  produce_contiguous(plan, out, gradOutput.dtype,
+                     [&](const Tensor& target) { fold_windows(plan, target, patches.padded, terms, patches.axes); });
 }
 
 void UnfoldGrad(Plan& plan, const Tensor& gradOut, IntArray inputSizes, int64_t dim, int64_t size, int64_t step,
@@ -146,20 +146,20 @@ void UnfoldGrad(Plan& plan, const Tensor& gradOut, IntArray inputSizes, int64_t 
   constexpr int32_t kStatus = ACLNN_ERR_INNER_TILING_ERROR;
   require_same_dtype(gradIn, gradOut);
   require_shape(gradIn, inputSizes);
-  const int rank = gradIn.rank();
-  const int64_t back = dim < 0 ? dim : dim - rank;
-  check((back == -1 || back == -2) && back >= -rank, kStatus, "dim must be one of the last two of inputSizes, ",
-        inputSizes, ", got ", dim);
-  const int axis = rank + static_cast<int>(back);
+  require_rank(gradIn, 1, 7);
+  require_rank(gradOut, gradIn.rank() + 1, gradIn.rank() + 1);
+  const int axis = wrap_dim(dim, gradIn.rank());
+  require(size > 0 && step > 0, "size and step must be positive, got ", size, " and ", step);
+  if (gradOut.empty() || gradIn.empty()) return;
+  const int64_t back = gradIn.rank() - axis;
   const bool is_float = gradIn.dtype == DType::kF32;
-  const int64_t limit = back == -1 ? (is_float ? 49088 : 32720) : (is_float ? 88 : 72);
+  const int64_t limit = back == 1 ? (is_float ? 49088 : 32720) : back == 2 ? (is_float ? 88 : 72) : kLargestSize;
   const int64_t longest = std::min(limit, gradIn.size(axis));
-  check(size > 0 && size <= longest, kStatus, "size must be in [1, ", longest, "], got ", size);
-  check(step > 0 && step <= limit, kStatus, "step must be in [1, ", limit, "], got ", step);
+  check(size <= longest, kStatus, "size must be in [1, ", longest, "], got ", size);
+  check(step <= limit, kStatus, "step must be in [1, ", limit, "], got ", step);
   const Sliding axes[] = {{axis, size, 1, (gradIn.size(axis) - size) / step + 1, step}};
   const Dims shape = slid(gradIn, axes).transpose(axis, -1).shape;
   check(gradOut.shape == shape, kStatus, gradOut, " must have shape ", shape, ", got ", gradOut.shape);
-  if (gradIn.empty()) return;
   fold_windows(plan, gradIn, gradIn.shape, packed_terms(plan, gradOut, gradIn).transpose(axis, -1), axes);
 }
 

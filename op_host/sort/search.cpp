@@ -134,13 +134,14 @@ void Bucketize(Plan& plan, const Tensor& self, const Tensor& boundaries, bool ou
 
 void IsInTensorScalar(Plan& plan, const Tensor& element, const Scalar& testElement, bool /*assumeUnique*/, bool invert,
                       const Tensor& out) {
+  require(is_float(testElement.dtype) || kSignedTypes.contains(testElement.dtype) || testElement.dtype == DType::kU8,
+          testElement.name, " must be a float, a signed integer or DT_UINT8, got ", testElement.dtype);
   (invert ? NeScalar : EqScalar)(plan, element, testElement, out);
 }
 
-// CANN's page gives `out` the shape of testElements, and its example gives it one element, as PyTorch does.
 void IsInScalarTensor(Plan& plan, const Scalar& element, const Tensor& testElements, bool assumeUnique, bool invert,
                       const Tensor& out) {
-  if (out.numel() != 1) return IsInTensorScalar(plan, testElements, element, assumeUnique, invert, out);
+  require_rank(out, 0, 0);
   if (testElements.empty()) return fill(plan, out, invert);
   const auto summarise = [&](const Tensor& flags, const Tensor& to) {
     const Reduction over(plan, flags.shape, IntArray());
@@ -160,7 +161,8 @@ void IsInScalarTensor(Plan& plan, const Scalar& element, const Tensor& testEleme
 void Histc(Plan& plan, const Tensor& self, int64_t bins, const Scalar& min, const Scalar& max, const Tensor& out) {
   require(bins > 0, "bins must be positive, got ", bins);
   require_shape(out, {bins});
-  require_castable(self.dtype, out);
+  require(can_cast(out.dtype, self.dtype), out, " must have a dtype that can be cast to that of ", self, ", ",
+          self.dtype, ", got ", out.dtype);
   require_castable(min, DType::kF32);
   require_castable(max, DType::kF32);
   const auto least = min.as<double>();
@@ -194,8 +196,9 @@ void Bincount(Plan& plan, const Tensor& self, const std::optional<Tensor>& weigh
   require_rank(self, 1, 1);
   require_rank(out, 1, 1);
   if (weights) require_shape(*weights, self.shape);
-  require(minlength >= 0 && minlength <= out.numel(), "minlength must lie in [0, ", out.numel(), "], the size of ", out,
-          ", got ", minlength);
+  if (self.empty()) return fill(plan, out, 0);
+  require(minlength <= out.numel(), "minlength must not exceed the size of ", out, ", ", out.numel(), ", got ",
+          minlength);
   Tally tally(plan, self.numel(), out.numel(), weights.has_value());
   tally.add(self, weights);
   tally.write(out);

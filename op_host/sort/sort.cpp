@@ -1,8 +1,10 @@
 // Sorting, and the elements of given ranks.
 #include <cmath>
+#include <utility>
 
 #include "op_host/common/elementwise/copy.h"
 #include "op_host/common/selection/selection.h"
+#include "op_host/math/arange.ops.h"
 #include "op_host/reduce/statistics.h"
 #include "op_host/sort/sort.ops.h"
 #include "op_host/sort/sorting.h"
@@ -91,16 +93,15 @@ void sort_rows(Plan& plan, const Ordering& ordering, Tensor input, int row_axes,
 }
 
 void refuse_single_bfloat16(const Tensor& self, int axis) {
-  require(self.dtype != DType::kBF16 || capabilities().sort.takes_single_bfloat16 || self.rank() == 0 ||
-              self.size(axis) != 1,
-          self, " of DT_BFLOAT16 must not have size 1 at dim ", axis, " on this chip, got ", self.shape);
+  require(self.dtype != DType::kBF16 || self.rank() == 0 || self.size(axis) != 1, self,
+          " of DT_BFLOAT16 must not have size 1 at dim ", axis, " on this chip, got ", self.shape);
 }
 
 void select_one(Plan& plan, const Ordering& ordering, const Tensor& self, int64_t dim, bool keep_dims,
                 const Tensor& values, const Tensor& indices) {
   require_same_dtype(values, self);
   const Reduction over(plan, self.shape, dim);
-  over.require_elements(self);
+  if (self.empty()) return;
   sort_along(plan, ordering, self, wrap_dim(dim, self.rank()), over.output(values, keep_dims),
              over.output(indices, keep_dims));
 }
@@ -108,14 +109,31 @@ void select_one(Plan& plan, const Ordering& ordering, const Tensor& self, int64_
 void median_along(Plan& plan, Ranks ranks, const Tensor& self, int64_t dim, bool keep_dims, const Tensor& values,
                   const Tensor& indices) {
   refuse_single_bfloat16(self, wrap_dim(dim, self.rank()));
+  const int rank = keep_dims ? self.rank() : std::max(self.rank() - 1, 0);
+  for (const Tensor* out : {&values, &indices}) require_rank(*out, rank, rank);
   select_one(plan, {.kernel = "Median", .ranks = ranks}, self, dim, keep_dims, values, indices);
+}
+
+Scalar median_of_nothing(Ranks ranks, DType dtype) {
+  if (is_float(dtype)) return NAN;
+  if (ranks != Ranks::kMedian || size_of(dtype) < 4) return 0;
+  return dtype == DType::kI64 ? INT64_MIN : INT32_MIN;
+}
+
+// Each element and its own place.
+void keep_order(Plan& plan, const Tensor& self, int axis, const Tensor& values, const Tensor& indices) {
+  const Tensor places = plan.temporary({self.size(axis)}, DType::kI64);
+  Arange(plan, 0, self.size(axis), 1, places);
+  copy(plan, values, self);
+  copy(plan, indices.move_dim(axis, -1), places);
 }
 
 void median_of_all(Plan& plan, Ranks ranks, const Tensor& self, const Tensor& out) {
   require_same_dtype(out, self);
-  require(out.numel() == 1, out, " must have one element, got shape ", out.shape);
   refuse_single_bfloat16(self, self.rank() - 1);
-  if (self.empty()) return fill(plan, out, NAN);
+  if (out.empty()) return;
+  if (self.empty()) return fill(plan, out, median_of_nothing(ranks, out.dtype));
+  require(out.numel() == 1, out, " must have one element, got shape ", out.shape);
   sort_rows(plan, {.kernel = "Median", .ranks = ranks}, apart_from(plan, self, out), self.rank(), out,
             plan.temporary({1}, DType::kI64));
 }
@@ -140,7 +158,7 @@ void sort_along(Plan& plan, const Ordering& ordering, const Tensor& self, int ax
 void Argsort(Plan& plan, const Tensor& self, int64_t dim, bool descending, const Tensor& out) {
   require_shape(out, self.shape);
   const int axis = wrap_dim(dim, self.rank());
-  refuse_single_bfloat16(self, axis);
+  if (!capabilities().sort.takes_single_bfloat16) refuse_single_bfloat16(self, axis);
   sort_along(plan, {"Sort", descending}, self, axis, std::nullopt, out);
 }
 
@@ -149,19 +167,22 @@ void Sort(Plan& plan, const Tensor& self, bool /*stable*/, int64_t dim, bool des
   require_shape(valuesOut, self.shape);
   require_shape(indicesOut, self.shape);
   const int axis = wrap_dim(dim, self.rank());
-  refuse_single_bfloat16(self, axis);
   sort_along(plan, {"Sort", descending}, self, axis, valuesOut, indicesOut);
 }
 
-void Topk(Plan& plan, const Tensor& self, int64_t k, int64_t dim, bool largest, bool /*sorted*/,
-          const Tensor& valuesOut, const Tensor& indicesOut) {
+void Topk(Plan& plan, const Tensor& self, int64_t k, int64_t dim, bool largest, bool sorted, const Tensor& valuesOut,
+          const Tensor& indicesOut) {
   require_same_dtype(valuesOut, self);
   const int axis = wrap_dim(dim, self.rank());
   Dims shape = at_least_vector(self).shape;
   require(k >= 0 && k <= shape[axis], "k must lie in [0, ", shape[axis], "], got ", k);
-  shape[axis] = k;
+  if (self.empty() || valuesOut.empty() || indicesOut.empty()) return;
+  const bool is_all = std::exchange(shape[axis], k) == k;
   require_shape(at_least_vector(valuesOut), shape);
   require_shape(at_least_vector(indicesOut), shape);
+  if (is_all && !sorted && self.rank() > 0 && capabilities().sort.top_of_all_keeps_order) {
+    return keep_order(plan, self, axis, valuesOut.reshape(shape), indicesOut.reshape(shape));
+  }
   sort_along(plan, {"TopK", largest}, self, axis, valuesOut, indicesOut);
 }
 
@@ -185,6 +206,7 @@ void MedianDim(Plan& plan, const Tensor& self, int64_t dim, bool keepDim, const 
 
 void NanMedianDim(Plan& plan, const Tensor& self, int64_t dim, bool keepDim, const Tensor& valuesOut,
                   const Tensor& indicesOut) {
+  Reduction(plan, self.shape, dim).require_elements(self);
   median_along(plan, Ranks::kNanMedian, self, dim, keepDim, valuesOut, indicesOut);
 }
 

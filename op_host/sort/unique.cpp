@@ -130,13 +130,12 @@ void Unique(Plan& plan, const Tensor& self, bool /*sorted*/, bool returnInverse,
 void Unique2(Plan& plan, const Tensor& self, bool /*sorted*/, bool returnInverse, bool returnCounts,
              const Tensor& valueOut, const Tensor& inverseOut, const Tensor& countsOut) {
   if (returnCounts) require_shape(countsOut, valueOut.shape);
-  const bool inverts = returnInverse || (returnCounts && inverseOut.shape == self.shape);
+  const bool inverts = returnInverse || returnCounts;
   distinct_elements(plan, self, {valueOut, wanted_if(inverts, inverseOut), wanted_if(returnCounts, countsOut)});
 }
 
 void UniqueConsecutive(Plan& plan, const Tensor& self, bool returnInverse, bool returnCounts, int64_t dim,
                        const Tensor& valueOut, const Tensor& inverseOut, const Tensor& countsOut) {
-  require_same_dtype(countsOut, inverseOut);
   const RunOutputs out{valueOut, wanted_if(returnInverse, inverseOut), wanted_if(returnCounts, countsOut)};
   if (dim == kNoDim) return find_runs(plan, flattened(plan, self), 0, std::nullopt, self.shape, out);
   const int axis = wrap_dim(dim, self.rank());

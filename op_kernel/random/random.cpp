@@ -18,18 +18,32 @@ DType drawn_type(const RandomTiling& tiling) {
   return tiling.dtype == DType::kF64 && tiling.distribution != Distribution::kFlags ? DType::kF64 : DType::kF32;
 }
 
+Share share_for(const RandomTiling& tiling) {
+  if (tiling.distribution == Distribution::kIntegers)
+    return tiling.takes_long_words ? Share::kLong : Share::kWordAsLong;
+  return tiling.distribution == Distribution::kNormal ? Share::kPolar : Share::kWord;
+}
+
+// In a grid, each element has drawn a whole pair, of which it keeps the first.
+void shape_normal(void* values, DType lane, int64_t count, const RandomTiling& tiling) {
+  const bool has_pairs = tiling.grid.threads > 0;
+  simd::shape_normal(values, lane, tiling.fraction_bits, has_pairs ? 2 * count : count, tiling.mean, tiling.deviation);
+  auto* const floats = static_cast<float*>(values);
+  for (int64_t at = 1; has_pairs && at < count; ++at) floats[at] = floats[2 * at];
+}
+
 // `words` holds whole groups, and is spoilt. The result is `count` elements, or as many bits.
 void shape(Access& access, const Local& result, const Local& words, const Local& flags, int64_t count,
            const RandomTiling& tiling) {
   const DType lane = words.dtype();
   auto* const values = access.update(words).as<uint64_t>();
   switch (tiling.distribution) {
-    case Distribution::kUniform: simd::shape_uniform(values, lane, count, tiling.interval); break;
-    case Distribution::kNormal: simd::shape_normal(values, lane, count, tiling.mean, tiling.deviation); break;
+    case Distribution::kUniform: simd::shape_uniform(values, lane, tiling.fraction_bits, count, tiling.interval); break;
+    case Distribution::kNormal: shape_normal(values, lane, count, tiling); break;
     case Distribution::kIntegers:
-      std::ranges::transform(
-          std::span(values, count), values,
-          [first = tiling.first, size = tiling.size](uint64_t word) { return first + scale_word(word, size); });
+      std::ranges::transform(std::span(values, count), values,
+                             [first = tiling.first, size = tiling.size, in_grid = tiling.grid.threads > 0](
+                                 uint64_t word) { return first + (in_grid ? word % size : scale_word(word, size)); });
       break;
     case Distribution::kFlags: {
       constexpr float kOne = 1;
@@ -50,13 +64,17 @@ void random(Block& block, Global seed, Global offset, Global out, const RandomTi
   const DType lane = drawn_type(tiling);
   const int64_t words_per_draw = size_of(lane) / 4;
   const int64_t draws_per_element = tiling.distribution == Distribution::kBits ? 8 : 1;
-  const Local buffer = block.buffer(lane, kRandomTile);
+  const int64_t room = tiling.grid.threads > 0 && share_for(tiling) == Share::kPolar ? 2 : 1;
+  const Local buffer = block.buffer(lane, room * kRandomTile);
   const Local flags = block.buffer(DType::kU8, kRandomTile / 8);
   const Stage stage = block.stage(kRandomTile * size_of(tiling.dtype));
   for_each_run(share_of(tiling.count, block, kRandomTile), kRandomTile, [&](int64_t first, int64_t count) {
-    const Local words = buffer.as(lane, {round_up(count, simd::kRandomGroup)});
+    const Local words = buffer.as(lane, {room * round_up(count, simd::kRandomGroup)});
     block.issue(Pipe::kVector, "Philox", 3 * count * words_per_draw, [&](Access& access) {
-      simd::random_words(access.write(words).data, stream, first * words_per_draw, count * words_per_draw);
+      void* const drawn = access.write(words).data;
+      if (tiling.grid.threads == 0)
+        return simd::random_words(drawn, stream, first * words_per_draw, count * words_per_draw);
+      deal_words(drawn, stream, tiling.grid, share_for(tiling), first, round_up(count, simd::kRandomGroup));
     });
     const Global target =
         out.run(tiling.dtype, first / draws_per_element, count / draws_per_element).streamed(tiling.streaming);

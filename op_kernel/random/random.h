@@ -2,7 +2,7 @@
 #pragma once
 
 #include "aicore/tile/entry.h"
-#include "op_kernel/random/simd/random.h"
+#include "op_kernel/random/threads.h"
 
 namespace opapi::kernels {
 
@@ -24,6 +24,9 @@ struct RandomTiling {
   uint64_t first = 0;  // The integers are `size` from this one on.
   uint64_t size = 0;
   double chance = 0;
+  int fraction_bits = 23;
+  ThreadGrid grid{};
+  bool takes_long_words = false;  // For the integers of a grid.
 
   simd::RandomStream stream{};
   int64_t count = 0;  // Of draws.

@@ -12,6 +12,7 @@
 #include "op_host/math/arithmetic.ops.h"
 #include "op_host/math/bitwise.ops.h"
 #include "op_host/math/comparison.ops.h"
+#include "op_host/math/division.ops.h"
 #include "op_host/matmul/matmul.ops.h"
 #include "op_host/optim/optimisers.ops.h"
 #include "op_host/random/dropout.ops.h"

@@ -3,6 +3,7 @@
 #include "op_host/common/elementwise/copy.h"
 #include "op_host/math/arithmetic.ops.h"
 #include "op_host/math/cross.ops.h"
+#include "op_host/math/division.ops.h"
 #include "src/custom/session.h"
 
 namespace opapi::custom {

@@ -1,5 +1,6 @@
 #include "executor/plan_cache.h"
 
+#include <atomic>
 #include <bit>
 #include <cstring>
 #include <mutex>
@@ -25,6 +26,7 @@ struct Place {
 };
 
 Place g_places[1U << kEntryBits];
+std::atomic<uint64_t> g_generation;
 
 Place& place_for(uint64_t hash) {
   constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
@@ -32,6 +34,8 @@ Place& place_for(uint64_t hash) {
 }
 
 }  // namespace
+
+void forget_plans() { ++g_generation; }
 
 inline void Signature::add(uint64_t word) {
   if (word_count_ == kMaxWords) [[unlikely]] {
@@ -128,7 +132,7 @@ inline void Signature::add_argument(const Argument& argument) {
 
 Signature::Signature(const OperatorInfo& info, std::initializer_list<Argument> arguments) {
   add(reinterpret_cast<uintptr_t>(&info));
-  add(runtime::settings_epoch());
+  add(runtime::settings_epoch() + g_generation.load(std::memory_order_acquire));
   for (const Argument& argument : arguments) add_argument(argument);
 }
 

@@ -45,4 +45,7 @@ class Signature {
   bool usable_ = true;  // Neither too long, nor with a handle that phase one must complain about.
 };
 
+// For a change of a setting on which plans depend.
+void forget_plans();
+
 }  // namespace opapi

@@ -2,7 +2,7 @@
 
 from tests.conformance.draw import Draw
 from tests.conformance.operand import ANY, Operand
-from tests.conformance.samples import binary, several, unary, with_scalar
+from tests.conformance.samples import binary, several, truncated, unary, with_scalar
 from tests.conformance.table import OF_ABSOLUTES, PARAM_INVALID, PARAM_NULLPTR, refusal, row
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "refusal",
     "row",
     "several",
+    "truncated",
     "unary",
     "with_scalar",
 ]

@@ -121,7 +121,8 @@ class Draw:
             value = complex(value, self.random.randint(-8, 8) / 4) if carrier.is_complex else value
         else:
             value = self.random.randint(math.ceil(low if carrier.is_signed else max(low, 0)), int(high)) or int(high)
-        return torch.tensor(value, dtype=carrier) if self.random.random() < 0.5 else value
+        is_loner = carrier in (torch.uint16, torch.uint32, torch.uint64)  # It has no dtype in common with int64.
+        return torch.tensor(value, dtype=carrier) if self.random.random() < 0.5 or is_loner else value
 
     def _uniform(self, shape, element: dtypes.DType, low, high) -> torch.Tensor:
         carrier = element.carrier

@@ -112,7 +112,10 @@ def _expect(draw: Draw, name: str, given: Operand, result, magnitude, input_dtyp
     result = torch.as_tensor(result)
     promoted = dtypes.of(_result_dtype(result, input_dtypes))
     if target is not None:
-        if target.values.shape != result.shape or not torch.can_cast(result.dtype, target.element.carrier):
+        is_meant = given.dtype == target.element.carrier
+        if target.values.shape != result.shape or not (
+            is_meant or torch.can_cast(result.dtype, target.element.carrier)
+        ):
             return None
         operand = target
     elif given.values is not None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import torch
 
-from codegen.catalogue import CHIPS, PLAIN_FORMATS, TENSOR_KINDS
+from codegen.catalogue import CHIPS, PLAIN_FORMATS, TENSOR_KINDS, FormatRule
 from tests.binding import dtypes
 from tests.binding.library import AclError, Device
 from tests.conformance import combinations
@@ -27,7 +27,8 @@ def _unlisted_dtypes(parameter, chip: str, chance: random.Random) -> list[str]:
 
 
 def _wrong_formats(parameter, chip: str, valid: dict, names: dict) -> Iterator[str]:
-    if not parameter.fractal and not parameter.any_format:
+    is_plain = FormatRule((chip,), PLAIN_FORMATS) in parameter.format_rules
+    if is_plain or not (parameter.fractal or parameter.any_format):
         yield "NC1HWC0"
     for rule in (rule for rule in parameter.format_rules if chip in rule.chips and rule.like != parameter.name):
         right = rule.formats or [operand.format.lower() for operand in members(valid.get(names[rule.like]))]

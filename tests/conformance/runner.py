@@ -216,7 +216,7 @@ def run_row(device: Device, row: Row, seed: int) -> None:
             large = round_number == 0 and (dtype == "f32" or chips[(index + seed) % len(chips)] == device.chip)
             for number, case in enumerate(cases(coverage, dtype, f"{seed} {round_number}", large)):
                 run_case(device, case, chance)
-                if round_number == number == 0:
+                if round_number == index == number == 0:
                     _run_in_private_format(device, case)
         before, missing = missing, coverage.missing()
         if not missing or missing == before:

@@ -6,6 +6,8 @@ of the Draw such as `Draw.scalar`. `mixed` adds samples in which the dtypes diff
 
 import torch
 
+from codegen.catalogue import CHIPS
+from tests.binding import dtypes
 from tests.conformance.draw import Draw
 from tests.conformance.operand import ANY
 
@@ -109,3 +111,17 @@ def several(*names, out="out", broadcast=False, low=None, high=None, special=Tru
             yield {**tensors, **_further(draw, further), **({out: ANY} if out in mixed else {})}
 
     return samples
+
+
+def truncated(samples, chips=CHIPS, **inputs):
+    """Adds samples whose fractional result is cast to an integer or to bool. A list in `inputs` becomes a tensor."""
+
+    def extended(draw: Draw):
+        yield from samples(draw)
+        exact = [it for it in draw.listed("out") if not dtypes.of(it).is_inexact] if draw.chip in chips else []
+        given = {name: torch.tensor(it).to(draw.dtype) if isinstance(it, list) else it for name, it in inputs.items()}
+        for dtype in exact:
+            if draw.dtype in (dtype, torch.float32):
+                yield given | {"out": dtype}
+
+    return extended

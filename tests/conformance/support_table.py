@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from codegen.catalogue import CHIPS, DEFAULT_MAX_RANK, TENSOR_KINDS, Parameter
+from codegen.catalogue import CHIPS, DEFAULT_MAX_RANK, PLAIN_FORMATS, TENSOR_KINDS, Parameter
 from tests.binding.library import SOC_NAMES, Devices
 from tests.conformance import combinations
 from tests.conformance.draw import Coverage
@@ -45,7 +45,8 @@ def _limits_of(tensor: Parameter) -> Iterator[str]:
         yield "in any format"
     for rule in tensor.format_rules:
         where = "" if rule.chips == CHIPS else " on " + " and ".join(SOC_NAMES[chip] for chip in rule.chips)
-        yield (f"in the format of `{rule.like}`" if rule.like else "in " + " or ".join(rule.formats).upper()) + where
+        formats = "a plain format" if rule.formats == PLAIN_FORMATS else " or ".join(rule.formats).upper()
+        yield (f"in the format of `{rule.like}`" if rule.like else f"in {formats}") + where
 
 
 def _limits(row: Row) -> str:

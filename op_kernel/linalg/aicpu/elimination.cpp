@@ -32,7 +32,7 @@ void invert(aicpu::Shard shard, uint8_t* out, uint8_t* work, const FactorTiling&
   const int64_t size = tiling.rows;
   Eigen::PermutationMatrix<Eigen::Dynamic> order;
   for_each_lu<T>(shard, work, tiling, [&](int64_t index, const View<T>& lu, const Swaps& swaps, bool /*is_odd*/) {
-    check((lu.diagonal().array() != 0).all(), ACL_ERROR_RT_AICPU_EXCEPTION,
+    check((lu.diagonal().array() != T{0}).all(), ACL_ERROR_RT_AICPU_EXCEPTION,
           "self must be invertible, got a singular matrix at batch index ", index);
     View<T> x = member<T>(out, index, size, size, size);
     order = swaps;
@@ -70,6 +70,7 @@ void for_each_pair(View<float>& matrix, const Visit& visit) {
 
 void inverse(aicpu::Shard shard, uint8_t* out, uint8_t* work, uint8_t* tiling_data) {
   const auto& tiling = *reinterpret_cast<const FactorTiling*>(tiling_data);
+  if (is_complex(tiling.dtype)) return invert<std::complex<double>>(shard, out, work, tiling);
   (tiling.dtype == DType::kF32 ? invert<float> : invert<double>)(shard, out, work, tiling);
 }
 

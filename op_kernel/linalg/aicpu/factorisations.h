@@ -18,7 +18,7 @@ struct FactorTiling {
   bool mirrored;  // Cholesky reads and writes the upper triangle.
 };
 
-// Float or double.
+// Float, double or complex double.
 void inverse(aicpu::Shard shard, uint8_t* out, uint8_t* work, uint8_t* tiling);
 
 // `logs` is double, and so is `signs` unless the matrices are complex.

@@ -40,7 +40,8 @@ HWY_INLINE Pairs join(Pairs low, Pairs high) {
   return hn::Or(hn::And(low, hn::Set(kPairs, 0xFFFFFFFF)), hn::ShiftLeft<32>(high));
 }
 
-void words_loop(void* words, RandomStream stream, int64_t first, int64_t count) {
+template <bool kAcross>
+HWY_INLINE void draw_words(void* words, RandomStream stream, int64_t first, int64_t count) {
   constexpr int kRounds = 10;
   constexpr int kChains = HWY_TARGET <= HWY_AVX3 ? 4 : 2;  // Independent work that hides the multiplier's latency.
   uint64_t keys[kRounds][2];
@@ -55,6 +56,7 @@ void words_loop(void* words, RandomStream stream, int64_t first, int64_t count) 
     HWY_UNROLL(4)
     for (Counters& chain : chains) {
       chain = {index, hn::ShiftRight<32>(index), hn::Set(kPairs, stream.offset), hn::Set(kPairs, stream.offset >> 32U)};
+      if constexpr (kAcross) chain = {chain.c, chain.d, chain.a, chain.b};
       index += hn::Set(kPairs, kPairLanes);
     }
     HWY_UNROLL(10)
@@ -70,39 +72,43 @@ void words_loop(void* words, RandomStream stream, int64_t first, int64_t count) 
   }
 }
 
+void words_loop(void* words, RandomStream stream, int64_t first, int64_t count, bool across) {
+  across ? draw_words<true>(words, stream, first, count) : draw_words<false>(words, stream, first, count);
+}
+
 // Nothing here fuses a multiply with an add, or calls the maths that does: not every target can.
 template <class T>
 class Shaper {
  public:
-  static void uniform(T* values, int64_t count, const Interval& interval) {
+  static void uniform(T* values, int bits, int64_t count, const Interval& interval) {
     // In halves, since the width may overflow.
     const Reals start = all(interval.from / 2);
     const Reals width = all(interval.to / 2 - interval.from / 2);
     const Reals lowest = all(interval.lowest);
     const Reals highest = all(interval.highest);
     for (int64_t at = 0; at < count; at += kStep) {
-      const Words words = hn::BitCast(kUnsigned, hn::LoadU(kReals, values + at));
-      const Reals half = to_real(hn::ShiftRight<kBits - kDigits>(words)) * all(kEpsilon / 2) * width + start;
+      const Reals half = fraction_of(hn::LoadU(kReals, values + at), bits) * width + start;
       hn::StoreU(hn::Min(hn::Max(half + half, lowest), highest), kReals, values + at);
     }
   }
 
-  // Box and Muller's transform. The angle covers half a turn, and the radius takes a random sign.
-  static void normal(T* values, int64_t count, double mean, double deviation) {
-    constexpr double kUnit = 1 / static_cast<double>(Word{1} << (kBits - 1U));
+  // Box and Muller's transform. Each pair gets the sine and then the cosine.
+  static void normal(T* values, int bits, int64_t count, double mean, double deviation) {
+    const Reals least = all(kBits == 64 ? kEpsilon / 2 : bits == kWholeWord ? 0 : 1e-7);
     constexpr Series kCosine = wave_series(0);
     constexpr Series kSine = wave_series(1);
     for (int64_t at = 0; at < count; at += 2 * kStep) {
       Reals first;
       Reals second;
       hn::LoadInterleaved2(kReals, values + at, first, second);
-      const Words words = hn::BitCast(kUnsigned, first);
-      const Reals fraction = (to_real(hn::ShiftRight<1>(words)) + all(0.5)) * all(kUnit);
-      const Reals sign = hn::BitCast(kReals, hn::ShiftLeft<kBits - 1>(words));
-      const Reals radius = hn::Xor(hn::Sqrt(logarithm(fraction) * all(-2)), sign);
-      const Reals angle = to_real(hn::BitCast(kUnsigned, second)) * all(kUnit * std::numbers::pi / 2);
-      const Reals x = radius * sum_of(kCosine, angle * angle);
-      const Reals y = radius * angle * sum_of(kSine, angle * angle);
+      const Reals turns = fraction_of(second, bits);
+      // Half a turn only changes the sign, so the series need no more than a quarter either way.
+      const Reals halves = hn::Round(turns + turns);
+      const Reals angle = (turns - halves * all(0.5)) * all(2 * std::numbers::pi);
+      const Reals length = hn::Sqrt(logarithm(hn::Max(fraction_of(first, bits), least)) * all(-2));
+      const Reals radius = hn::IfThenElse(halves == all(1), hn::Neg(length), length);
+      const Reals x = radius * angle * sum_of(kSine, angle * angle);
+      const Reals y = radius * sum_of(kCosine, angle * angle);
       hn::StoreInterleaved2(x * all(deviation) + all(mean), y * all(deviation) + all(mean), kReals, values + at);
     }
   }
@@ -140,6 +146,16 @@ class Shaper {
   static HWY_INLINE Reals all(double value) { return hn::Set(kReals, static_cast<T>(value)); }
   static HWY_INLINE Reals to_real(Words words) { return hn::ConvertTo(kReals, hn::BitCast(kSigned, words)); }
 
+  static HWY_INLINE Reals fraction_of(Reals drawn, int bits) {
+    const Words words = hn::BitCast(kUnsigned, drawn);
+    if (kBits == 32 && bits == kWholeWord) {
+      const Reals low = to_real(hn::And(words, hn::Set(kUnsigned, 0xFFFF)));
+      return (to_real(hn::ShiftRight<16>(words)) * all(0x1p16) + low) * all(0x1p-32) + all(0x1p-33);
+    }
+    const Word steps = Word{1} << (kBits == 32 ? bits : kDigits - 1);
+    return to_real(hn::And(words, hn::Set(kUnsigned, steps - 1))) * all(1 / static_cast<double>(steps));
+  }
+
   static HWY_INLINE Reals sum_of(const Series& terms, Reals x) {
     Reals sum = all(terms.back());
     HWY_UNROLL(10)
@@ -158,14 +174,14 @@ class Shaper {
   }
 };
 
-void uniform_loop(void* values, DType lane, int64_t count, const Interval& interval) {
-  if (lane == DType::kF64) return Shaper<double>::uniform(static_cast<double*>(values), count, interval);
-  Shaper<float>::uniform(static_cast<float*>(values), count, interval);
+void uniform_loop(void* values, DType lane, int bits, int64_t count, const Interval& interval) {
+  if (lane == DType::kF64) return Shaper<double>::uniform(static_cast<double*>(values), bits, count, interval);
+  Shaper<float>::uniform(static_cast<float*>(values), bits, count, interval);
 }
 
-void normal_loop(void* values, DType lane, int64_t count, double mean, double deviation) {
-  if (lane == DType::kF64) return Shaper<double>::normal(static_cast<double*>(values), count, mean, deviation);
-  Shaper<float>::normal(static_cast<float*>(values), count, mean, deviation);
+void normal_loop(void* values, DType lane, int bits, int64_t count, double mean, double deviation) {
+  if (lane == DType::kF64) return Shaper<double>::normal(static_cast<double*>(values), bits, count, mean, deviation);
+  Shaper<float>::normal(static_cast<float*>(values), bits, count, mean, deviation);
 }
 
 // Masks go in runs of 64 bits, since a vector may have less than a byte of them.
@@ -224,15 +240,19 @@ HWY_EXPORT(bits_loop);
 HWY_EXPORT(mask_loop);
 
 void random_words(void* words, RandomStream stream, int64_t first, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(words_loop)(words, stream, first, count);
+  HWY_DYNAMIC_DISPATCH(words_loop)(words, stream, first, count, false);
 }
 
-void shape_uniform(void* values, DType lane, int64_t count, const Interval& interval) {
-  HWY_DYNAMIC_DISPATCH(uniform_loop)(values, lane, count, interval);
+void random_words_across(void* words, RandomStream stream, int64_t first, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(words_loop)(words, stream, first, count, true);
 }
 
-void shape_normal(void* values, DType lane, int64_t count, double mean, double deviation) {
-  HWY_DYNAMIC_DISPATCH(normal_loop)(values, lane, count, mean, deviation);
+void shape_uniform(void* values, DType lane, int bits, int64_t count, const Interval& interval) {
+  HWY_DYNAMIC_DISPATCH(uniform_loop)(values, lane, bits, count, interval);
+}
+
+void shape_normal(void* values, DType lane, int bits, int64_t count, double mean, double deviation) {
+  HWY_DYNAMIC_DISPATCH(normal_loop)(values, lane, bits, count, mean, deviation);
 }
 
 void shape_bits(uint8_t* bits, const void* words, int64_t count, double chance) {

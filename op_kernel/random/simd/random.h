@@ -19,6 +19,13 @@ inline constexpr int64_t kRandomGroup = 128;
 // `first` is a multiple of 4. An element of 64 bits below takes two words, the low one first.
 void random_words(void* words, RandomStream stream, int64_t first, int64_t count);
 
+// The same from the counters n * 2^64 + offset.
+void random_words_across(void* words, RandomStream stream, int64_t first, int64_t count);
+
+// A float's word becomes a fraction of its lowest `bits` bits, in [0, 1). All 32 give the middle of its step, in
+// (0, 1]. A double takes the lowest 52 bits of its two words.
+inline constexpr int kWholeWord = 32;
+
 struct Interval {
   double from = 0;
   double to = 0;
@@ -27,8 +34,8 @@ struct Interval {
 };
 
 // These two turn words into floats or doubles, in place.
-void shape_uniform(void* values, DType lane, int64_t count, const Interval& interval);
-void shape_normal(void* values, DType lane, int64_t count, double mean, double deviation);
+void shape_uniform(void* values, DType lane, int bits, int64_t count, const Interval& interval);
+void shape_normal(void* values, DType lane, int bits, int64_t count, double mean, double deviation);
 
 // A bit for each word, from the lowest bit of each byte up, which is set with the given chance.
 void shape_bits(uint8_t* bits, const void* words, int64_t count, double chance);

@@ -57,9 +57,11 @@ struct Capabilities {
   } threads;
 
   struct Promotion {
-    bool ranks_scalars_by_kind;  // A scalar brings its kind, not its width, and is not rounded to a half.
-    bool compares_scalars_in_half;
+    bool ranks_scalars_by_kind;     // A scalar brings its kind, not its width, and is not rounded to a half.
+    bool compares_scalars_in_half;  // In > and >= too.
     bool clamps_in_promoted_dtype;  // Or else in that of the output.
+    bool ranks_0d_tensors_by_kind;  // In comparisons, Maximum and Minimum.
+    bool rounds_operands_to_half;   // A scalar that is added to a half or multiplies it.
   } promotion;
 
   // What CANN's operators accept and do, by family.
@@ -117,6 +119,14 @@ struct Capabilities {
   struct Math {
     bool has_cross_v2;
     bool cross_takes_integers;  // On the vector core, which then lacks bfloat16.
+    bool casts_any_product;     // To the dtype of `out`, even of a lower kind. This is Mul, and the next is Muls.
+    bool casts_any_multiple;
+    bool casts_any_quotient;
+    bool divides_by_reciprocal;  // Of a float scalar.
+    bool divides_mixed_floats;
+    bool truncates_in_float;  // DivMod divides 64-bit types in fp32, and rounds a quotient before it truncates.
+    bool checks_exponents;
+    bool gcd_takes_bytes;
   } math;
 
   struct Matmul {
@@ -143,10 +153,16 @@ struct Capabilities {
   } pooling;
 
   struct Random {
-    int64_t offset_unit;
-    bool limits_uniform_span;
+    bool draws_in_threads;        // Some operators always do, and others after aclnnSetPytorchRandom(1).
+    bool draws_narrow_fractions;  // A uniform half has only the bits of its mantissa.
+    bool rounds_mask_chance;
     bool limits_permutations;
   } random;
+
+  struct Reduce {
+    bool casts_any_norm;
+    bool casts_deviation_and_mean;
+  } reduce;
 
   struct Resample {
     bool takes_channels_last;  // In Resize and the bicubic filter.
@@ -166,7 +182,8 @@ struct Capabilities {
   } rowwise;
 
   struct Sort {
-    bool takes_single_bfloat16;  // Along a dim of size 1.
+    bool takes_single_bfloat16;   // In Argsort, along a dim of size 1.
+    bool top_of_all_keeps_order;  // Topk without `sorted`.
   } sort;
 };
 

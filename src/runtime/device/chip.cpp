@@ -22,7 +22,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Streams, most_streams, most_eve
                                    has_counting_notifies, shares_events, has_graph_extensions, aborts_tasks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Threads, per_warp, per_core, most_blocks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Promotion, ranks_scalars_by_kind, compares_scalars_in_half,
-                                   clamps_in_promoted_dtype)
+                                   clamps_in_promoted_dtype, ranks_0d_tensors_by_kind, rounds_operands_to_half)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Activation, silu_gradient_promotes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Attention, prompt_head_size_unit, prompt_block_size_unit,
                                    draws_dropout, rotary_pair_takes_any_shape, rotary_max_depth, rotary_last_mode,
@@ -36,7 +36,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Index, gather_takes_any_dim, no
                                    scatter_reduce_has_all_modes, bag_takes_index_matrix, bag_sizes_follow_offsets,
                                    bag_indexes_only_maxima, bag_ignores_unused_weights, scatter_takes_mixed_ranks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Loss, ctc_alpha_unit, ctc_limits_halves)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Math, has_cross_v2, cross_takes_integers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Math, has_cross_v2, cross_takes_integers, casts_any_product,
+                                   casts_any_multiple, casts_any_quotient, divides_by_reciprocal, divides_mixed_floats,
+                                   truncates_in_float, checks_exponents, gcd_takes_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Matmul, limits_permuted_products, has_narrow_int4_fractals,
                                    quant_takes_long_rows, quant_takes_long_int8_rows, quant_takes_empty_operands,
                                    quant_takes_bias_row, quant_needs_transposed_nz, quant_needs_whole_blocks,
@@ -44,16 +46,18 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Matmul, limits_permuted_product
                                    weight_quant_limits_sizes, takes_fp32_result_mode)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Pooling, max_takes_dilation, max_takes_channels_last, limits_divisor,
                                    limits_planes, adaptive_takes_empty_planes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Random, offset_unit, limits_uniform_span, limits_permutations)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Random, draws_in_threads, draws_narrow_fractions, rounds_mask_chance,
+                                   limits_permutations)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Reduce, casts_any_norm, casts_deviation_and_mean)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Resample, takes_channels_last, limits_shrinking,
                                    bilinear_gradient_may_narrow)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Rowwise, min_row_bytes, batch_norm_takes_channels_last,
                                    batch_norm_saves_variance, group_norm_takes_float_statistics,
                                    rms_norm_takes_float_gamma, layer_norm_keeps_statistics_dims,
                                    group_norm_limits_channels, group_norm_silu_is_flexible)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Sort, takes_single_bfloat16)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities::Sort, takes_single_bfloat16, top_of_all_keeps_order)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capabilities, core, cube, memory, streams, threads, promotion, activation, attention,
-                                   conv, foreach, formats, index, loss, math, matmul, pooling, random, resample,
+                                   conv, foreach, formats, index, loss, math, matmul, pooling, random, reduce, resample,
                                    rowwise, sort)
 
 namespace {

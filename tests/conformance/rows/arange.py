@@ -70,11 +70,16 @@ def linspace(start, end, steps, context):
     return torch.linspace(start, end, steps, dtype=context.dtype)
 
 
+def logspace(start, end, steps, base, context):
+    """The base and the exponents are rounded to the dtype."""
+    return torch.tensor(base).to(context.dtype).double() ** torch.linspace(start, end, steps).to(context.dtype).double()
+
+
 row(
     "Range",
     samples=range_samples,
     reference=inclusive_range,
-    errors=[bad("step", 0, 3, 0), bad("step", 3, 0, 1), bad("out", 0, 4, 1)],
+    errors=[bad("step", 0, 3, 0), bad("step", 3, 0, 1), bad("out", 0, 5, 1)],
 )
 row(
     "Linspace",
@@ -85,6 +90,6 @@ row(
 row(
     "LogSpace",
     samples=spaced_samples("result", base=(10.0, 2.0, 0.3, 0.0)),
-    reference=lambda start, end, steps, base: torch.logspace(start, end, steps, base),
+    reference=logspace,
     errors=[refusal("steps", steps=-1), refusal("result", steps=36)],
 )

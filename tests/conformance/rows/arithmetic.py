@@ -3,12 +3,20 @@ import math
 
 import torch
 
-from tests.conformance import OF_ABSOLUTES, Draw, binary, refusal, row, several, with_scalar
+from codegen.catalogue import CHIPS
+from tests.conformance import OF_ABSOLUTES, PARAM_INVALID, Draw, binary, refusal, row, several, with_scalar
+
+OLDER = ("310p", "910b")
+
+
+def narrowing(chips=CHIPS):
+    return refusal("out", PARAM_INVALID, chips, self=torch.ones(3), other=torch.ones(3), out=torch.ones(3).int())
+
 
 ERRORS = [
     refusal("broadcast", self=torch.ones(2, 3), other=torch.ones(2, 4), out=torch.ones(2, 4)),
     refusal("out", self=torch.ones(2, 3), other=torch.ones(3), out=torch.ones(3, 2)),
-    refusal("out", self=torch.ones(3), other=torch.ones(3), out=torch.ones(3, dtype=torch.int32)),
+    narrowing(),
 ]
 
 
@@ -36,10 +44,8 @@ row("Add", samples=binary(alpha=True), reference=add, magnitude=terms, errors=ER
 row("Adds", samples=with_scalar(alpha=True), reference=add, magnitude=terms)
 row("Sub", samples=binary(alpha=True), reference=subtract, magnitude=terms, errors=ERRORS)
 row("Subs", samples=with_scalar(alpha=True), reference=subtract, magnitude=terms)
-row("Mul", samples=binary(), reference=torch.mul, signed_zeros=True, errors=ERRORS)
+row("Mul", samples=binary(), reference=torch.mul, signed_zeros=True, errors=[*ERRORS[:2], narrowing(OLDER)])
 row("Muls", samples=with_scalar(), reference=torch.mul, signed_zeros=True)
-row("Div", samples=binary(), reference=torch.div, signed_zeros=True, errors=ERRORS)
-row("Divs", samples=with_scalar(), reference=torch.div, signed_zeros=True)
 
 PRODUCT, SUM, MAX = range(3)
 
@@ -115,6 +121,19 @@ row("Rsub", samples=binary(alpha=True), reference=reverse_subtract, magnitude=re
 row("Rsubs", samples=with_scalar(alpha=True), reference=reverse_subtract, magnitude=reverse_terms)
 
 
+def triples(**options):
+    """The operands must not promote to int16."""
+    samples = several(*TRIPLE, **options, **WITH_VALUE)
+
+    def generate(draw: Draw):
+        yield from (it for it in samples(draw) if {it[name].dtype for name in TRIPLE} != {torch.int8, torch.uint8})
+        if draw.dtype == torch.int64:
+            for dtype in draw.listed("out"):
+                yield dict.fromkeys(TRIPLE, torch.tensor([3, 5])) | {"value": 2, "out": dtype}
+
+    return generate
+
+
 def add_product(self, tensor1, tensor2, value):
     return torch.addcmul(self, tensor1, tensor2, value=value)
 
@@ -140,14 +159,14 @@ TRIPLE_ERRORS = [refusal("broadcast", self=torch.ones(2), tensor1=torch.ones(3))
 
 row(
     "Addcmul",
-    samples=several(*TRIPLE, **WITH_VALUE),
+    samples=triples(),
     reference=add_product,
     magnitude=OF_ABSOLUTES,
     errors=TRIPLE_ERRORS,
 )
 row(
     "Addcdiv",
-    samples=several(*TRIPLE, low=0.25, **WITH_VALUE),
+    samples=triples(low=0.25),
     reference=add_quotient,
     magnitude=OF_ABSOLUTES,
     errors=TRIPLE_ERRORS,

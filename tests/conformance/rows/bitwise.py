@@ -21,6 +21,17 @@ def natively(function):
     return reference
 
 
+def logical_samples(draw: Draw):
+    """LogicalXor takes complex tensors up to rank 7."""
+    return (it for it in binary(low=-1, high=1)(draw) if it["self"].dim() < 8 or not it["self"].is_complex())
+
+
+def shifted_by_scalar(self, shiftBits, context):
+    """The scalar's own dtype takes part in the promotion."""
+    count = torch.as_tensor(context.sample["shiftBits"])
+    return torch.as_tensor(np.asarray(np.left_shift(context.sample["self"].to(count.dtype).numpy(), count.numpy())))
+
+
 for name in ("And", "Or", "Xor"):
     bitwise = natively(getattr(np, f"bitwise_{name.lower()}"))
     row(f"Bitwise{name}Tensor", samples=binary(), reference=bitwise, errors=NO_BROADCAST)
@@ -31,17 +42,17 @@ for name in ("And", "Or", "Xor"):
         errors=[refusal("other", other=1.5)],
     )
     logical = getattr(torch, f"logical_{name.lower()}")
-    row(f"Logical{name}", samples=binary(low=-1, high=1), reference=logical, errors=NO_BROADCAST)
+    row(f"Logical{name}", samples=logical_samples, reference=logical, errors=NO_BROADCAST)
 
 row(
     "BitwiseNot",
     samples=unary(),
-    reference=torch.bitwise_not,
+    reference=lambda context: torch.from_numpy(np.asarray(~context.sample["self"].numpy())),
     errors=[refusal("out", **INTS | {"self": torch.ones(2, 3).long()})],
 )
 row("LogicalNot", samples=unary(mixed=True, low=-1, high=1), reference=torch.logical_not)
 row("LeftShift", samples=binary(second="shiftBits", low=-9, high=40), reference=natively(np.left_shift))
-row("LeftShifts", samples=unary(mixed=True, shiftBits=Draw.scalar), reference=natively(np.left_shift))
+row("LeftShifts", samples=unary(mixed=True, shiftBits=Draw.scalar), reference=shifted_by_scalar)
 row(
     "RightShift",
     samples=binary("input", "shiftBits", low=-9, high=40),

@@ -3,7 +3,7 @@ import operator
 import numpy as np
 import torch
 
-from tests.conformance import ANY, PARAM_INVALID, PARAM_NULLPTR, Draw, binary, refusal, row, unary, with_scalar
+from tests.conformance import ANY, PARAM_NULLPTR, Draw, binary, refusal, row, unary, with_scalar
 
 NO_BROADCAST = {"self": torch.ones(2, 3), "out": torch.ones(2, 3)}
 
@@ -23,10 +23,11 @@ def of_tensors(relation):
 
 def with_rounded_scalar(relation):
     def reference(self, other, context):
-        """The 950 rounds the scalar to a float tensor's dtype, and the other chips to fp32 at most."""
+        """The scalar is rounded to a float tensor's dtype. For > and >=, the older chips do so only if it is near."""
         if context.dtype.is_floating_point:
-            dtype = context.dtype if context.chip == "950" else torch.promote_types(context.dtype, torch.float32)
-            other = torch.tensor(other, dtype=dtype).item()
+            rounded = torch.tensor(other, dtype=context.dtype).item()
+            is_exact = relation in (operator.gt, operator.ge) and context.chip != "950"
+            other = other if is_exact and abs(rounded - other) > 2**-23 else rounded
         return torch.as_tensor(relation(self.numpy() * 1.0, other))
 
     return reference
@@ -50,7 +51,7 @@ row("Minimum", samples=binary(), reference=torch.minimum, exact=True, errors=TEN
 
 def close_samples(draw: Draw):
     """On a grid of eighths, so that no rounding decides."""
-    for sample in binary(rtol=0.25, atol=1.0, equalNan=lambda draw: draw.random.random() < 0.5)(draw):
+    for sample in binary(mixed=False, rtol=0.25, atol=1.0, equalNan=lambda draw: draw.random.random() < 0.5)(draw):
         for name in ("self", "other"):
             if sample[name].is_floating_point():
                 sample[name] = (sample[name] * 8).round() / 8
@@ -73,7 +74,12 @@ def where(condition, self, other):
     return torch.as_tensor(np.where(condition.numpy(), self.to(dtype).numpy(), other.to(dtype).numpy()))
 
 
-row("IsClose", samples=close_samples, reference=is_close, errors=[WRONG_OUT])
+row(
+    "IsClose",
+    samples=close_samples,
+    reference=is_close,
+    errors=[WRONG_OUT, refusal("other", other=torch.ones(1).half()), refusal("BOOL", out=torch.ones(1))],
+)
 row(
     "SWhere",
     samples=where_samples,
@@ -93,6 +99,20 @@ def clamp_samples(draw: Draw):
         yield {"self": draw.tensor((70,)), "clipValueMin": -2.5, "clipValueMax": 40, "out": torch.float32}
 
 
+def bounded_by(scalar: str):
+    """The older chips clamp in the dtype of `out`, which must then hold the operands."""
+
+    def samples(draw: Draw):
+        for sample in with_scalar(scalar=scalar)(draw):
+            yield sample | {"self": sample["self"].clamp(0), scalar: 2} if is_narrowed(sample) else sample
+
+    def is_narrowed(sample):
+        is_integer = [not it.is_floating_point() for it in (sample["self"], torch.as_tensor(sample[scalar]))]
+        return sample.get("out") == ANY and all(is_integer) and sample["self"].dtype.is_signed
+
+    return samples
+
+
 def clamp_tensor_samples(draw: Draw):
     for sample in binary(second="clipValueMin")(draw):
         highest = draw.tensor(sample["self"].shape[-1:], low=-6, high=6)
@@ -109,12 +129,12 @@ row(
     samples=clamp_samples,
     reference=torch.clamp,
     exact=True,
-    errors=[NO_BOUND, refusal("out", PARAM_INVALID, ("950",), **FLOAT_TO_INTEGER)],
+    errors=[NO_BOUND, refusal("out", **FLOAT_TO_INTEGER)],
 )
 row("ClampMin", samples=unary(clipValueMin=Draw.scalar), reference=torch.clamp_min, exact=True)
 row(
     "ClampMax",
-    samples=with_scalar(scalar="clipValueMax"),
+    samples=bounded_by("clipValueMax"),
     reference=torch.clamp_max,
     exact=True,
     errors=[refusal("out", **FLOAT_TO_INTEGER)],

@@ -1,6 +1,6 @@
 import torch
 
-from tests.conformance import binary, refusal, row, several, unary
+from tests.conformance import binary, refusal, row, several, truncated, unary
 from tests.conformance.rows.arithmetic import ERRORS
 
 
@@ -23,4 +23,10 @@ row(
 row("Polar", samples=several("input", "angle", broadcast=True, special=False), reference=polar)
 row("Real", samples=unary(), reference=torch.real, exact=True, errors=[refusal("out", out=torch.ones(1).half())])
 row("AngleV2", samples=unary("x", mixed=True), reference=angle, errors=[refusal("out", out=torch.ones(9, 9, 9))])
-row("Atan2", samples=binary(), reference=torch.atan2, signed_zeros=True, errors=ERRORS[:2])
+row(
+    "Atan2",
+    samples=truncated(binary(), self=[1, 9], other=[2, 1]),
+    reference=torch.atan2,
+    signed_zeros=True,
+    errors=ERRORS[:2],
+)

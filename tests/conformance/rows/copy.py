@@ -11,11 +11,10 @@ WIDE = {"f32", "f16", "bf16"}
 EIGHT = {"f8e5m2", "f8e4m3", "hif8"}
 FOUR = {"f4e2m1", "f4e1m2"}
 CASTS = [(WIDE, EIGHT | FOUR), (EIGHT | FOUR, WIDE), (EIGHT, FOUR), (FOUR, EIGHT), ({"i32"}, {"i4"})]
-COPIES = [(EIGHT, WIDE), (WIDE, {"hif8"}), ({"f32"}, EIGHT)]
 
 
 def has_path(paths, source: dtypes.DType, target: dtypes.DType) -> bool:
-    if source is target or not {source.name, target.name} & (EIGHT | FOUR | {"i4"}):
+    if source is target or not {source.name, target.name} & (EIGHT | FOUR | {"i4", "f8e8m0"}):
         return True
     return any(source.name in sources and target.name in targets for sources, targets in paths)
 
@@ -79,7 +78,7 @@ def cast_samples(draw: Draw):
 
 
 def copy_samples(draw: Draw):
-    for operand, target in conversions(draw, "selfRef", COPIES):
+    for operand, target in conversions(draw, "selfRef", CASTS):
         yield {"selfRef": blank(as_operand(operand).values.shape, target), "src": operand}
     for shape in ((), (5, 1), (3, 1, 19)):
         yield {"selfRef": blank((3, 5, 19), draw.dtype), "src": draw.tensor(shape)}
@@ -123,7 +122,7 @@ row(
     signed_zeros=True,
     errors=[
         refusal("src", selfRef=torch.ones(2, 3), src=torch.ones(2, 2)),
-        refusal("no copy", PARAM_INVALID, ("950",), selfRef=blank((3,), "f8e5m2"), src=torch.ones(3).half()),
+        refusal("no copy", PARAM_INVALID, ("950",), selfRef=blank((3,), "f8e5m2"), src=torch.ones(3).int()),
     ],
 )
 row("InplaceZero", samples=zero_samples, reference=lambda: 0, exact=True, signed_zeros=True)

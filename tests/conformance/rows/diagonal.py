@@ -42,7 +42,7 @@ moving_row(
     "Tril", triangle_samples, lambda self, diagonal: self.tril(diagonal), errors=[bad("self", self=(3,), out=(3,))]
 )
 moving_row("Triu", triangle_samples, lambda self, diagonal: self.triu(diagonal), errors=[bad("out", out=(1, 1))])
-moving_row("Diag", diag_samples, torch.diag, errors=[bad("diagonal", self=(2, 3), diagonal=3)])
+moving_row("Diag", diag_samples, torch.diag, errors=[bad("diagonal", self=(2, 3), diagonal=4)])
 moving_row("DiagFlat", flat_samples, torch.diagflat, errors=[bad("out", out=(1, 2))])
 moving_row("Eye", eye_samples, torch.eye, errors=[bad("negative", n=-1)])
 moving_row(

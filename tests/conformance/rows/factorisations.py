@@ -2,7 +2,7 @@
 
 import torch
 
-from tests.conformance import Draw, row
+from tests.conformance import ANY, Draw, row
 from tests.conformance.movement import AICPU_FAULT, bad
 from tests.conformance.oracle import widen
 
@@ -48,16 +48,24 @@ def condition(matrices: torch.Tensor) -> torch.Tensor:
 
 
 NOT_SQUARE = [bad("square", self=(3, 4)), bad("self", self=(3,))]
+NOT_SQUARE_LIKE_OUT = [bad("square", self=(3, 4), out=(3, 4)), bad("self", self=(3,), out=(3,))]
+
+
+def inverse_samples(draw: Draw):
+    yield from squares(draw)
+    for _ in draw.listed("out") if draw.dtype == torch.float32 else ():
+        yield {"self": conditioned(draw, (3, 3)), "out": ANY}
+
 
 row(
     "Inverse",
-    samples=squares,
+    samples=inverse_samples,
     reference=lambda self: torch.linalg.inv(self),
     magnitude=lambda self: condition(self) / norm(self, -2),
     errors=[
-        *NOT_SQUARE,
+        *NOT_SQUARE_LIKE_OUT,
         bad("out", self=(2, 2), out=(3, 3)),
-        bad("out", self=(2, 2), out=torch.ones(2, 2).half()),
+        bad("out", self=torch.ones(2, 2).cfloat(), out=(2, 2)),
         bad("singular", AICPU_FAULT, self=(2, 2), out=(2, 2)),
     ],
 )
@@ -120,8 +128,8 @@ row(
     reference=cholesky,
     magnitude=lambda self, upper: condition(factor := cholesky(self, upper)) * norm(factor) * (factor != 0),
     errors=[
-        *NOT_SQUARE,
-        bad("8192", self=(0, 8193, 8193), out=(0, 8193, 8193)),
+        *NOT_SQUARE_LIKE_OUT,
+        bad("8192", self=torch.ones(1).expand(8193, 8193), out=torch.empty(8193, 8193)),
         bad("out", self=(2, 2), out=(3, 3)),
         bad("positive definite", AICPU_FAULT, self=(2, 2), out=(2, 2)),
     ],
@@ -184,7 +192,7 @@ def qr_row(name: str, parameter: str, modes: dict, errors: list):
 
 
 qr_row("Qr", "some", {True: "reduced", False: "complete"}, [])
-qr_row("LinalgQr", "mode", {0: "reduced", 1: "complete", 2: "r"}, [bad("mode", mode=3), bad("empty", mode=2)])
+qr_row("LinalgQr", "mode", {0: "reduced", 1: "complete", 2: "r"}, [bad("shape [0]", mode=2)])
 
 
 def svd_samples(draw: Draw):

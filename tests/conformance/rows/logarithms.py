@@ -1,6 +1,6 @@
 import torch
 
-from tests.conformance import binary, refusal, row, with_scalar
+from tests.conformance import ANY, binary, refusal, row, truncated, with_scalar
 from tests.conformance.rows.arithmetic import ERRORS
 
 MOSTLY_POSITIVE = {"low": -1, "high": 20}
@@ -19,14 +19,24 @@ def larger_term(self, other):
 
 
 def log_sum_samples(draw):
-    """The result is cast to a float even from double."""
     for sample in binary(special=draw.dtype != torch.float64)(draw):
-        yield sample if draw.dtype in draw.listed("out") else {**sample, "out": torch.float32}
+        usual = draw.dtype if draw.dtype in draw.listed("out") else torch.float32
+        yield sample | {"out": draw.choose("out") if sample.get("out") == ANY else usual}
+
+
+def in_output_dtype(function):
+    """The operands are first cast to the dtype of `out`."""
+    return lambda self, other, context: function(*(it.to(context.sample["out"]).double() for it in (self, other)))
 
 
 xlogy, xlog1py = of_floats(torch.xlogy), of_floats(torch.special.xlog1py)
 
-row("XLogYTensor", samples=binary(**MOSTLY_POSITIVE), reference=xlogy, errors=ERRORS[:2])
+row(
+    "XLogYTensor",
+    samples=truncated(binary(**MOSTLY_POSITIVE), self=[3, 1], other=[9, 2]),
+    reference=xlogy,
+    errors=ERRORS[:2],
+)
 row("XLogYScalarOther", samples=with_scalar(), reference=xlogy)
 row("XLogYScalarSelf", samples=with_scalar("other", "self", **MOSTLY_POSITIVE), reference=xlogy)
 row(
@@ -37,5 +47,5 @@ row(
     errors=[refusal("y", y=torch.ones(1).half())],
 )
 for name in ("LogAddExp", "LogAddExp2"):
-    reference = of_floats(getattr(torch, name.lower()))
+    reference = in_output_dtype(getattr(torch, name.lower()))
     row(name, samples=log_sum_samples, reference=reference, magnitude=larger_term, errors=ERRORS[:2])

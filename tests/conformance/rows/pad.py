@@ -60,6 +60,8 @@ def add_border_rows(name: str, mode: str, dims: int):
 
     def backward_samples(draw: Draw):
         for sample in forward_samples(draw):
+            if draw.dtype == torch.bfloat16 and dims == 2:
+                sample["padding"] = [min(max(size, 0), 7) for size in sample["padding"]]
             yield sample | {"gradOutput": draw.tensor(origins(sample["self"].shape, sample["padding"], mode).shape)}
 
     def folded(gradOutput, self, padding):

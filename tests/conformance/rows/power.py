@@ -1,6 +1,6 @@
 import torch
 
-from tests.conformance import ANY, Draw, binary, refusal, row, unary
+from tests.conformance import ANY, PARAM_INVALID, Draw, binary, refusal, row, unary
 
 BOOLS = torch.ones(3, dtype=torch.bool)
 BYTES = torch.ones(3, dtype=torch.int8)
@@ -43,6 +43,10 @@ def exponent_for(draw: Draw):
     return draw.random.randint(0, 5)
 
 
+def base_for(draw: Draw):
+    return 3 if draw.dtype == torch.bool else draw.scalar(low=-1, high=4)
+
+
 def scalar_power(self, exponent):
     """With a scalar exponent, PyTorch too takes a square root for a half."""
     return torch.pow(self.long() if self.dtype == torch.bool else self, exponent)
@@ -70,14 +74,14 @@ row(
     magnitude=complex_terms,
     errors=[
         refusal("both", self=BOOLS, exponent=True, out=torch.ones(3)),
-        refusal("negative", self=BYTES, exponent=-1, out=BYTES),
+        refusal("negative", PARAM_INVALID, ("950",), self=BYTES, exponent=-1, out=BYTES),
         refusal("range", self=BYTES, exponent=128, out=BYTES),
-        refusal("range", self=torch.ones(3), exponent=1e39, out=torch.ones(3)),
+        refusal("range", PARAM_INVALID, ("950",), self=torch.ones(3), exponent=1e39, out=torch.ones(3)),
     ],
 )
 row(
     "PowScalarTensor",
-    samples=unary("exponent", mixed=True, low=-6, high=6, self=lambda draw: draw.scalar(low=-1, high=4)),
+    samples=unary("exponent", mixed=True, low=-6, high=6, self=base_for),
     reference=power,
     magnitude=complex_terms,
     errors=[refusal("out", self=2.5, exponent=BYTES, out=BYTES)],

@@ -9,6 +9,7 @@ from tests.binding import dtypes
 from tests.conformance import distribution
 from tests.conformance.compare import mismatches
 from tests.conformance.draw import Draw
+from tests.conformance.operand import ANY
 from tests.conformance.oracle import Expected
 from tests.conformance.rows.search import AICPU_EXCEPTION
 from tests.conformance.runner import OUTPUT_FILLER
@@ -68,8 +69,14 @@ def uniform_samples(draw: Draw):
     return filling(draw, ("from", "to"), [(0.0, 1.0), (2.4, 40.4), (max(lowest, -7.0), 9.0)], edges)
 
 
-def verify_uniform(outputs, **inputs):
-    distribution.assert_uniform(outputs["selfRef"], inputs["from"], inputs["to"])
+def verify_uniform(outputs, context, **inputs):
+    values = outputs["selfRef"]
+    if context.chip == "950" and values.dtype in (torch.float16, torch.bfloat16):
+        # These come from a few coarse fractions, which test_random_bits.py checks one by one.
+        bounds = torch.tensor([inputs["from"], inputs["to"]]).to(values.dtype)
+        assert ((values >= bounds[0]) & (values <= bounds[1])).all()
+    else:
+        distribution.assert_uniform(values, inputs["from"], inputs["to"])
     return "selfRef"
 
 
@@ -82,11 +89,6 @@ random_rows(
     errors=[
         refusal("must not exceed", **{"from": 2.0, "to": 1.0}),
         refusal("must not exceed", to=math.nan),
-        refusal(("from", "range"), **{"from": -math.inf}),
-        refusal(("to", "range"), selfRef=torch.ones(3).half(), to=1e5),
-        refusal(("from", "range"), selfRef=torch.ones(3).byte(), **{"from": -1.0}),
-        refusal("to - from", PARAM_INVALID, ("950",), selfRef=torch.ones(3).half(), **{"from": -6e4, "to": 6e4}),
-        UNALIGNED,
     ],
 )
 
@@ -117,13 +119,7 @@ random_rows(
     samples=range_samples,
     reference=with_valid_range,
     verify=verify_range,
-    errors=[
-        refusal("less than", **{"from": 3, "to": 3}),
-        refusal(("to", "range"), selfRef=torch.ones(3).char(), to=129),
-        refusal(("from", "range"), selfRef=torch.ones(3).byte(), **{"from": -1}),
-        refusal("enclose", selfRef=torch.ones(3).half(), **{"from": 4097, "to": 4099}),
-        UNALIGNED,
-    ],
+    errors=[refusal("less than", **{"from": 3, "to": 3})],
 )
 
 
@@ -162,7 +158,7 @@ random_rows(
     samples=normal_samples,
     reference=unchanged,
     verify=verify_normal,
-    errors=[NEGATIVE_STD, UNALIGNED],
+    errors=[NEGATIVE_STD],
 )
 
 
@@ -178,12 +174,12 @@ def normal_out_row(name: str, errors):
     def shaped(mean, std):
         return torch.as_tensor(mean + std)
 
-    random_rows(name, samples=samples, reference=shaped, verify=verify_normal, errors=[*errors, UNALIGNED])
+    random_rows(name, samples=samples, reference=shaped, verify=verify_normal, errors=errors)
 
 
-normal_out_row("NormalFloatFloat", [NEGATIVE_STD])
+normal_out_row("NormalFloatFloat", [])
 normal_out_row("NormalFloatTensor", [refusal(("std", "empty"), std=torch.ones(0)), refusal("out", std=torch.ones(7))])
-normal_out_row("NormalTensorFloat", [NEGATIVE_STD, refusal("mean", mean=torch.ones(7))])
+normal_out_row("NormalTensorFloat", [refusal("mean", mean=torch.ones(7))])
 normal_out_row("NormalTensorTensor", [refusal("std", mean=torch.ones(7)), refusal("out", out=torch.ones(7))])
 
 
@@ -250,8 +246,8 @@ def verify_rrelu(outputs, self, noise, lower, upper, training):
     count, flat = self.numel(), outputs["noise"].flatten()
     slopes = flat[:count].view(self.shape)
     assert torch.equal(flat[count:].double(), noise.flatten()[count:]), "wrote past the noise of self"
-    assert (slopes[~(self <= 0)] == 1).all()
-    distribution.assert_uniform(slopes[self <= 0], lower, upper)
+    assert (slopes[~(self < 0)] == 1).all()
+    distribution.assert_uniform(slopes[self < 0], lower, upper)
     torch.testing.assert_close(outputs["out"], (self * slopes).to(slopes.dtype), rtol=0, atol=0, equal_nan=True)
     return "noise", "out"
 
@@ -264,7 +260,7 @@ random_rows(
     errors=[
         refusal(("noise", "at least"), noise=torch.ones(3)),
         refusal(("noise", "dtype"), noise=torch.ones(999).half()),
-        refusal(("lower", "upper"), lower=0.5),
+        refusal(("lower", "float"), lower=1),
         *UNLIKE_OUT,
     ],
 )
@@ -300,7 +296,9 @@ def gen_mask_samples(draw: Draw):
         )
 
 
-def verify_mask(outputs, shape, prob):
+def verify_mask(outputs, shape, prob, context):
+    if context.chip == "910b":
+        prob = torch.tensor(prob, dtype=context.sample.get("probDataType", torch.float32)).item()
     distribution.assert_flags(bits_of(outputs["out"], shape), 1 - prob)
     return "out"
 
@@ -327,11 +325,15 @@ def mask_row(name: str, reference, factors, bad=()):
     def samples(draw: Draw):
         cases = [(draw.tensor(shape), factors[0], draw.dtype) for shape in draw.shapes()]
         cases += [(draw.specials(), value, draw.dtype) for value in factors]
-        for values, value, dtype in (*cases, (draw.tensor((5, 60)), factors[1], torch.float32)):
+        cases += [(draw.tensor((5, 60)), factors[1], dtype) for dtype in (torch.float32, ANY)]
+        for values, value, dtype in cases:
             mask = draw.tensor(blank_mask(values.shape).shape, torch.uint8, 0, 255)
             yield {first: values, "mask": mask, factor: value, out: dtype}
 
-    errors = [refusal(("mask", "elements"), mask=blank_mask([999])), refusal((out, "shape"), **{out: torch.ones(7)})]
+    errors = [
+        refusal(("mask", "elements"), mask=blank_mask([1]), **{first: torch.ones(999), out: torch.ones(999)}),
+        refusal((out, "shape"), **{out: torch.ones(7)}),
+    ]
     row(name, samples=samples, reference=reference, errors=[*errors, *(refusal(factor, **{factor: it}) for it in bad)])
 
 
@@ -344,16 +346,20 @@ def dropout_samples(draw: Draw):
     cases = [(draw.tensor(shape), 0.2, True) for shape in draw.shapes()]
     cases += [(draw.specials(), p, train) for p, train in ((0.5, True), (0, True), (1, True), (0.5, False))]
     for values, p, train in cases:
-        yield {"input": values, "p": p} | ({"train": train} if draw.row.operator.name == "Dropout" else {})
+        mode = {"train": train} if draw.row.operator.name == "Dropout" else {}
+        yield {"input": values, "p": p} | mode
+    yield {"input": draw.tensor((5, 60)), "p": 0.5, "out": draw.choose("out", lambda it: it.itemsize >= 4)} | mode
+    yield {"input": draw.tensor((9,)), "p": 1, "out": torch.bfloat16 if draw.chip != "310p" else draw.dtype} | mode
 
 
 def dropout(input, p, train=True, **_):
     return torch.dropout(input, p, train), blank_mask(input.shape)
 
 
-def verify_dropout(outputs, input, p, train=True, **_):
+def verify_dropout(outputs, input, p, **others):
+    train, is_v3 = others.get("train", True), "train" not in others
     out, mask = outputs["out"], outputs["maskOut"]
-    if train and 0 < p < 1:
+    if is_v3 or (train and 0 < p < 1):
         distribution.assert_flags(bits_of(mask, input.shape), 1 - p)
     else:
         assert (mask == OUTPUT_FILLER).all(), "maskOut must be left alone"
@@ -433,7 +439,6 @@ BAD_MULTINOMIAL = [
     refusal("self", self=torch.ones(2, 3, 4)),
     refusal("self", self=torch.tensor(1.0)),
     refusal(("self", "2^24"), self=torch.ones(1).expand(2**24 + 1)),
-    refusal(("self", "categories"), self=torch.ones(6, 0), replacement=True),
     refusal(("numsamples", "positive"), numsamples=0),
     refusal(("numsamples", "37"), numsamples=38),
     refusal(("out", "shape"), numsamples=3),

@@ -85,7 +85,7 @@ moving_row(
 moving_row("SliceV2", on_shapes(slices_arguments, min_rank=1), sliced, errors=[bad("one length", steps=[1, 1, 1])])
 moving_row(
     "Expand",
-    on_shapes(lambda draw, shape: {"size": [2, *(3 if size == 1 else -1 for size in shape)]}, max_rank=7),
+    on_shapes(lambda draw, shape: {"size": [2, *(3 if size == 1 else size for size in shape)]}, max_rank=7),
     lambda self, size: self.expand(size),
     errors=[bad("self", self=(2, 3), size=[2, 4], out=(2, 4))],
 )

@@ -2,7 +2,7 @@ import math
 
 import torch
 
-from tests.conformance import OF_ABSOLUTES, Draw, refusal, row
+from tests.conformance import OF_ABSOLUTES, PARAM_INVALID, Draw, refusal, row
 
 ONES = torch.ones(2, 3)
 LARGE = (((300, 700), [0]), ((3, 70001), [1]), ((70001, 3), [0]), ((40, 5, 900), [0, 2]), ((9000, 2, 3), [1]))
@@ -137,7 +137,10 @@ def noop(name):
 
 
 def log_sum(data, axes, keepDims, noopWithEmptyAxes):
-    return data if noopWithEmptyAxes and not axes else data.sum(every(data, axes), keepDims).log()
+    if noopWithEmptyAxes and not axes:
+        return data
+    sums = data.sum(every(data, axes), keepDims)
+    return sums.log() if data.numel() else sums
 
 
 row(
@@ -199,14 +202,14 @@ row(
 
 def factors(draw: Draw, shape):
     """Products of them neither vanish nor overflow."""
-    tensor = draw.tensor(shape)
+    tensor = draw.terms(shape)
     if tensor.is_floating_point() or tensor.is_complex():
         return (1 + tensor / (4 * max(tensor.numel(), 1) ** 0.5)).to(tensor.dtype)
     return tensor if tensor.dtype == torch.bool else tensor | 1
 
 
 def prod_samples(draw: Draw):
-    for shape in draw.shapes():
+    for shape in draw.shapes(empty=not draw.dtype.is_complex):
         yield {"self": factors(draw, shape), "dtype": draw.dtype, "out": draw.dtype}
     if not draw.dtype.is_floating_point and not draw.dtype.is_complex:  # Each factor is converted first.
         for least in (0.5, 0.0, 1.5):
@@ -257,6 +260,7 @@ row(
 
 
 def vector_norm(self, p, dims, keep):
+    self = self.real.double()
     if count(self, dims) == 0:
         return self.sum(every(self, dims), keep)
     return torch.linalg.vector_norm(self, p, dims or None, keep)
@@ -266,9 +270,28 @@ def order(draw: Draw) -> float:
     return draw.random.choice((2.0, 2.0, 1.0, 0.0, 3.0, 1.5, -2.0, math.inf, -math.inf))
 
 
+def with_any_dtypes(samples, arguments):
+    """The older chips cast any input to a float, and the norm to any dtype."""
+
+    def extended(draw: Draw):
+        if draw.dtype in (torch.float32, torch.float16, torch.bfloat16):
+            yield from samples(draw)
+        if draw.chip != "950":
+            for dtype in draw.listed("out") if draw.dtype == torch.float32 else [torch.float32]:
+                yield {"self": torch.tensor([[3, 4], [2, 5]]).to(draw.dtype), "out": dtype} | arguments(dtype)
+
+    return extended
+
+
+def norm_arguments(draw: Draw):
+    return {"pScalar": order(draw), "out": draw.choose("out", lambda it: it.is_floating_point and it.itemsize <= 4)}
+
+
 row(
     "Norm",
-    samples=over(keep="keepdim", extra=lambda draw: {"pScalar": order(draw), "out": draw.choose("out")}),
+    samples=with_any_dtypes(
+        over(keep="keepdim", extra=norm_arguments), lambda _: {"pScalar": 2.0, "dim": [1], "keepdim": False}
+    ),
     reference=vector_norm,
     errors=dim_errors(),
 )
@@ -281,9 +304,15 @@ def linalg_norm_arguments(draw: Draw):
 
 row(
     "LinalgVectorNorm",
-    samples=over("dims", "keepDims", linalg_norm_arguments),
+    samples=with_any_dtypes(
+        over("dims", "keepDims", linalg_norm_arguments),
+        lambda dtype: {"ord": 2.0, "dims": [1], "keepDims": False, "dtype": dtype},
+    ),
     reference=lambda self, ord, dims, keepDims: vector_norm(self, ord, dims, keepDims),
-    errors=[*dim_errors("dims"), refusal("dtype", dtype=torch.float16, out=torch.ones(2).half())],
+    errors=[
+        *dim_errors("dims"),
+        refusal("dtype", PARAM_INVALID, ("950",), dtype=torch.float16, out=torch.ones(2).half()),
+    ],
 )
 
 
@@ -334,8 +363,8 @@ OTHER_DTYPE = refusal("dtype", out=torch.ones(2).half())
 
 row("Amax", samples=extreme_samples(), reference=torch.amax, exact=True, errors=[*dim_errors(), EMPTY_DIM, OTHER_DTYPE])
 row("Amin", samples=extreme_samples(), reference=torch.amin, exact=True, errors=[*dim_errors(), EMPTY_DIM, OTHER_DTYPE])
-row("Max", samples=whole, reference=torch.max, exact=True, errors=[refusal("empty", self=torch.ones(0))])
-row("Min", samples=whole, reference=torch.min, exact=True, errors=[refusal("empty", self=torch.ones(0))])
+row("Max", samples=whole, reference=torch.max, exact=True, errors=[refusal("out", out=torch.ones(2))])
+row("Min", samples=whole, reference=torch.min, exact=True, errors=[refusal("out", out=torch.ones(2))])
 row(
     "MaxV2",
     samples=extreme_samples("dims", "keepDims", noop("noopWithEmptyDims")),
@@ -364,13 +393,18 @@ row(
     exact=True,
 )
 
-INDEX_ERRORS = [refusal("dim", dim=2), refusal("empty", self=torch.ones(2, 0), dim=1)]
+INDEX_ERRORS = [refusal("dim", dim=2)]
 
 for name, function in (("MaxDim", torch.max), ("MinDim", torch.min)):
     samples = along(extra=lambda draw: {"indices": draw.choose("indices")})
     row(name, samples=samples, reference=function, exact=True, errors=INDEX_ERRORS)
 for name, function in (("ArgMax", torch.argmax), ("ArgMin", torch.argmin)):
-    row(name, samples=along(extra=lambda draw: {"out": draw.choose("out")}), reference=function, errors=INDEX_ERRORS)
+    row(
+        name,
+        samples=along(extra=lambda draw: {"out": draw.choose("out")}),
+        reference=function,
+        errors=INDEX_ERRORS + [refusal("empty", self=torch.ones(2, 0), dim=1)] * (name == "ArgMin"),
+    )
 
 
 def truth_samples(usual: bool):
@@ -389,7 +423,7 @@ for name, function in (("All", torch.all), ("Any", torch.any)):
         name,
         samples=truth_samples(name == "All"),
         reference=lambda self, dim, keepdim, function=function: function(self != 0, every(self, dim), keepdim),
-        errors=dim_errors()[:2],
+        errors=dim_errors()[: 2 if name == "All" else 1],
     )
 
 

@@ -31,7 +31,6 @@ row(
     errors=[
         ERRORS[0],
         refusal("dtype", dtype=torch.int32, out=ONES),
-        refusal("cast", dtype=torch.int32, out=ONES.int()),
     ],
 )
 
@@ -97,9 +96,11 @@ row(
 
 def extreme_samples(draw: Draw):
     for shape, dim in scans(draw):
-        yield {"self": with_specials(draw, draw.tensor(shape)), "dim": dim, "indicesOut": draw.choose("indicesOut")}
+        if shape or draw.row.operator.name == "Cummin":
+            yield {"self": with_specials(draw, draw.tensor(shape)), "dim": dim, "indicesOut": draw.choose("indicesOut")}
+    yield {"self": draw.tensor((3, 9), high=50), "dim": 1, "valuesOut": torch.float32}
 
 
 for name, function in (("Cummax", torch.cummax), ("Cummin", torch.cummin)):
-    errors = [ERRORS[0], refusal("dtype", valuesOut=ONES.half())]
+    errors = [ERRORS[0], refusal("shape", valuesOut=torch.ones(1))]
     row(name, samples=extreme_samples, reference=function, exact=True, signed_zeros=True, errors=errors)

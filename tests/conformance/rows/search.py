@@ -91,22 +91,21 @@ row(
 row(
     "IsInScalarTensor",
     samples=membership_samples("testElements", "element"),
-    reference=lambda element, testElements, invert: (
-        (testElements == element if testElements.dim() == 2 else (testElements == element).any()) ^ invert
-    ),
+    reference=lambda element, testElements, invert: (testElements == element).any() ^ invert,
     errors=[refusal("shape", out=torch.ones(2).bool())],
 )
 
 
 def histc_samples(draw: Draw):
     """Values on a grid, whose bins no rounding moves."""
+    wide = torch.float32 if draw.dtype.is_floating_point else torch.int32
     for shape in draw.shapes():
         tensor = draw.tensor(shape).double().mul(8).round().div(8).to(draw.dtype)
         low, high = draw.random.choice(((0, 0), (-2, 3), (1.0, 65.0), (5, 5)))
-        fits = math.prod(shape) < 100
-        out = draw.choose("out", lambda dtype: torch.can_cast(draw.dtype, dtype)) if fits else torch.float32
+        alike = draw.choose("out", lambda dtype: dtype.is_floating_point == wide.is_floating_point)
+        out = alike if math.prod(shape) < 100 else wide
         yield {"self": tensor, "bins": draw.random.choice((1, 7, 100, 300)), "min": low, "max": high, "out": out}
-    yield {"self": draw.specials(), "bins": 8, "min": 0, "max": 4, "out": torch.float32}
+    yield {"self": draw.specials(), "bins": 8, "min": 0, "max": 4, "out": draw.dtype}
 
 
 def histc(self, bins, min, max):

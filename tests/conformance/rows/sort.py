@@ -136,7 +136,7 @@ def median_dim_samples(draw: Draw):
         yield {"self": tensor, "dim": dim, "keepDim": draw.random.random() < 0.5}
 
 
-MEDIAN_ERRORS = [BAD_DIM, SINGLE_BF16, refusal("empty", self=torch.ones(2, 0), dim=1)]
+MEDIAN_ERRORS = [BAD_DIM, SINGLE_BF16]
 
 
 def median(self, dim, keepDim):
@@ -153,7 +153,13 @@ def nanmedian(self, dim, keepDim):
 row("Median", samples=median_samples, reference=torch.median, exact=True, errors=[refusal("one", valuesOut=ONES)])
 row("NanMedian", samples=median_samples, reference=torch.nanmedian, exact=True)
 row("MedianDim", samples=median_dim_samples, reference=median, exact=True, errors=MEDIAN_ERRORS)
-row("NanMedianDim", samples=median_dim_samples, reference=nanmedian, exact=True, errors=MEDIAN_ERRORS)
+row(
+    "NanMedianDim",
+    samples=median_dim_samples,
+    reference=nanmedian,
+    exact=True,
+    errors=[*MEDIAN_ERRORS, refusal("empty", self=torch.ones(2, 0), dim=1)],
+)
 
 
 def sampling_samples(draw: Draw):

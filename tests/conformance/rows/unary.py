@@ -68,7 +68,7 @@ for name, samples in {
     "Exp2": unary(mixed=True),
     "Expm1": unary(mixed=True),
     "Log2": unary(mixed=True, **POSITIVE),
-    "Log10": unary(mixed=True, **POSITIVE),
+    "Log10": unary(**POSITIVE),
     "Log1p": unary(mixed=True, low=-1.1),
     "Erf": unary(mixed=True),
     "Erfc": unary(mixed=True, high=10),

@@ -39,7 +39,7 @@ def col2im_samples(draw: Draw):
 
 def unfold_samples(draw: Draw):
     for sizes in some(draw, [[40], [3, 9, 33], [2, 70, 5], [0, 6, 6], [1, 2, 1, 2, 1, 4, 7]]):
-        dim = len(sizes) - draw.random.randint(1, min(len(sizes), 2))
+        dim = draw.random.choice([axis for axis, size in enumerate(sizes) if size])
         size, step = draw.random.randint(1, sizes[dim]), draw.random.randint(1, 5)
         shape = torch.empty(sizes).unfold(dim, size, step).shape
         yield {"gradOut": draw.tensor(shape), "inputSizes": sizes, "dim": dim, "size": size, "step": step}
@@ -63,5 +63,8 @@ row(
     samples=unfold_samples,
     reference=unfold_gradient,
     magnitude=OF_ABSOLUTES,
-    errors=[bad("step", TILING_ERROR, step=0), bad("gradOut", TILING_ERROR, gradOut=(1, 1, 1))],
+    errors=[
+        bad("step", step=0),
+        bad("gradOut", TILING_ERROR, gradOut=(1, 1), inputSizes=[9], dim=0, size=2, gradIn=(9,)),
+    ],
 )

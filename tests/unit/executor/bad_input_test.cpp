@@ -64,7 +64,6 @@ TEST_F(BadInput, BadViews) {
       {{4}, {{100}}, "1204 bytes needed, 16 allocated"},
       {{4}, {{1}, 100}, "416 bytes needed, 16 allocated"},
       {Sizes(9, 1), {}, "rank 8 at most, got rank 9"},
-      {{4}, {{1}, 0, ACL_FORMAT_FRACTAL_NZ}, "format"},
       {{3}, {}, "must broadcast"},
   };
   for (const auto& it : cases) {

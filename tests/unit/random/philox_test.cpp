@@ -56,16 +56,16 @@ void expect_box_muller() {
   words[2] = ~Word{0};
   std::vector<T> values(kCount);
   std::memcpy(values.data(), words.data(), kCount * sizeof(T));
-  shape_normal(values.data(), dtype_of<T>(), kCount, 0, 1);
-  const long double unit = std::ldexp(1.0L, 1 - std::numeric_limits<Word>::digits);
+  shape_normal(values.data(), dtype_of<T>(), 23, kCount, 0, 1);
+  constexpr long double kUnit = std::numeric_limits<T>::epsilon();
+  const auto fraction = [&](Word word) { return word % static_cast<Word>(1 / kUnit) * kUnit; };
+  const long double least = sizeof(T) == 4 ? 1e-7F : kUnit / 2;
   for (int64_t at = 0; at < kCount; at += 2) {
-    const T steps = static_cast<T>(words[at] >> 1U) + T{0.5};
-    const long double radius = std::sqrt(-2 * std::log(steps * unit)) * (words[at] % 2 == 0 ? 1 : -1);
-    const long double angle =
-        static_cast<std::make_signed_t<Word>>(words[at + 1]) * unit * std::numbers::pi_v<long double> / 2;
-    const long double tolerance = 4 * std::numeric_limits<T>::epsilon() * std::abs(radius);
-    ASSERT_LE(std::abs(values[at] - radius * std::cos(angle)), tolerance) << at;
-    ASSERT_LE(std::abs(values[at + 1] - radius * std::sin(angle)), tolerance) << at;
+    const long double radius = std::sqrt(-2 * std::log(std::max(fraction(words[at]), least)));
+    const long double angle = fraction(words[at + 1]) * 2 * std::numbers::pi_v<long double>;
+    const long double tolerance = 4 * kUnit * radius;
+    ASSERT_LE(std::abs(values[at] - radius * std::sin(angle)), tolerance) << at;
+    ASSERT_LE(std::abs(values[at + 1] - radius * std::cos(angle)), tolerance) << at;
   }
 }
 
