@@ -43,7 +43,8 @@ TENSOR_KINDS = ("tensor", "tensor_list")
 DEFAULT_MAX_RANK = 8
 
 ROW = re.compile(
-    r"(?P<declare>declare )?(?P<prefix>acl)?(?P<name>\w+)\((?P<parameters>.*?)\)(?: @(?P<chips>\S+))?"
+    r"(?P<declare>declare )?(?P<prefix>acl)?(?P<name>\w+)\((?P<parameters>.*?)\)"
+    r"(?: @(?P<chips>\S+)(?: else (?P<status>ACLNN_ERR_\w+))?)?"
     r"(?: = (?P<forward>\w+\(.*\))| -> (?P<body>\w+))?"
 )
 TAKES = re.compile(r"takes (?P<name>\w+)\((?P<tensors>.*)\)(?: @(?P<chips>\S+))?")
@@ -124,6 +125,7 @@ class Operator:
     line: int = 0
     workspace_margin: str = ""  # The function that gives what GetMaxWorkspaceSize adds, if there is one.
     prefix: str = "aclnn"
+    status_elsewhere: str = ""  # What other chips return, if not ACLNN_ERR_PARAM_INVALID.
 
     @property
     def symbol(self) -> str:
@@ -271,7 +273,8 @@ def parse_row(row: re.Match[str], blank: Operator, above: list[Operator], scope:
         if base is None:
             raise CatalogueError(f"'like' needs a row above it in the same file, got '{name}'")
         parameters = apply_changes(base, items[1:], scope)
-        blank = replace(blank, chips=base.chips, body="" if row["forward"] else base.body)
+        body = "" if row["forward"] else base.body
+        blank = replace(blank, chips=base.chips, status_elsewhere=base.status_elsewhere, body=body)
     else:
         parameters = [parse_parameter(item, scope) for item in items]
     op = replace(
@@ -280,6 +283,7 @@ def parse_row(row: re.Match[str], blank: Operator, above: list[Operator], scope:
         prefix=row["prefix"] or blank.prefix,
         parameters=tuple(parameters),
         chips=parse_chips(row["chips"]) if row["chips"] else blank.chips,
+        status_elsewhere=(row["status"] or "") if row["chips"] else blank.status_elsewhere,
         forward=row["forward"],
         exported=not row["declare"],
         body=row["body"] or blank.body,

@@ -66,6 +66,10 @@ def parameter_row(parameter: Parameter) -> str:
     return arguments.braces(fields + ["true"] * parameter.overlapping)
 
 
+def is_one_of(chips: tuple[str, ...]) -> str:
+    return " || ".join(f"chip().arch == Arch::k{chip.upper()}" for chip in chips)
+
+
 def format_checks(op: Operator) -> list[str]:
     members = {p.name: f'Combined("", {f"named.{p.field}" if op.body else p.name}).members' for p in op.parameters}
     lines = []
@@ -73,7 +77,7 @@ def format_checks(op: Operator) -> list[str]:
         for rule in p.format_rules:
             formats = arguments.braces(f"ACL_FORMAT_{name.upper()}" for name in rule.formats)
             function, wanted = ("require_same_format", members[rule.like]) if rule.like else ("require_format", formats)
-            chips = " || ".join(f"chip().arch == Arch::k{chip.upper()}" for chip in rule.chips)
+            chips = is_one_of(rule.chips)
             lines.append(f"if ({chips}) " * (rule.chips != CHIPS) + f"{function}({members[p.name]}, {wanted});")
     return lines
 
@@ -121,7 +125,9 @@ def wrapper(op: Operator) -> str:
     if required := [p.name for p in op.parameters if p.kind not in ("value", "dtype") and not p.optional]:
         body.append("static constexpr const char* kRequired[] = {" + ", ".join(f'"{name}"' for name in required) + "};")
         body.append("require_present({" + ", ".join(f"{name}_given" for name in required) + "}, kRequired);")
-    if op.chips != CHIPS:
+    if op.status_elsewhere:
+        body.append(f'check({is_one_of(op.chips)}, {op.status_elsewhere}, "this operator refuses ", chip().name);')
+    elif op.chips != CHIPS:
         body.append("require_chip({" + ", ".join(f"Arch::k{chip.upper()}" for chip in op.chips) + "});")
     body += named_call(op) if op.body else positional_call(op)
     given = ", ".join(p.name + "_given" * (p.kind != "value") for p in op.parameters)

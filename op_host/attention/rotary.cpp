@@ -274,21 +274,26 @@ void RopeWithSinCosCache(Plan& plan, const RopeWithSinCosCacheArguments& given) 
   for (const auto& side : sides) {
     require_same_dtype(side.first, cache);
     require_same_dtype(side.second, cache);
+    require_rank(side.first, 2, 2);
+    require_shape(side.second, side.first.shape);
   }
+  require_rank(cache, 2, 2);
+  require(given.key_in.size(0) == given.query_in.size(0), given.key_in, " must have the ", given.query_in.size(0),
+          " rows of ", given.query_in, ", got shape ", given.key_in.shape);
+  require(depth != 0, "headSize must not be 0");
   Tensor tables;
   as_tiling([&] {
     const int64_t unit = 64 / size_of(cache.dtype);
     require_rank(given.positions, 1, 2);
     require(depth > 0 && depth % unit == 0, "headSize must be a positive multiple of ", unit, ", got ", depth);
-    require(cache.rank() == 2 && !cache.empty() && cache.size(1) % unit == 0 && cache.size(1) <= depth, cache,
+    require(!cache.empty() && cache.size(1) % unit == 0 && cache.size(1) <= depth, cache,
             " needs rows whose size is a multiple of ", unit, " and at most headSize, ", depth, ", got shape ",
             cache.shape);
     check_depth(cache, kHalf);
-    for (const auto& [in, out] : sides) {
-      require(in.rank() == 2 && !in.empty() && in.size(0) == given.positions.size(-1) && in.size(1) % depth == 0, in,
+    for (const Tensor& in : {given.query_in, given.key_in}) {
+      require(!in.empty() && in.size(0) == given.positions.size(-1) && in.size(1) % depth == 0, in,
               " needs a row of heads of ", depth, " elements for each of ", given.positions.size(-1),
               " positions, got shape ", in.shape);
-      require_shape(out, in.shape);
     }
     tables = tables_at_positions(plan, given);
   });

@@ -1,4 +1,5 @@
 // Quantisers that take their scales from the data.
+#include "op_host/attention/tiling_status.h"
 #include "op_host/common/elementwise/copy.h"
 #include "op_host/common/elementwise/functions.h"
 #include "op_host/common/selection/selection.h"
@@ -11,13 +12,17 @@ namespace opapi::ops {
 namespace {
 
 constexpr float kLeastSpanStep = 1e-12F;  // So that equal values have an offset.
+constexpr int64_t kMostExperts = 1024;
 
 // The smoothing factors of each row's expert. `ends` holds the row after the last of each.
 Tensor factors_of_experts(Plan& plan, const Tensor& x, const Tensor& factors, const Tensor& ends) {
   require_rank(ends, 1, 1);
-  require(!ends.empty(), ends, " must not be empty");
-  require_shape(factors, {ends.size(0), x.size(-1)});
   if (x.empty()) return x;
+  as_tiling([&] {
+    require(!ends.empty() && ends.size(0) <= kMostExperts, ends, " must have 1 to ", kMostExperts, " elements, got ",
+            ends.size(0));
+    require_shape(factors, {ends.size(0), x.size(-1)});
+  });
   const int64_t rows = x.numel() / x.size(-1);
   const Tensor numbers = plan.temporary({rows}, DType::kI64);
   Arange(plan, int64_t{0}, rows, int64_t{1}, numbers);

@@ -15,6 +15,12 @@ Op rounding_of(std::string_view mode, const Tensor& out) {
   return mode == "floor" ? Op::kFloor : mode == "ceil" ? Op::kCeil : Op::kTrunc;
 }
 
+// A vector that fits both the rows and the columns belongs to the columns.
+bool fits_rows(const Tensor& scale, const Tensor& y) {
+  if (scale.rank() > 1) return scale.size(-1) == 1;
+  return y.rank() > 1 && scale.size(0) != y.size(-1) && scale.size(0) == y.size(-2);
+}
+
 void check_fake(const Tensor& self, int64_t lowest, int64_t highest, const Tensor& out, const Tensor& mask) {
   require(lowest <= highest, "quantMin must not exceed quantMax, got ", lowest, " and ", highest);
   require_shape(out, self.shape);
@@ -62,9 +68,14 @@ void AscendQuant(Plan& plan, const AscendQuantArguments& given) {
   const int axis = wrap_dim(given.axis, x.rank(), "axis");
   require(axis >= x.rank() - 2, "axis must be one of the last two dims of ", x, ", got ", given.axis, " for shape ",
           x.shape);
-  if (given.api_version >= 3) require_rank(x, 1, 8);
   require_rank(given.scale, 1, std::max(x.rank(), 1));
-  const Op rounding = rounding_of(given.round_mode, given.y);
+  if (given.api_version >= 3) {
+    require_rank(x, 1, 8);
+    require(given.scale.rank() == 1 || given.scale.rank() == x.rank(), given.scale, " must have rank 1 or that of ", x,
+            ", ", x.rank(), ", got shape ", given.scale.shape);
+  }
+  require(given.round_mode.has_value(), "roundMode must not be null");
+  const Op rounding = rounding_of(*given.round_mode, given.y);
   Formula f(plan, DType::kF32);
   const Value scale = f(along_axis(given.scale, x, axis));
   Value level = f(x) * scale;
@@ -73,24 +84,28 @@ void AscendQuant(Plan& plan, const AscendQuantArguments& given) {
   write_levels(plan, given.y, unpacked_type(given.y.dtype), level, rounding);
 }
 
-void AscendAntiQuant(Plan& plan, const Tensor& x, const Tensor& scale, const std::optional<Tensor>& offset,
-                     int64_t dstType, bool sqrtMode, const Tensor& y) {
-  require_type_code(dstType, y);
+void AscendAntiQuant(Plan& plan, const AscendAntiQuantArguments& given) {
+  const Tensor& x = given.x;
+  const Tensor& scale = given.scale;
+  const std::optional<Tensor>& offset = given.offset;
+  const Tensor& y = given.y;
+  require_type_code(given.dst_type, y);
   require_packing(x.dtype == DType::kI32 && x.rank() == 0 ? x.unsqueeze(0) : x, y);
   require_rank(scale, 1, std::max(y.rank(), 1));
   if (offset) require_alike(scale, {*offset});
   if (is_float(x.dtype)) {
     require(scale.dtype == DType::kF32, scale, " must be float32 for ", x, " of ", x.dtype, ", got ", scale.dtype);
-    require(!sqrtMode, "sqrtMode must be false for ", x, " of ", x.dtype);
+    require(!given.sqrt_mode, "sqrtMode must be false for ", x, " of ", x.dtype);
   }
-  const int axis = std::max(y.rank() - (scale.rank() > 1 && scale.size(-1) == 1 ? 2 : 1), 0);
+  const bool by_row = given.combination == AscendAntiQuantArguments::Combination::kByRowOrColumn && fits_rows(scale, y);
+  const int axis = std::max(y.rank() - (by_row ? 2 : 1), 0);
   const Tensor steps = along_axis(scale, y, axis);
   if (y.empty()) return;
   Formula f(plan, DType::kF32);
   Value level = f(read_levels(plan, x));
   if (offset) level = level + along_axis(*offset, y, axis);
   const Value step = f(steps);
-  write_cast(y, y.shape, sqrtMode ? level * step * step : level * step);
+  write_cast(y, y.shape, given.sqrt_mode ? level * step * step : level * step);
 }
 
 void FakeQuantPerChannelAffineCachemask(Plan& plan, const Tensor& self, const Tensor& scale, const Tensor& zeroPoint,

@@ -1,4 +1,5 @@
 // Stacks of recurrent layers. A pass is one direction of one layer, and lists and states hold the passes in order.
+#include "executor/formats.h"
 #include "op_host/common/elementwise/copy.h"
 #include "op_host/recurrent/layer.h"
 #include "op_host/recurrent/networks.ops.h"
@@ -206,6 +207,10 @@ RecurrentState lstm_state(const TensorList& hx) {
   return {hx[0], hx[1]};
 }
 
+void require_whole_sequences(const std::optional<Tensor>& batch_sizes) {
+  require(!batch_sizes, "batchSizes must be null: a GRU takes no packed sequences");
+}
+
 }  // namespace
 
 void Lstm(Plan& plan, const LstmArguments& given) {
@@ -221,6 +226,11 @@ void Lstm(Plan& plan, const LstmArguments& given) {
 }
 
 void LstmBackward(Plan& plan, const LstmBackwardArguments& given) {
+  if (!given.batch_sizes) {
+    require_format(given.input, {ACL_FORMAT_NCL});
+    require_same_format(given.dx_out, given.input);
+    if (given.dy) require_same_format(*given.dy, given.input);
+  }
   const TraceLists trace{{{"i", &given.i},
                           {"f", &given.f},
                           {"g", &given.g},
@@ -235,6 +245,7 @@ void LstmBackward(Plan& plan, const LstmBackwardArguments& given) {
 }
 
 void Gru(Plan& plan, const GruArguments& given) {
+  require_whole_sequences(given.batch_sizes);
   TraceLists trace;
   if (given.train) {
     trace = {named("rOut", given.r_out),   named("zOut", given.z_out), named("nOut", given.n_out), NamedList(),
@@ -244,6 +255,7 @@ void Gru(Plan& plan, const GruArguments& given) {
 }
 
 void GruBackward(Plan& plan, const GruBackwardArguments& given) {
+  require_whole_sequences(given.batch_sizes);
   require(!given.input.empty(), given.input, " must not be empty, got shape ", given.input.shape);
   const TraceLists trace{{{"r", &given.r}, {"z", &given.z}, {"n", &given.n}, {}, {"hn", &given.hn}, {"h", &given.h}}};
   Network(plan, Cell::kGru, given)

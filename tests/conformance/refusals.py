@@ -17,6 +17,7 @@ from tests.conformance.runner import Placement, cases
 from tests.conformance.table import PARAM_INVALID, PARAM_NULLPTR, Refusal, Row, refusal
 
 _MAX_DESCRIPTOR_RANK = 16
+_STATUS_ELSEWHERE = {"": PARAM_INVALID, "ACLNN_ERR_INNER": 561000}
 
 
 def _unlisted_dtypes(parameter, chip: str, chance: random.Random) -> list[str]:
@@ -85,7 +86,7 @@ def run_refusals(device: Device, row: Row, seed: int) -> None:
     chip = next(chip for chip in (device.chip, *CHIPS) if row.lead_dtypes(chip))
     valid = next(cases(Coverage(row, chip), row.lead_dtypes(chip)[0], str(seed), large=False)).arguments
     if chip != device.chip:
-        _check(device, row, valid, refusal(row.operator.symbol))
+        _check(device, row, valid, refusal(row.operator.symbol, _STATUS_ELSEWHERE[row.operator.status_elsewhere]))
         return
     chance = random.Random(f"{seed} {row.operator.name} {chip}")
     for expected in (

@@ -49,6 +49,10 @@ class Differences(unittest.TestCase):
             [(("950",), "Body", None), (("310p",), "", "D(a)"), (("310p",), "", None)],
         )
 
+    def test_the_status_on_other_chips_goes_with_the_chips(self):
+        rows = parse("A(int a) @950 else ACLNN_ERR_INNER -> Body\nB(like A)\nC(like B) @910b")
+        self.assertEqual([op.status_elsewhere for op in rows], ["ACLNN_ERR_INNER", "ACLNN_ERR_INNER", ""])
+
 
 class Formats(unittest.TestCase):
     def test_a_statement_sets_the_tensors_below_it_and_a_parameter_may_differ(self):

@@ -63,3 +63,16 @@ def test_fused_lstm_cell():
 
     cell, x, state = torch.nn.LSTMCell(7, 20), torch.randn(5, 7), torch.randn(2, 5, 20)
     torch.testing.assert_close(step("npu"), step("cpu"))
+
+
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize("kind", [torch.nn.GRUCell, pytest.param(torch.nn.LSTMCell, marks=pytest.mark.only("910b"))])
+def test_cells_follow_the_cpu(kind, bias):
+    def step(device):
+        module = copy.deepcopy(cell).to(device)
+        new = module(x.to(device))
+        new = torch.cat(new) if isinstance(new, tuple) else new
+        return [it.detach().cpu() for it in (new, *torch.autograd.grad(new.sin().sum(), list(module.parameters())))]
+
+    cell, x = kind(7, 20, bias), torch.randn(5, 7)
+    torch.testing.assert_close(step("npu"), step("cpu"))

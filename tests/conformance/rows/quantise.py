@@ -6,6 +6,7 @@ import torch
 
 from tests.binding import dtypes
 from tests.conformance import Draw, Operand, refusal, row
+from tests.conformance.attention import TILING_ERROR
 
 ROUNDINGS = {"round": torch.round, "floor": torch.floor, "ceil": torch.ceil, "trunc": torch.trunc}
 HIFLOAT8 = torch.tensor(sorted(it for it in dtypes.of("hif8").table if 0 <= it <= 32768), dtype=torch.float64)
@@ -107,18 +108,24 @@ def ascend_quant(x, scale, offset, sqrtMode, roundMode, context, axis=-1, **_):
 
 BAD_QUANT = [
     refusal(("roundMode", "got up"), roundMode="up"),
+    refusal(("roundMode", "null"), roundMode=None),
     refusal(("dstType", "got 4"), dstType=4),
     refusal(("scale", "24"), scale=torch.ones(7), offset=None),
     refusal(("y", "shape"), y=torch.ones(5, 3).char()),
     refusal("multiple of 8", 161002, ("910b",), x=torch.ones(5, 12), y=torch.ones(5, 1).int(), dstType=3),
 ]
+CUBE = {"x": torch.ones(2, 3, 4), "y": torch.ones(2, 3, 4).char()}
 row("AscendQuant", samples=ascend_quant_samples, reference=ascend_quant, exact=True, errors=BAD_QUANT)
 row(
     "AscendQuantV3",
     samples=ascend_quant_samples,
     reference=ascend_quant,
     exact=True,
-    errors=[*BAD_QUANT, refusal("last two", x=torch.ones(2, 3, 4), y=torch.ones(2, 3, 4).char(), axis=0)],
+    errors=[
+        *BAD_QUANT,
+        refusal("last two", **CUBE, axis=0),
+        refusal(("scale", "rank 1 or"), **CUBE, scale=torch.ones(1, 4), offset=None),
+    ],
 )
 
 
@@ -128,6 +135,8 @@ def anti_quant_samples(draw: Draw):
         x = draw.tensor((*shape[:-1], shape[-1] // 8), low=-(2**31), high=2**31) if is_packed else draw.tensor(shape)
         x = Operand(x.values.contiguous(), "i4") if draw.dtype == "i4" else x
         kind, size = torch.float32 if is_float else draw.choose("scale"), (1 if index == 2 else shape[-1],)
+        if draw.chip == "950" and index == 1:
+            size = draw.random.choice([(1, 1, shape[-1]), (1, shape[-2], 1), (shape[-2],)])
         sample = {"x": x, "scale": draw.tensor(size, kind), "sqrtMode": not is_float and index % 2 == 1}
         dtype = draw.choose("y")
         sample |= {"offset": draw.tensor(size, kind)} if index != 1 else {}
@@ -137,14 +146,21 @@ def anti_quant_samples(draw: Draw):
 def anti_quant(x, scale, offset, sqrtMode, context):
     if context.dtype == torch.int32:
         x = ((((x[..., None] >> SHIFTS) & 15) ^ 8) - 8).flatten(-2)
-    return (x + (0 if offset is None else offset)) * scale ** (2 if sqrtMode else 1)
+    offset = torch.zeros_like(scale) if offset is None else offset
+    if scale.dim() == 1 and len(scale) != x.shape[-1]:
+        scale, offset = scale[:, None], offset[:, None]
+    return (x + offset) * scale ** (2 if sqrtMode else 1)
 
 
 row(
     "AscendAntiQuant",
     samples=anti_quant_samples,
     reference=anti_quant,
-    errors=[refusal(("dstType", "got 0"), dstType=0), refusal(("scale", "24"), scale=torch.ones(7), offset=None)],
+    errors=[
+        refusal(("dstType", "got 0"), dstType=0),
+        refusal(("scale", "24"), scale=torch.ones(7), offset=None),
+        *(refusal("scale", 161002, ("310p", "910b"), scale=torch.ones(size), offset=None) for size in ((1, 24), (5,))),
+    ],
 )
 
 
@@ -236,8 +252,16 @@ BAD_DYNAMIC = [
     refusal(("smoothScalesOptional", "shape"), smoothScalesOptional=torch.ones(5).half()),
     refusal(("scaleOut", "shape"), scaleOut=torch.ones(24)),
 ]
-BAD_MODES = [refusal(("quantMode", "got row"), quantMode="row"), refusal("offsetOut", isSymmetrical=False)]
-for version, errors in (("", []), ("V2", []), ("V3", BAD_MODES), ("V4", BAD_MODES)):
+BAD_EXPERTS = [
+    refusal(words, TILING_ERROR, groupIndexOptional=torch.full((count,), 5).int(), smoothScalesOptional=factors.half())
+    for words, count, factors in (("[2, 24]", 2, torch.ones(24)), ("1 to 1024", 1025, torch.ones(1025, 24)))
+]
+BAD_MODES = [
+    *BAD_EXPERTS,
+    refusal(("quantMode", "got row"), quantMode="row"),
+    refusal("offsetOut", isSymmetrical=False),
+]
+for version, errors in (("", []), ("V2", BAD_EXPERTS), ("V3", BAD_MODES), ("V4", BAD_MODES)):
     row(
         f"DynamicQuant{version}",
         samples=dynamic_samples,

@@ -9,6 +9,7 @@ from tests.conformance import PARAM_NULLPTR, Draw, refusal, row
 TRACES = {"LSTM": ("i", "g", "f", "o", "h", "c", "tanhc"), "GRU": ("r", "z", "n", "hn", "h")}
 GATES = {"LSTM": 4, "GRU": 3}
 SLOPES = {torch.sigmoid: lambda y: y * (1 - y), torch.tanh: lambda y: 1 - y * y, torch.positive: torch.ones_like}
+PACKED_GRU = refusal("batchSizes must be null", input=torch.ones(12, 5), batchSizes=torch.tensor([3, 3, 2, 1]))
 
 
 def through(function, x, saved):
@@ -99,10 +100,11 @@ def networks(draw: Draw, kind):
     turned = stack_of_layers(draw, kind, 5, 2, 9, 19, layers=2, directions=2)
     yield turned | {"input": turned["input"].transpose(0, 1).contiguous(), "batchFirst": True}
     yield stack_of_layers(draw, kind, 1, 1, 1, 1, layers=3, bias=False)
-    yield stack_of_layers(draw, kind, 2, 5, 3, 16, directions=2, bias=False, lengths=[5, 2])
-    yield stack_of_layers(draw, kind, 5, 6, 4, 7, layers=2, directions=2, lengths=[6, 6, 3, 1, 1])
+    packed = kind == "LSTM"
+    yield stack_of_layers(draw, kind, 2, 5, 3, 16, directions=2, bias=False, lengths=packed and [5, 2])
+    yield stack_of_layers(draw, kind, 5, 6, 4, 7, layers=2, directions=2, lengths=packed and [6, 6, 3, 1, 1])
     if draw.large:
-        yield stack_of_layers(draw, kind, 3, 101, 20, 70, lengths=[101, 60, 7])
+        yield stack_of_layers(draw, kind, 3, 101, 20, 70, lengths=packed and [101, 60, 7])
 
 
 def forward_row(kind):
@@ -132,7 +134,9 @@ def forward_row(kind):
         refusal(("output", "shape"), output=torch.ones(3, 4, 6)),
         refusal(("hOut", "train"), PARAM_NULLPTR, hOut=None),
         refusal(("hOut[0]", "shape"), hOut=[torch.ones(4, 3, 5)]),
-        refusal(("input", "whole batch"), input=torch.ones(7, 5), batchSizes=torch.tensor([3, 3, 1])),
+        refusal(("input", "whole batch"), input=torch.ones(7, 5), batchSizes=torch.tensor([3, 3, 1]))
+        if kind == "LSTM"
+        else PACKED_GRU,
     ]
     row(kind, samples=samples, reference=reference, magnitude=largest_sum, errors=errors)
 
@@ -178,8 +182,9 @@ def backward_row(name, kind):
         refusal(("h must", "1 members"), h=[torch.ones(4, 3, 6)] * 2),
         refusal(("dxOut", "shape"), dxOut=torch.ones(4, 3, 6)),
         refusal(("dparamsOut", "4 members"), dparamsOut=[torch.ones(2)]),
+        refusal(("input", "NCL"), input=torch.ones(12, 5)) if kind == "LSTM" else PACKED_GRU,
     ]
-    row(name, samples=samples, reference=gradients(-1), magnitude=gradients(1), errors=errors)
+    row(name, samples=samples, reference=gradients(-1), magnitude=gradients(1), errors=errors, tagged=kind == "LSTM")
 
 
 forward_row("LSTM")

@@ -238,6 +238,11 @@ for name in ("RopeWithSinCosCache", "RopeWithSinCosCacheV2"):
         lead="queryIn",
         errors=[
             refusal("headSize", TILING_ERROR, headSize=24),
+            refusal("headSize", headSize=0),
+            refusal(("cosSinCache", "rank"), cosSinCache=torch.ones(20, 2, 16)),
+            refusal(("queryIn", "rank"), queryIn=torch.ones(7, 3, 32)),
+            refusal(("keyOut", "shape"), keyOut=torch.ones(7, 5)),
+            refusal(("keyIn", "7 rows"), keyIn=torch.ones(6, 64), keyOut=torch.ones(6, 64)),
             refusal("mropeSection", TILING_ERROR, positions=torch.zeros(3, 7, dtype=torch.int64)),
             refusal(("positions", "got 20"), 507035, positions=torch.full((7,), 20)),
         ],
