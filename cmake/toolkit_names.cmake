@@ -55,7 +55,7 @@ endforeach()
 
 # Linker scripts. They end in .a because the loader would choke on a .so that is none, and these folders get into
 # LD_LIBRARY_PATH.
-opapi_link_names(ascendcl runtime_camodel npu_drv error_manager mmpa)
+opapi_link_names(ascendcl acl_rt_impl runtime_camodel npu_drv error_manager mmpa)
 foreach(library IN ITEMS ascendcl nnopbase opapi hccl)
   get_property(names GLOBAL PROPERTY opapi_names_of_${library})
   foreach(folder IN ITEMS ${machine}/lib64 ${machine}/devlib runtime/lib64 runtime/lib64/stub acllib/lib64

@@ -15,6 +15,7 @@ PLACES = re.compile(r"\[\s*(?:host\s*,\s*aicore|aicore\s*,\s*host|(?P<alone>aico
 SPECIFIERS = {"inline", "static", "constexpr", "explicit", "friend", "extern"}
 AFTER_AN_EXPRESSION = {"", "mutable", "noexcept", "and", "or", "xor", "bitand", "bitor", "not_eq"}
 SIGNATURE = "::opapi::aicore::Signature (*)()"
+ASSEMBLY = re.compile(r"asm(?:__)?\s*(?:(?:__)?volatile(?:__)?\s*)?\(")
 MAIN = word_pattern("main", r"\s*\(")
 
 
@@ -77,11 +78,19 @@ def main_edits(text: Text) -> Iterator[Edit]:
             yield insertion(function.body.begin, "return 0;")
 
 
+def trap_edits(text: Text) -> Iterator[Edit]:
+    """The one instruction of the chip's assembly that kernels commonly spell out."""
+    for match in ASSEMBLY.finditer(text.code):
+        begin, word = text.token_before(match.start() + len("asm"))
+        if word in ("asm", "__asm") and text.one_line(operands := text.inside(match.end() - 1)) == '"trap"':
+            yield Edit(Span(begin, operands.end + 1), '::opapi::aicore::fault("the kernel ran a trap instruction")')
+
+
 def rewrite(text: Text, side: Side) -> str:
     kernels = find_kernels(text)
     names = {text.code_of(kernel.function.name) for kernel in kernels}
     edits = [*qualifier_edits(text), *specialisations.edits(text), *constructors.edits(text)]
-    edits += launches.edits(text, names)
+    edits += [*launches.edits(text, names), *trap_edits(text)]
     for kernel in kernels:
         if kernel.function.body:
             edits += kernel_edits(text, kernel, kernel.function.body, side)

@@ -14,6 +14,8 @@ else()
   ascendc_compile_definitions(kernels PRIVATE $<$<BOOL:OFF>:SCALE=0> $<$<BOOL:ON>:-DSCALE=3> -DHAVE_TILING)
   ascendc_compile_options(kernels PRIVATE "SHELL:-D OFFSET=1" -DHAVE_WORKSPACE -forward-options-to-host-compiler -Wall)
   ascendc_include_directories(kernels PRIVATE .)
+  set(CMAKE_INSTALL_PREFIX out)
+  ascendc_fatbin_library(loaded loaded.cpp)
   link_libraries(host_intf_pub)
 endif()
 

@@ -50,6 +50,13 @@ int main() {
   tiling.value = 7;  // The launch has its own copy.
   if (print_from_device(out) != 0 || report_do(out, workspace, &tiling) != 0 || print_from_device(out) != 0) return 1;
   int no_stream = 0;
-  return ACLRT_LAUNCH_KERNEL(report)(1, &no_stream, out, given, workspace, &tiling) == 0;
+  if (ACLRT_LAUNCH_KERNEL(report)(1, &no_stream, out, given, workspace, &tiling) == 0) return 1;
+
+  aclrtBinHandle binary = nullptr;
+  aclrtFuncHandle stop = nullptr;
+  aclrtBinaryLoadFromFile("out/fatbin/loaded/loaded.o", nullptr, &binary);
+  aclrtBinaryGetFunction(binary, "stop", &stop);
+  aclrtLaunchKernelWithArgsArray(stop, 1, nullptr, nullptr, nullptr);
+  return aclrtSynchronizeDevice() != ACL_ERROR_RT_VECTOR_CORE_EXCEPTION;
 }
 #endif

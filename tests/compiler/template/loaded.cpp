@@ -1,0 +1,1 @@
+extern "C" __global__ __aicore__ void stop() { asm("trap"); }
