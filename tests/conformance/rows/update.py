@@ -126,3 +126,34 @@ moving_row(
         bad(("[0, 3)", "got 3"), VECTOR_FAULT, data=(1, 4), indices=torch.tensor([3]), updates=(1, 2), axis=1),
     ],
 )
+
+
+def quantising_samples(draw: Draw):
+    scale_dtype, zero_dtype = (torch.float32, torch.int32) if draw.dtype == torch.float16 else (draw.dtype,) * 2
+    for shape, axis, length in (((3, 9, 32), -2, 1), ((2, 3, 7, 64), 2, 3), ((2, 5, 2, 32), 1, 2)):
+        sample = {
+            "selfRef": draw.tensor(shape, torch.int8),
+            "indices": indices(draw, shape[:1], shape[axis] - length + 1),
+            "updates": draw.tensor(resized(shape, axis, length)),
+            "quantScales": (2.0 ** draw.tensor((1, 1, shape[-1]), torch.int32, -6, 1)).to(scale_dtype),
+            "quantZeroPoints": draw.tensor(shape[-1:], torch.int32).to(zero_dtype) if length > 1 else None,
+        }
+        yield sample | {"axis": axis, "quantAxis": -1, "reduction": 1}
+
+
+def quantised_into_cache(selfRef, indices, updates, quantScales, quantZeroPoints, axis):
+    steps = (updates / quantScales + (0 if quantZeroPoints is None else quantZeroPoints)).float()
+    return cached(selfRef, indices, steps.round().clamp(-128, 127).to(torch.int8), axis)
+
+
+row(
+    "InplaceQuantScatter",
+    samples=quantising_samples,
+    reference=quantised_into_cache,
+    lead="updates",
+    errors=[
+        bad(("quantAxis", "got 1"), quantAxis=1),
+        bad(("axis", "got -1"), axis=-1),
+        bad(("[0, 9)", "got 9"), VECTOR_FAULT, indices=torch.tensor([0, 9, 1])),
+    ],
+)
