@@ -206,6 +206,19 @@ Dims Operation::list(const char* name, const std::optional<Dims>& otherwise) con
   return dims_of(attribute<std::vector<int64_t>>(name, {}), {name});
 }
 
+int64_t Operation::only_axis(const char* name) const {
+  const Dims axes = list(name, Dims{-1});
+  require(axes.size() == 1, name, " must have one entry, got ", axes);
+  return axes[0];
+}
+
+std::vector<float> Operation::reals(const char* name, const std::vector<float>& otherwise) const {
+  std::vector<float> values = attribute<std::vector<float>>(name, otherwise);
+  check(values.size() == otherwise.size(), ACL_ERROR_OP_ATTR_NOT_MATCH, "attribute ", name, " must have ",
+        otherwise.size(), " entries, got ", values.size());
+  return values;
+}
+
 void Operation::expect(const char* name, const runtime::Attribute& value) const {
   const auto found = call_.attributes.find(name);
   check(found == call_.attributes.end() || found->second == value, ACL_ERROR_OP_ATTR_NOT_MATCH, "attribute ", name,

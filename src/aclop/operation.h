@@ -52,6 +52,8 @@ class Operation {
   float real(const char* name, std::optional<float> otherwise = {}) const { return attribute(name, otherwise); }
   std::string text(const char* name, const char* otherwise) const { return attribute<std::string>(name, otherwise); }
   Dims list(const char* name, const std::optional<Dims>& otherwise = {}) const;
+  int64_t only_axis(const char* name) const;  // Of a list. By default the last.
+  std::vector<float> reals(const char* name, const std::vector<float>& otherwise) const;  // As many as `otherwise`.
 
   // Fails unless the attribute is absent or has the one value that opapi implements.
   void expect(const char* name, const runtime::Attribute& value) const;

@@ -2,20 +2,23 @@
 #include <algorithm>
 #include <cmath>
 
+#include "aclop/boxes.h"
 #include "aclop/operation.h"
 #include "aclop/recurrent.h"
+#include "aclop/training.h"
 #include "op_host/activation/activations.ops.h"
 #include "op_host/activation/gradients.ops.h"
 #include "op_host/common/elementwise/copy.h"
+#include "op_host/common/elementwise/formula.h"
 #include "op_host/conv/conv.ops.h"
 #include "op_host/index/scatter.ops.h"
+#include "op_host/math/arange.ops.h"
 #include "op_host/math/arithmetic.ops.h"
 #include "op_host/math/bitwise.ops.h"
 #include "op_host/math/comparison.ops.h"
 #include "op_host/math/division.ops.h"
+#include "op_host/math/unary.ops.h"
 #include "op_host/matmul/matmul.ops.h"
-#include "op_host/optim/optimisers.ops.h"
-#include "op_host/random/dropout.ops.h"
 #include "op_host/reduce/distances.ops.h"
 #include "op_host/reduce/extremes.ops.h"
 #include "op_host/reduce/sums.ops.h"
@@ -232,15 +235,6 @@ void convolution_gradient(Operation& op) {
   ConvolutionBackward(op.plan, given);
 }
 
-// These types give the probability of keeping an element.
-double drop_chance(const Operation& op, size_t input) { return 1 - op.scalar(input).as<double>(); }
-
-void dropout_mask(Operation& op) {
-  const Dims offsets = op.integers(4);
-  DropoutGenMask(op.plan, op.integers(0), drop_chance(op, 1), op.scalar(2).as<int64_t>(),
-                 offsets.empty() ? 0 : offsets.back(), op.out(0, {kU8}));
-}
-
 void confusion_transpose(Operation& op) {
   const Tensor x = op.in(0);
   const Tensor out = op.out(0);
@@ -251,43 +245,6 @@ void confusion_transpose(Operation& op) {
   Permute(op.plan, x, order, reshaped(out, permuted));
 }
 
-// The outputs of an optimiser are its first three inputs, updated.
-Tensor updated(Operation& op, size_t index) {
-  const Tensor out = op.out(index);
-  copy(op.plan, out, op.in(index));
-  return out;
-}
-
-void adam(Operation& op) {
-  ApplyAdam(op.plan, {.var = updated(op, 0),
-                      .m = updated(op, 1),
-                      .v = updated(op, 2),
-                      .beta1_power = op.in(3),
-                      .beta2_power = op.in(4),
-                      .lr = op.in(5),
-                      .beta1 = op.in(6),
-                      .beta2 = op.in(7),
-                      .eps = op.in(8),
-                      .grad = op.in(9),
-                      .use_nesterov = op.flag("use_nesterov")});
-}
-
-void adam_w(Operation& op) {
-  op.expect("amsgrad", int64_t{0});
-  ApplyAdamW(op.plan, {.var = updated(op, 0),
-                       .m = updated(op, 1),
-                       .v = updated(op, 2),
-                       .beta1_power = op.in(3),
-                       .beta2_power = op.in(4),
-                       .lr = op.in(5),
-                       .weight_decay = op.in(6),
-                       .beta1 = op.in(7),
-                       .beta2 = op.in(8),
-                       .eps = op.in(9),
-                       .grad = op.in(10),
-                       .maximize = op.flag("maximize")});
-}
-
 template <auto kOperator>
 void over_axes(Operation& op) {
   kOperator(op.plan, op.in(0), op.integers(1), op.flag("keep_dims"), op.out(0));
@@ -295,9 +252,51 @@ void over_axes(Operation& op) {
 
 template <auto kOperator>
 void along_one_axis(Operation& op) {
-  const Dims axes = op.list("axes", Dims{-1});
-  require(axes.size() == 1, "axes must have one entry, got ", axes);
-  kOperator(op.plan, op.in(0), axes[0], op.out(0));
+  kOperator(op.plan, op.in(0), op.only_axis("axes"), op.out(0));
+}
+
+// These types take the output of the forward pass before its gradient.
+template <auto kOperator>
+void gradient_by_output(Operation& op) {
+  kOperator(op.plan, op.in(1), op.in(0), op.out(0));
+}
+
+void one_hot(Operation& op, int64_t depth, size_t on_value) {
+  require(depth >= 0 && depth <= INT32_MAX, "depth must be from 0 to 2^31 - 1, got ", depth);
+  OneHot(op.plan, op.in(0, kIndices | DTypeSet{kU8}), static_cast<int>(depth), op.in(on_value), op.in(on_value + 1),
+         op.integer("axis", -1), op.out(0));
+}
+
+// Value i goes to places start[i, j] up to end[i, j] along the axis, in entry j of the first axis.
+void fill_ranges(Operation& op) {
+  constexpr int64_t kMostValues = 1024;
+  const Tensor x = op.in(0);
+  const Tensor starts = op.in(1, kIndices);
+  const Tensor ends = op.in(2, kIndices);
+  const Tensor out = op.out(0);
+  require_rank(x, 2, kMaxDims);
+  require_rank(starts, 2, 2);
+  require_shape(ends, starts.shape);
+  require_shape(out, x.shape);
+  const int axis = wrap_dim(op.integer("axis"), x.rank(), "axis");
+  require(axis > 0, "axis must not be the first, got ", op.integer("axis"));
+  require(starts.size(0) <= kMostValues && starts.size(1) <= x.size(0), starts, " must have a shape up to ",
+          Dims{kMostValues, x.size(0)}, ", got ", starts.shape);
+  const Tensor values = reshaped(op.in(3), {starts.size(0)});
+  copy(op.plan, out, x);
+  const Tensor lines = out.narrow(0, 0, starts.size(1)).move_dim(axis, -1).move_dim(0, -2);
+  if (lines.empty()) return;
+  const Tensor places = op.plan.temporary({lines.size(-1)}, kI64);
+  const Tensor inside = op.plan.temporary({lines.size(-2), lines.size(-1)}, kBool);
+  Arange(op.plan, 0, places.numel(), 1, places);
+  for (int64_t i = 0; i < values.numel(); ++i) {
+    Formula range(op.plan, kI64);
+    const Value place = range(places);
+    range.store(inside, (place >= starts.select(0, i).unsqueeze(1)) & (place < ends.select(0, i).unsqueeze(1)));
+    range.launch();
+    Formula f(op.plan, out.dtype);
+    f.write(lines, where(f(inside), values.select(0, i), lines));
+  }
 }
 
 constexpr Type kTypes[] = {
@@ -309,6 +308,11 @@ constexpr Type kTypes[] = {
     {"ReverseV2", kAny, [](Operation& op) { Flip(op.plan, op.in(0), op.integers(1), op.out(0)); }},
     {"ConfusionTransposeD", kAny, confusion_transpose},
     {"Fill", kValues, [](Operation& op) { copy(op.plan, op.out(0), op.in(1)); }},
+    {"ZerosLike", kValues, [](Operation& op) { fill(op.plan, op.out(0), 0); }},
+    {"OnesLike", kValues, [](Operation& op) { fill(op.plan, op.out(0), 1); }},
+    {"OneHot", kNumbers, [](Operation& op) { one_hot(op, op.scalar(1).as<int64_t>(), 2); }},
+    {"OneHotD", kNumbers, [](Operation& op) { one_hot(op, op.integer("depth"), 1); }},
+    {"MaskedFillRange", kNumbers, fill_ranges},
     {"Slice", kAny, slice},
     {"StridedSlice", kAny,
      [](Operation& op) {
@@ -332,6 +336,14 @@ constexpr Type kTypes[] = {
     {"LessEqual", kReal, comparison<LeTensor>},
     {"Greater", kReal, comparison<GtTensor>},
     {"GreaterEqual", kReal, comparison<GeTensor>},
+    {"Neg", kFloats | kIndices, unary<Neg>},
+    {"Sqrt", kFloats, unary<Sqrt>},
+    {"Relu", kFloats | kIndices, unary<Relu>},
+    {"ReluGrad", kFloats, [](Operation& op) { ThresholdBackward(op.plan, op.in(0), op.in(1), 0, op.out(0)); }},
+    {"Sigmoid", kFloats, unary<Sigmoid>},
+    {"SigmoidGrad", kFloats, gradient_by_output<SigmoidBackward>},
+    {"Tanh", kFloats, unary<Tanh>},
+    {"TanhGrad", kFloats, gradient_by_output<TanhBackward>},
     {"Swish", kFloats, [](Operation& op) { Swish(op.plan, op.in(0), op.real("scale", 1), op.out(0)); }},
     {"SwishGrad", kFloats,
      [](Operation& op) { SwishBackward(op.plan, op.in(0), op.in(1), op.real("scale", 1), op.out(0)); }},
@@ -362,6 +374,11 @@ constexpr Type kTypes[] = {
      [](Operation& op) { SoftmaxCrossEntropyWithLogits(op.plan, op.in(0), op.in(1), op.out(0), op.out(1)); }},
     {"SoftmaxV2", kFloats, along_one_axis<Softmax>},
     {"LogSoftmaxV2", kFloats, along_one_axis<LogSoftmax>},
+    {"SoftmaxGrad", kFloats,
+     [](Operation& op) { SoftmaxBackward(op.plan, op.in(1), op.in(0), op.only_axis("axes"), op.out(0)); }},
+    {"LogSoftmaxGrad", kFloats,
+     [](Operation& op) { LogSoftmaxBackward(op.plan, op.in(0), op.in(1), op.only_axis("axis"), op.out(0)); }},
+    {"ApplyAdamV2", kFloats, bert_adam},
     {"ApplyAdamD", kFloats, adam},
     {"ApplyAdamW", kFloats, adam_w},
     {"DynamicRNN", kFloats, dynamic_rnn},
@@ -371,9 +388,25 @@ constexpr Type kTypes[] = {
     {"DynamicGRUV2", kFloats, dynamic_gru},
     {"DynamicGRUV2Grad", kFloats, dynamic_gru_gradient},
     {"CdistGrad", kFloats, cdist_gradient},
-    {"StatelessDropOutGenMask", kFloats, dropout_mask},
-    {"DropOutDoMask", kFloats,
-     [](Operation& op) { DropoutDoMask(op.plan, op.in(0), op.in(1, {kU8}), drop_chance(op, 2), op.out(0)); }},
+    {"StatelessDropOutGenMask", kFloats, draw_bit_mask},
+    {"DropOutDoMask", kFloats, apply_bit_mask},
+    {"DropOutGenMaskV3", kFloats, draw_byte_mask},
+    {"DropOutDoMaskV3", kFloats, apply_byte_mask},
+    {"AxpyWithSoftmaxAndDropOutDoMask", kFloats, softmax_with_dropout},
+    {"DropoutWithMulsAndSoftmaxGrad", kFloats, softmax_with_dropout_gradient},
+    {"Iou", kFloats, overlaps},
+    {"GIoU", kFloats, [](Operation& op) { penalised_overlaps(op, Penalty::kEmptyHull); }},
+    {"GIoUGrad", kFloats, [](Operation& op) { overlap_gradients(op, Penalty::kEmptyHull); }},
+    {"DIoU", kFloats, [](Operation& op) { penalised_overlaps(op, Penalty::kDistance); }},
+    {"DIoUGrad", kFloats, [](Operation& op) { overlap_gradients(op, Penalty::kDistance); }},
+    {"CIoU", kFloats, [](Operation& op) { penalised_overlaps(op, Penalty::kDistanceAndAspect); }},
+    {"CIoUGrad", kFloats, [](Operation& op) { overlap_gradients(op, Penalty::kDistanceAndAspect); }},
+    {"BoundingBoxEncode", {kF32, kF16}, encode_boxes},
+    {"BoundingBoxDecode", {kF32, kF16}, decode_boxes},
+    {"AnchorResponseFlags", {kF32, kF16}, flag_anchors},
+    {"GridAssignPositive", {kF32, kF16}, assign_positives},
+    {"ROIAlign", {kF32, kF16}, align_regions},
+    {"ROIAlignGrad", {kF32}, align_regions_gradient},
     {"MatMul", kFloats, [](Operation& op) { product_of(op, "transpose_x1", "transpose_x2"); }},
     {"MatMulV2", kFloats, [](Operation& op) { product_of(op, "transpose_x1", "transpose_x2"); }},
     {"BatchMatMul", kFloats, [](Operation& op) { product_of(op, "adj_x1", "adj_x2"); }},

@@ -1,5 +1,7 @@
 """Calls that torch_npu sends to aclopCompileAndExecute, which it does on the 910B only."""
 
+import math
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -15,6 +17,127 @@ def with_gradients(function, inputs):
 
 def lstm_cell(x, h, c, *weights):
     return torch.cat(torch.lstm_cell(x, (h, c), *weights))
+
+
+def as_boxes(x, centred):
+    """Makes boxes with a positive size of any [4, n] numbers."""
+    size = 2 * x[2:].abs() + 0.5
+    return torch.cat([x[:2], size] if centred else [x[:2] - size / 2, x[:2] + size / 2])
+
+
+def overlap(kind, x, y):
+    (a_low, a_high), (b_low, b_high) = as_boxes(x, False).split(2), as_boxes(y, False).split(2)
+    shared = (a_high.minimum(b_high) - a_low.maximum(b_low)).clamp(min=0).prod(0)
+    union = (a_high - a_low).prod(0) + (b_high - b_low).prod(0) - shared
+    hull = a_high.maximum(b_high) - a_low.minimum(b_low)
+    if kind == "giou":
+        return (shared / union - 1 + union / hull.prod(0))[:, None]
+    result = shared / union - (x[:2] - y[:2]).square().sum(0) / hull.square().sum(0)
+    if kind == "ciou":
+        aspect = (2 / math.pi * (torch.atan2(*(b_high - b_low)) - torch.atan2(*(a_high - a_low)))).square()
+        result = result - aspect * (aspect / (1 - shared / union + aspect)).detach()
+    return result[None]
+
+
+def overlap_case(kind, centred):
+    call = getattr(torch_npu, f"npu_{kind}")
+    return (
+        [(4, 50), (4, 50)],
+        lambda x, y: call(as_boxes(x, centred), as_boxes(y, centred), trans=centred, is_cross=False),
+        lambda x, y: overlap(kind, x, y),
+    )
+
+
+def iou_table(x):
+    boxes = as_boxes(x.reshape(4, 6), False).T.mul(4).round()
+    if x.is_npu:
+        return torch_npu.npu_iou(boxes, boxes[:2]).half()
+    areas = (boxes[:, 2:] - boxes[:, :2] + 0.01).prod(1)
+    sides = boxes[:2, None, 2:].minimum(boxes[:, 2:]) - boxes[:2, None, :2].maximum(boxes[:, :2])
+    shared = sides.clamp(min=0).prod(2)
+    return (shared / (areas[:2, None] + areas - shared)).half()
+
+
+MEANS, DEVIATIONS = [0.1, 0.2, -0.1, 0.0], [0.5, 0.25, 2.0, 1.0]
+
+
+def centres_and_sizes(boxes):
+    return (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2] + 1
+
+
+def encoded(x):
+    anchors, truths = as_boxes(x.reshape(4, 6), False).T.split(3)
+    if x.is_npu:
+        return torch_npu.npu_bounding_box_encode(anchors, truths, *MEANS, *DEVIATIONS)
+    (centres, sizes), (true_centres, true_sizes) = centres_and_sizes(anchors), centres_and_sizes(truths)
+    deltas = torch.cat([(true_centres - centres) / sizes, (true_sizes / sizes).log()], 1).half()
+    return ((deltas - torch.tensor(MEANS)) / torch.tensor(DEVIATIONS)).half().float()
+
+
+def decoded(x):
+    anchors, deltas = as_boxes(x.reshape(4, 6), False).T + 4, x.reshape(6, 4)
+    if x.is_npu:
+        return torch_npu.npu_bounding_box_decode(anchors, deltas, *MEANS, *DEVIATIONS, (8, 11), 0.5)
+    centres, sizes = centres_and_sizes(anchors)
+    shifts, logs = (deltas * torch.tensor(DEVIATIONS) + torch.tensor(MEANS)).split(2, 1)
+    centres, reach = centres + sizes * shifts, (sizes * logs.exp().clamp(0.5, 2) - 1) / 2
+    return torch.cat([centres - reach, centres + reach], 1).clamp(min=0).minimum(torch.tensor([10, 7, 10, 7]))
+
+
+def anchor_flags(x):
+    boxes = x.reshape(6, 4) * 4 + 5
+    if x.is_npu:
+        return torch_npu.npu_anchor_response_flags(boxes, [3, 5], [2, 4], 2)
+    columns, rows = (centres_and_sizes(boxes)[0] // torch.tensor([2, 4])).long().T
+    flags = torch.zeros(3, 5, 2, dtype=torch.uint8)
+    flags[rows.clamp(0, 2), columns.clamp(0, 4)] = 1
+    return flags.flatten()
+
+
+def assigned(x, to_all):
+    table, before = x.reshape(3, 8).round(), torch.full((8,), -1.0, device=x.device)
+    flags = torch.tensor([1, 1, 1, 0, 1, 1, 0, 1], dtype=torch.uint8, device=x.device)
+    (most, truths), (best, boxes) = (table.cpu().max(axis) for axis in (0, 1))
+    if x.is_npu:
+        extremes = [it.npu() for it in (most, truths.int(), best, boxes.int())]
+        return torch_npu.npu_grid_assign_positive(before, table, flags, *extremes, 3, 0.5, 0.0, to_all)
+    result = torch.where(most > 0.5, truths + 1, before)
+    for truth in range(3):
+        if best[truth] > 0:
+            result[table[truth] == best[truth] if to_all else boxes[truth]] = truth + 1
+    return torch.where(flags != 0, result, before)
+
+
+def filled_ranges(x):
+    starts, ends, values = [[0, 2], [1, 1]], [[3, 4], [2, 1]], [7.0, 8.0]
+    if x.is_npu:
+        return torch_npu.npu_masked_fill_range(
+            x, torch.tensor(starts).int().npu(), torch.tensor(ends).int().npu(), torch.tensor(values).npu(), 2
+        )
+    x = x.clone()
+    for value, *bounds in zip(values, starts, ends, strict=True):
+        for entry, start, end in zip(x, *bounds, strict=True):
+            entry[:, start:end] = value
+    return x
+
+
+def bert_adam(x, mode):
+    weight, m, v, grad = x.clone(), x.sin(), x.square(), x.cos()
+    if x.is_npu:
+        results = torch_npu.npu_bert_apply_adam(0.1, 0.9, 0.8, 1e-3, grad, 1.0, 4.0, 0.3, 0.2, mode, out=(weight, m, v))
+        return torch.stack(results)
+    grad, step = (grad, 0.2) if mode else (grad / 4, 0.1)
+    m, v = m.lerp(grad, 0.1), v.lerp(grad.square(), 0.2)
+    return torch.stack([weight * (1 - 0.1 * 0.3) - step * m / (v.sqrt() + 1e-3), m, v])
+
+
+def aligned_and_spread(x):
+    """The region is the whole image, and each sample lies on a pixel."""
+    image, region = x.reshape(1, 1, 4, 6), torch.tensor([[0.0, 0, 0, 6, 4]], device=x.device)
+    if x.is_npu:
+        pooled = torch_npu.npu_roi_align(image, region, 1.0, 2, 3, 2, 3)
+        return torch_npu.npu_roi_alignbk(pooled, region, image.shape, 3, 2, 1.0, 2, 3)
+    return F.interpolate(F.avg_pool2d(image, 2), scale_factor=2) / 4
 
 
 # The shapes of the inputs, the call on the device, and the call on the CPU if that is another.
@@ -42,6 +165,10 @@ DIFFERENTIABLE = {
         lambda x, w, b: F.conv_transpose2d(x, w, b, 2, [1, 0], [1, 0]),
     ),
     "lstm_cell": ([(3, 4), (3, 5), (3, 5), (20, 4), (20, 5), (20,), (20,)], lstm_cell, None),
+    "giou": overlap_case("giou", True),
+    "diou": overlap_case("diou", True),
+    "diou_of_corners": overlap_case("diou", False),
+    "ciou": overlap_case("ciou", True),
 }
 
 PLAIN = {
@@ -53,6 +180,20 @@ PLAIN = {
     "strided": (lambda x: torch_npu.npu_stride_copy(x, [3, 2], [5, 2], 1), lambda x: x.as_strided([3, 2], [5, 2], 1)),
     "sort": (lambda x: torch_npu.npu_sort_v2(x, descending=True), lambda x: x.sort(descending=True)[0]),
     "layer_norm": (lambda x: torch_npu.npu_layer_norm_eval(x, [3, 4]), lambda x: F.layer_norm(x, [3, 4])),
+    "one_hot": (
+        lambda x: torch_npu.npu_one_hot(x.abs().int(), -1, 6, 5, 2),
+        lambda x: F.one_hot(x.abs().long(), 6) * 3.0 + 2,
+    ),
+    "fill_range": (filled_ranges, None),
+    "bert_adam": (lambda x: bert_adam(x, 0), None),
+    "mbart_adam": (lambda x: bert_adam(x, 1), None),
+    "iou": (iou_table, None),
+    "roi_align": (aligned_and_spread, None),
+    "box_encode": (encoded, None),
+    "box_decode": (decoded, None),
+    "anchor_flags": (anchor_flags, None),
+    "assign_to_all": (lambda x: assigned(x, True), None),
+    "assign_to_one": (lambda x: assigned(x, False), None),
 }
 
 
@@ -71,6 +212,52 @@ def test_values(name):
     on_device, on_cpu = PLAIN[name]
     x = torch.randn(2, 3, 4)
     torch.testing.assert_close(on_device(x.npu()).cpu(), (on_cpu or on_device)(x))
+
+
+COMPILED = {
+    "relu": torch.relu,
+    "sigmoid": torch.sigmoid,
+    "tanh": torch.tanh,
+    "softmax": lambda x: x.softmax(1),
+    "log_softmax": lambda x: x.log_softmax(0),
+    "neg_sqrt": lambda x: (-x * -x).sqrt(),
+    "zeros_and_ones": lambda x: x * torch.ones_like(x) + torch.zeros_like(x),
+    "one_hot": lambda x: x * F.one_hot(torch.tensor([4, 0, 2]).to(x.device), 5).float(),
+}
+
+
+@pytest.mark.only("910b")
+@pytest.mark.parametrize("name", COMPILED)
+def test_with_jit_compile(name):
+    x = torch.randn(3, 5)
+    torch.npu.set_compile_mode(jit_compile=True)
+    try:
+        actual = with_gradients(COMPILED[name], [x.npu()])
+    finally:
+        torch.npu.set_compile_mode(jit_compile=False)
+    torch.testing.assert_close(actual, with_gradients(COMPILED[name], [x]))
+
+
+@pytest.mark.only("910b")
+def test_dropout_with_a_byte_mask():
+    x = torch.rand(100, 101) + 1
+    masks = []
+    for _ in range(2):
+        actual = with_gradients(lambda x: torch_npu.dropout_with_byte_mask(x, 0.25, True), [x.npu()])
+        masks.append(actual[0] != 0)
+        torch.testing.assert_close(actual, with_gradients(lambda x: x * masks[-1] / 0.75, [x]))
+    # Five standard deviations.
+    assert masks[0].float().mean() == pytest.approx(0.75, abs=0.022)
+    assert (masks[0] & masks[1]).float().mean() == pytest.approx(0.75**2, abs=0.025)
+
+
+@pytest.mark.only("910b")
+def test_dropout_of_a_softmax():
+    x, bias = torch.randn(2, 5, 7), torch.randn(2, 5, 7)
+    actual = with_gradients(lambda x: torch_npu.npu_dropout_with_add_softmax(x, bias.npu(), 0.5, 0.25, 1)[2], [x.npu()])
+    kept = actual[0] != 0
+    assert 0 < kept.sum() < kept.numel()
+    torch.testing.assert_close(actual, with_gradients(lambda x: (bias + 0.5 * x).softmax(1) * kept / 0.75, [x]))
 
 
 @pytest.mark.only("910b")
