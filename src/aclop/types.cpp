@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "aclop/boxes.h"
+#include "aclop/calibration.h"
 #include "aclop/operation.h"
 #include "aclop/recurrent.h"
 #include "aclop/training.h"
@@ -19,6 +20,7 @@
 #include "op_host/math/division.ops.h"
 #include "op_host/math/unary.ops.h"
 #include "op_host/matmul/matmul.ops.h"
+#include "op_host/pooling/pooling.ops.h"
 #include "op_host/reduce/distances.ops.h"
 #include "op_host/reduce/extremes.ops.h"
 #include "op_host/reduce/sums.ops.h"
@@ -235,6 +237,25 @@ void convolution_gradient(Operation& op) {
   ConvolutionBackward(op.plan, given);
 }
 
+// In a gradient, the output stands in for the image, of which only the shape is read.
+template <bool kGradient>
+void average_pool(Operation& op) {
+  op.expect("padding_mode", "CALCULATED");
+  op.expect("global_pooling", int64_t{0});
+  const Tensor x = channels_first(op.in(kGradient ? 1 : 0));
+  const Tensor out = channels_first(op.out(0));
+  const Window window = window_of(op, x);
+  const Dims size = spatial_part(op, "ksize", x, 1);
+  const bool counts_padding = !op.flag("exclusive", true);
+  if constexpr (kGradient) {
+    AvgPool2dBackward(op.plan, x, out, size, window.stride, window.padding, op.flag("ceil_mode"), counts_padding, 0,
+                      cube_math(), out);
+  } else {
+    AvgPool2d(op.plan, x, size, window.stride, window.padding, op.flag("ceil_mode"), counts_padding,
+              op.integer("divisor_override", 0), cube_math(), out);
+  }
+}
+
 void confusion_transpose(Operation& op) {
   const Tensor x = op.in(0);
   const Tensor out = op.out(0);
@@ -363,6 +384,8 @@ constexpr Type kTypes[] = {
        const Tensor out = op.out(0);
        ReduceSum(op.plan, op.in(0), op.integers(1), op.flag("keep_dims"), out.dtype, out);
      }},
+    {"ReduceMean", kFloats,
+     [](Operation& op) { MeanV2(op.plan, op.in(0), op.integers(1), op.flag("keep_dims"), false, op.out(0)); }},
     {"ReduceMax", kNumbers, over_axes<Amax>},
     {"ReduceMin", kNumbers, over_axes<Amin>},
     {"ArgMaxWithValue", kFloats | kIndices, extreme<MaxDim>},
@@ -407,6 +430,16 @@ constexpr Type kTypes[] = {
     {"GridAssignPositive", {kF32, kF16}, assign_positives},
     {"ROIAlign", {kF32, kF16}, align_regions},
     {"ROIAlignGrad", {kF32}, align_regions_gradient},
+    {"IFMR", {kF32, kF16}, calibrate},
+    {"AvgPoolV2", kFloats, average_pool<false>},
+    {"AvgPoolV2Grad", kFloats, average_pool<true>},
+    {"AdaptiveAvgPool2d", kFloats,
+     [](Operation& op) { AdaptiveAvgPool2d(op.plan, op.in(0), op.list("output_size"), op.out(0)); }},
+    {"AdaptiveAvgPool2dGrad", kFloats,
+     [](Operation& op) {
+       const Tensor out = op.out(0);
+       AdaptiveAvgPool2dBackward(op.plan, op.in(0), out, out);
+     }},
     {"MatMul", kFloats, [](Operation& op) { product_of(op, "transpose_x1", "transpose_x2"); }},
     {"MatMulV2", kFloats, [](Operation& op) { product_of(op, "transpose_x1", "transpose_x2"); }},
     {"BatchMatMul", kFloats, [](Operation& op) { product_of(op, "adj_x1", "adj_x2"); }},

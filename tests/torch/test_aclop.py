@@ -131,6 +131,20 @@ def bert_adam(x, mode):
     return torch.stack([weight * (1 - 0.1 * 0.3) - step * m / (v.sqrt() + 1e-3), m, v])
 
 
+def calibrated(x, with_offset):
+    """The upper percentile ends the 7th of 8 bins, and the lower one is the least value."""
+    low, high = x.cpu().aminmax()
+    if x.is_npu:
+        totals = x.cpu().histc(8).cumsum(0).int().npu()
+        bounds = (low[None].npu(), high[None].npu())
+        return torch.cat(torch_npu.npu_ifmr(x, *bounds, totals, 1.0, 1.0, 0.75, 1.5, 0.125, with_offset))
+    top, factors = low + (high - low) * 7 / 8, torch.arange(6, 13)[:, None] / 8
+    scales = (top * factors - low) / 255 if with_offset else top.maximum(-low) * factors / 127
+    offsets = (-128 - (low / scales).round()) * with_offset
+    restored = (((x.flatten() / scales).round() + offsets).clamp(-128, 127) - offsets) * scales
+    return torch.cat([scales, offsets], 1)[(restored - x.flatten()).square().sum(1).argmin()]
+
+
 def aligned_and_spread(x):
     """The region is the whole image, and each sample lies on a pixel."""
     image, region = x.reshape(1, 1, 4, 6), torch.tensor([[0.0, 0, 0, 6, 4]], device=x.device)
@@ -187,6 +201,8 @@ PLAIN = {
     "fill_range": (filled_ranges, None),
     "bert_adam": (lambda x: bert_adam(x, 0), None),
     "mbart_adam": (lambda x: bert_adam(x, 1), None),
+    "ifmr": (lambda x: calibrated(x, False), None),
+    "ifmr_with_offset": (lambda x: calibrated(x, True), None),
     "iou": (iou_table, None),
     "roi_align": (aligned_and_spread, None),
     "box_encode": (encoded, None),
@@ -220,6 +236,9 @@ COMPILED = {
     "tanh": torch.tanh,
     "softmax": lambda x: x.softmax(1),
     "log_softmax": lambda x: x.log_softmax(0),
+    "mean": lambda x: x.mean(1),
+    "avg_pool": lambda x: F.avg_pool2d(x[None, None], (2, 3), (1, 2), (0, 1)),
+    "adaptive_avg_pool": lambda x: F.adaptive_avg_pool2d(x[None, None], (2, 3)),
     "neg_sqrt": lambda x: (-x * -x).sqrt(),
     "zeros_and_ones": lambda x: x * torch.ones_like(x) + torch.zeros_like(x),
     "one_hot": lambda x: x * F.one_hot(torch.tensor([4, 0, 2]).to(x.device), 5).float(),
