@@ -3,7 +3,6 @@
 #include <cstring>
 #include <deque>
 #include <optional>
-#include <ranges>
 #include <thread>
 
 #include "runtime/config/environment.h"
@@ -67,9 +66,8 @@ class WaitsAcrossDevices {
   // The last record of an event that another device's thread has destroyed.
   std::shared_ptr<Mark> mark_of_destroyed(aclrtEvent handle, const Stream& waiter) {
     const std::lock_guard lock(lock_);
-    const auto newest_first = destroyed_ | std::views::reverse;
-    const auto entry = std::ranges::find(newest_first, handle, &Destroyed::handle);
-    const bool is_late = entry != newest_first.end() && entry->device != waiter.device() &&
+    const auto entry = std::ranges::find(destroyed_.rbegin(), destroyed_.rend(), handle, &Destroyed::handle);
+    const bool is_late = entry != destroyed_.rend() && entry->device != waiter.device() &&
                          entry->destroyer != std::this_thread::get_id();
     return is_late ? entry->mark : nullptr;
   }

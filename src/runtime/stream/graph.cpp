@@ -3,7 +3,6 @@
 #include <cstring>
 #include <fstream>
 #include <iomanip>
-#include <ranges>
 #include <utility>
 
 #include "runtime/device/context.h"
@@ -160,7 +159,7 @@ void Graph::release() {
   const std::vector<std::function<void()>> parts = std::exchange(parts_, {});
   streams_.clear();
   lock.unlock();
-  for (const std::function<void()>& release_part : parts | std::views::reverse) release_part();
+  for (const std::function<void()>& release_part : parts) release_part();
 }
 
 std::string Graph::name() const {

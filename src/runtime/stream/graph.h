@@ -31,7 +31,7 @@ class Graph {
   // A task that comes first in each run of the outermost graph.
   void add_opener(std::shared_ptr<const Task> task);
 
-  // `release` is called when the graph is destroyed, with the latest first.
+  // `release` is called when the graph is destroyed.
   void add_part(std::function<void()> release);
   void release();
 
