@@ -3,4 +3,4 @@
 #pragma once
 
 // clang-format off
-#include "opapi needs C++17 here. Build an msopgen project from its folder with: cmake -P $ASCEND_HOME_PATH/share/opapi/msopgen/build.cmake"
+#include <opapi needs C++17 here. Build an msopgen project from its folder with: cmake -P "$ASCEND_HOME_PATH/share/opapi/msopgen/build.cmake">

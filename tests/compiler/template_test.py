@@ -75,7 +75,7 @@ class Templates(Workshop):
                 "CMakePresets.json": json.dumps({"configurePresets": [{"cacheVariables": variables}]}).encode(),
             }
         )
-        advice = "cmake -P $ASCEND_HOME_PATH/share/opapi/msopgen/build.cmake"
+        advice = 'cmake -P "$ASCEND_HOME_PATH/share/opapi/msopgen/build.cmake"'
         own_build = self.shell('c++ -std=c++11 -fsyntax-only -I"$0/include" op_host/answer.cpp')
         self.assert_refused(own_build, advice)
         self.assertEqual(own_build.stderr.count("error:"), 1)
