@@ -120,8 +120,8 @@ class Checker final : public Observer {
     if (origin == Origin::kSharedPages || fence_.is_full()) {
       unfenced_[bytes.begin] = bytes;
     } else {
-      if (origin == Origin::kOwnPages) guard_padding(bytes.begin + allocation_at(bytes.begin).requested, bytes.end);
       fence_.add(bytes);
+      if (origin == Origin::kOwnPages) guard_padding(bytes.begin + allocation_at(bytes.begin).requested, bytes.end);
     }
   }
 

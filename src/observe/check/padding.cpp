@@ -1,5 +1,6 @@
 #include "observe/check/padding.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -36,7 +37,12 @@ void guard_padding(uintptr_t requested_end, uintptr_t usable_end) {
   const Bytes padding{requested_end,
                       std::min<uintptr_t>(requested_end + kMostBytes, round_up(usable_end, getpagesize()))};
   if (padding.size() == 0) return;
+  // With only these pages open, the host does not spend a huge page on them.
+  auto* const pages = reinterpret_cast<void*>(padding.begin / getpagesize() * getpagesize());
+  const size_t length = padding.end - reinterpret_cast<uintptr_t>(pages);
+  if (mprotect(pages, length, PROT_READ | PROT_WRITE) != 0) return;
   std::ranges::fill(contents_of(padding), kPattern);
+  mprotect(pages, length, PROT_NONE);
   const std::lock_guard lock(guarded().lock);
   guarded().by_end[padding.end] = padding;
 }

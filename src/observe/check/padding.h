@@ -6,7 +6,7 @@
 
 namespace opapi::observe {
 
-// For an allocation that has its pages to itself, while they are accessible.
+// For an allocation that has its pages to itself, while they are inaccessible.
 void guard_padding(uintptr_t requested_end, uintptr_t usable_end);
 
 // Padding that `bytes` touch is no longer guarded: it is freed, or its write is accounted for.

@@ -18,7 +18,7 @@ struct CoreWatch {
     if (footprint.span.size() == 0) return;
     buffers.check(action, use, tensor, footprint.span);
     pipes.access(action, use, footprint);
-    if (use != Use::kRead) guards.expect_write(footprint.span);
+    guards.touch(use, footprint.span);
   }
 
   // The same, and what it may write counts as written.

@@ -165,7 +165,7 @@ void note_rows(const char* name, Use use, Local tensor, const Stretch& rows) {
 void note_row_written(const char* name, Local tensor, const uint8_t* first, int64_t bytes, int64_t pitch) {
   CoreWatch& core = watch();
   touch_in_call(core.begin(name, PIPE_V), Use::kWrite, tensor, {first, bytes});
-  core.guards.expect_write(Footprint(first, std::max(bytes, pitch)).span);
+  core.guards.touch(Use::kWrite, Footprint(first, std::max(bytes, pitch)).span);
   core.unwritten.set({first, std::max(bytes, pitch)}, core.row_mark);
 }
 
@@ -195,7 +195,7 @@ void note_moved(const char* name, const Stretch& dst, const Stretch& src) {
 // Offsets are free to lead from a table to any other tensor, so its size does not count.
 void note_table_entry(const char* name, Use use, int64_t lane, const Stretch& entry, const Stretch& element) {
   CoreWatch& core = watch();
-  if (use != Use::kRead) core.guards.expect_write(entry.span);
+  core.guards.touch(use, entry.span);
   // Remembering every entry would push out all other accesses.
   if (lane == 0) {
     core.pipes.access(core.begin(name, PIPE_V), use, entry);

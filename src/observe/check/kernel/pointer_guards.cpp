@@ -32,27 +32,28 @@ void PointerGuards::add(const Action& action, Bytes buffer, uintptr_t limit) {
   check();
 }
 
-void PointerGuards::suspend(Bytes bytes) {
+void PointerGuards::touch_guards(Use use, Bytes bytes) {
   for (Guard& guard : guards_) {
     if (guard.is_suspended || (guard.watched & bytes).size() == 0) continue;
-    report_changes(guard);
-    guard.is_suspended = true;
+    if (use == Use::kRead) report_changes(guard, guard.watched & bytes);
+    guard.is_suspended = use != Use::kRead;
   }
 }
 
 void PointerGuards::check() {
   for (Guard& guard : guards_) {
     if (guard.watched.size() == 0) continue;
-    if (!guard.is_suspended) report_changes(guard);
+    if (!guard.is_suspended) report_changes(guard, guard.watched);
     std::memcpy(guard.contents.data(), pointer_to(guard.watched), guard.watched.size());
     guard.is_suspended = false;
   }
 }
 
-void PointerGuards::report_changes(const Guard& guard) {
-  const uint8_t* const now = pointer_to(guard.watched);
-  if (std::memcmp(now, guard.contents.data(), guard.watched.size()) == 0) return;
-  const auto first = reinterpret_cast<uintptr_t>(std::mismatch(now, now + kBytes, guard.contents.begin()).first);
+void PointerGuards::report_changes(const Guard& guard, Bytes bytes) {
+  const uint8_t* const now = pointer_to(bytes);
+  const uint8_t* const before = &guard.contents[bytes.begin - guard.watched.begin];
+  if (std::memcmp(now, before, bytes.size()) == 0) return;
+  const auto first = reinterpret_cast<uintptr_t>(std::mismatch(now, now + bytes.size(), before).first);
   found("access outside a local buffer", guard.action, [&] {
     return concat("a store through the pointer from ", guard.action, " has changed ", local_text({first, first + 1}),
                   ", but the tensor's buffer is ", local_text(guard.buffer));

@@ -16,9 +16,9 @@ class PointerGuards {
   // The kernel has taken a pointer into `buffer`, and `limit` is the end of the memory that holds it.
   void add(const Action& action, Bytes buffer, uintptr_t limit);
 
-  // An instruction is about to write somewhere in `bytes`.
-  void expect_write(Bytes bytes) {
-    if (!guards_.empty()) suspend(bytes);
+  // An instruction uses `bytes`. One that writes may have done so already.
+  void touch(Use use, Bytes bytes) {
+    if (!guards_.empty()) touch_guards(use, bytes);
   }
 
   // Between instructions: reports changes, and takes the bytes as they are now.
@@ -35,8 +35,8 @@ class PointerGuards {
     std::array<uint8_t, kBytes> contents{};
   };
 
-  void suspend(Bytes bytes);
-  static void report_changes(const Guard& guard);
+  void touch_guards(Use use, Bytes bytes);
+  static void report_changes(const Guard& guard, Bytes bytes);
 
   std::vector<Guard> guards_;
 };

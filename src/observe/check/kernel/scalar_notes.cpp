@@ -44,9 +44,9 @@ void note_element(const char* instruction, Local tensor, uint64_t skip, uint64_t
     // A load has ended before the next instruction is issued.
     use == Use::kWrite ? core.pipes.access(action, use, element) : core.pipes.check(action, use, element);
   }
+  core.guards.touch(use, element.span);
   if (use != Use::kWrite) core.globals.inspected();
   if (use == Use::kRead) return core.unwritten.check_result(action, element.span, element.bytes);
-  core.guards.expect_write(element.span);
   core.unwritten.set(element);
 }
 
