@@ -1,7 +1,6 @@
 #include "op_host/random/generator.h"
 
 #include <atomic>
-#include <ranges>
 
 #include "aclnnop/aclnn_set_pytorch_random.h"
 #include "executor/plan_cache.h"
@@ -62,8 +61,11 @@ double chance_up_to(double limit) {
   const auto is_within = [&](int64_t word) {
     return static_cast<float>(word) * 0x1p-32F + 0x1p-33F <= static_cast<float>(limit);
   };
-  const auto words = std::views::iota(int64_t{0}, kWords);
-  return static_cast<double>(std::ranges::partition_point(words, is_within) - words.begin()) / kWords;
+  int64_t count = 0;
+  for (int64_t step = kWords; step > 0; step /= 2) {
+    if (count + step <= kWords && is_within(count + step - 1)) count += step;
+  }
+  return static_cast<double>(count) / kWords;
 }
 
 void require_probability(const char* parameter, double value) {

@@ -25,12 +25,16 @@ void distances(Plan& plan, const Tensor& a, const Tensor& b, float p, const Tens
   vector_norm(plan, Reduction(plan, broadcast_shape(a, b), -1), first - f(b), p, out.unsqueeze(-1));
 }
 
-// The shape of the distances from each row of x1 to each row of x2.
-Dims pairs_of(const Tensor& x1, const Tensor& x2) {
+void require_points(const Tensor& x1, const Tensor& x2) {
   require_rank(x1, 2, 8);
   require_rank(x2, 2, 8);
   require_same_dtype(x2, x1);
   require(x1.size(-1) == x2.size(-1), x2, " must have the last dim of ", x1, ", ", x1.size(-1), ", got ", x2.shape);
+}
+
+// The shape of the distances from each row of x1 to each row of x2.
+Dims pairs_of(const Tensor& x1, const Tensor& x2) {
+  require_points(x1, x2);
   Dims shape = broadcast_shape(x1.unsqueeze(-2), x2.unsqueeze(-3));
   shape.pop_back();
   return shape;
@@ -39,10 +43,14 @@ Dims pairs_of(const Tensor& x1, const Tensor& x2) {
 }  // namespace
 
 void Cdist(Plan& plan, const Tensor& x1, const Tensor& x2, float p, int64_t compute_mode, const Tensor& out) {
-  require_shape(out, pairs_of(x1, x2));
+  require_points(x1, x2);
   require_same_dtype(out, x1);
   require_order(p);
   require(p != 2 || compute_mode == 2, "compute_mode must be 2 when p is 2, got ", compute_mode);
+  const auto has_no_rows = [](const Tensor& x) { return product(IntArray(x.shape).first(x.rank() - 1)) == 0; };
+  if (has_no_rows(x1) || has_no_rows(x2)) return;
+  const Dims shape = pairs_of(x1, x2);
+  check(out.shape == shape, ACLNN_ERR_INNER_NULLPTR, out, " must have shape ", shape, ", got ", out.shape);
   distances(plan, x1.unsqueeze(-2), laid_out(plan, x2).unsqueeze(-3), p, out);
 }
 

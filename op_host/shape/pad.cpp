@@ -19,7 +19,8 @@ struct Border {
 
   Kind kind;
   int dims;
-  bool may_span_self = false;  // A border may be as wide as the dim that it pads.
+  bool may_span_self = false;      // A border may be as wide as the dim that it pads.
+  bool may_lack_channels = false;  // If there is no batch dim.
 };
 
 Dims padded_shape(const Tensor& self, IntArray padding, const char* parameter) {
@@ -58,7 +59,8 @@ kernels::BordersTiling checked_borders(const Tensor& padded, const Tensor& self,
   require_rank(self, border.dims + 1, border.dims + 2);
   require(std::ssize(padding) == int64_t{2} * border.dims, "padding must have ", 2 * border.dims, " values, got ",
           padding);
-  require(product(std::span<const int64_t>(self.shape).last(border.dims + 1)) > 0, self,
+  const int filled = border.may_lack_channels ? self.rank() - 1 : border.dims + 1;
+  require(product(std::span<const int64_t>(self.shape).last(filled)) > 0, self,
           " may be empty only in its batch dim, got ", self.shape);
   const Dims shape = padded_shape(self, padding, "padding");
   kernels::BordersTiling tiling{product(std::span(shape).first(self.rank() - border.dims)), {}, self.dtype};
@@ -182,7 +184,7 @@ void ReflectionPad1d(Plan& plan, const Tensor& self, IntArray padding, const Ten
 
 void ReflectionPad1dBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, IntArray padding,
                              const Tensor& gradInput) {
-  fold(plan, gradInput, gradOutput, self, padding, {Border::kReflection, 1});
+  fold(plan, gradInput, gradOutput, self, padding, {.kind = Border::kReflection, .dims = 1, .may_lack_channels = true});
 }
 
 void ReflectionPad2d(Plan& plan, const Tensor& self, IntArray padding, const Tensor& out) {
@@ -191,7 +193,7 @@ void ReflectionPad2d(Plan& plan, const Tensor& self, IntArray padding, const Ten
 
 void ReflectionPad2dBackward(Plan& plan, const Tensor& gradOutput, const Tensor& self, IntArray padding,
                              const Tensor& gradInput) {
-  fold(plan, gradInput, gradOutput, self, padding, {Border::kReflection, 2});
+  fold(plan, gradInput, gradOutput, self, padding, {.kind = Border::kReflection, .dims = 2, .may_lack_channels = true});
 }
 
 void ReflectionPad3d(Plan& plan, const Tensor& self, IntArray padding, const Tensor& out) {

@@ -95,6 +95,7 @@ RESULTS = [
     (ALL, "Cos", (of(C64, 0),), of(F32, 1)),
     ("910b 950", "InplaceCopy", (of(F32, 1),), of(torch.complex32, 1)),
     (ALL, "ConstantPadNd", (torch.ones(0, 3), [0, 1], 0), torch.ones(0, 4)),
+    (ALL, "ReflectionPad1dBackward", (torch.ones(0, 5), torch.ones(0, 3), [1, 1]), torch.ones(0, 3)),
     (ALL, "Repeat", (torch.ones(1), [2] * 8), torch.ones([2] * 8)),
     (ALL, "Sign", (-torch.ones(NINE_DIMS),), -torch.ones(NINE_DIMS)),
     (ALL, "Sort", (of(F32, 2, 1, 3, 4).view(NINE_DIMS), True, -1, False), of(F32, 1, 2, 3, 4).view(NINE_DIMS)),
@@ -118,6 +119,7 @@ IDLE = [
     (ALL, "ArgMax", (torch.ones(0, 3), 0, False), [torch.ones(3, dtype=I64)]),
     (ALL, "MedianDim", (torch.ones(0, 3), 0, False), [torch.ones(3), torch.ones(3, dtype=I64)]),
     (ALL, "LeTensor", (torch.ones(2, 0), torch.ones(2, 0)), [ONES.bool()]),
+    ("910b 950", "Cdist", (torch.ones(2, 2, 2), torch.ones(0, 2, 2), 2.0, 2), [torch.ones(2, 2, 2)]),
 ]
 
 

@@ -29,7 +29,12 @@ row(
     samples=lambda draw: (sample | {"compute_mode": 2} for sample in pair_samples(draw)),
     reference=lambda x1, x2, p: cdist(x1, x2, p),
     magnitude=lambda x1, x2, p: cdist(x1, x2, p) / (p or math.inf),
-    errors=[refusal("p must", p=-1.0), refusal("compute_mode", compute_mode=0), refusal("last dim", x2=ONES)],
+    errors=[
+        refusal("p must", p=-1.0),
+        refusal("compute_mode", compute_mode=0),
+        refusal("last dim", x2=ONES),
+        refusal("out", 561103, x1=torch.ones(2, 3), x2=torch.ones(4, 3), out=torch.ones(4, 2)),
+    ],
 )
 
 

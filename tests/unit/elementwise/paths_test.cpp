@@ -25,7 +25,7 @@ TEST(Cross, TakesEachRouteByChipAndDtype) {
       {"Ascend910B3", ACL_FLOAT, kV2},   {"Ascend910B3", ACL_BF16, kV2},    {"Ascend910B1", ACL_INT16, kV2},
       {"Ascend910B3", ACL_INT8, kCore},  {"Ascend910B3", ACL_INT64, kCpu},  {"Ascend910B3", ACL_DOUBLE, kCpu},
       {"Ascend950", ACL_FLOAT16, kCore}, {"Ascend950", ACL_BF16, kCore},    {"Ascend950", ACL_INT32, kCpu},
-      {"Ascend310P3", ACL_FLOAT, kCore}, {"Ascend310P3", ACL_INT32, kCore}, {"Ascend310P3", ACL_BF16, kCpu},
+      {"Ascend310P3", ACL_FLOAT, kCore}, {"Ascend310P3", ACL_INT32, kCore}, {"Ascend310P3", ACL_INT64, kCpu},
   };
   for (const auto& row : rows) {
     Npu npu(row.soc);
