@@ -40,6 +40,22 @@ WeightTables tables_of(Plan& plan, const Tensor& x, const Tensor& scale, const s
   return tables;
 }
 
+bool is_transposed(const Tensor& matrix) {
+  return matrix.size(-2) > 1 && matrix.size(-1) > 1 && matrix.stride(-2) == 1 && matrix.stride(-1) == matrix.size(-2);
+}
+
+void require_fractal_groups(const Tensor& x, const Tensor& weight, int64_t group) {
+  constexpr const char* kMode = " for groups of DT_INT4 in FRACTAL_NZ, got ";
+  for (const Tensor* operand : {&x, &weight}) {
+    require(!is_transposed(*operand), *operand, " must not be transposed", kMode, "strides ", operand->strides);
+  }
+  require(group % 64 == 0, "antiquantGroupSize must be a multiple of 64", kMode, group);
+  if (!capabilities().matmul.weight_quant_limits_sizes) return;
+  require(group <= 128, "antiquantGroupSize must be 64 or 128", kMode, group);
+  require(weight.size(-2) % group == 0 && weight.size(-1) % 64 == 0, weight, " must have a multiple of ", group,
+          " rows and of 64 columns", kMode, weight.shape);
+}
+
 }  // namespace
 
 void WeightQuantBatchMatmulV2(Plan& plan, const Tensor& x, const Tensor& weight, const Tensor& antiquant_scale,
@@ -57,8 +73,12 @@ void WeightQuantBatchMatmulV2(Plan& plan, const Tensor& x, const Tensor& weight,
   const int64_t cols = levels.size(-1);
   require(!rules.weight_quant_limits_sizes || std::max(cols, x.size(-1)) <= kMaxSide, weight, " must have sizes up to ",
           kMaxSide, ", got ", levels.shape);
-  require(levels.dtype != DType::kI4 || levels.format != ACL_FORMAT_FRACTAL_NZ || group % 64 == 0,
-          "antiquantGroupSize must be a multiple of 64 for DT_INT4 in FRACTAL_NZ, got ", group);
+  if (levels.format == ACL_FORMAT_FRACTAL_NZ) {
+    require(!quant_scale, "quantScaleOptional must be null for a weight in FRACTAL_NZ");
+    require(antiquant_scale.numel() > 1 || cols == 1, antiquant_scale,
+            " must be per channel or per group for a weight in FRACTAL_NZ, got shape ", antiquant_scale.shape);
+    if (levels.dtype == DType::kI4 && group > 0) require_fractal_groups(x, levels, group);
+  }
   if (bias)
     require(bias->rank() > 0 && bias->size(-1) == cols && (bias->numel() == cols || rules.weight_quant_takes_batches),
             *bias, " must have the shape [", cols, "] or [1, ", cols, "], got ", bias->shape);

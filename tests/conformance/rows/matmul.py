@@ -335,15 +335,33 @@ def quantised_weight(draw: Draw, dtype, k: int, n: int):
     return Operand(levels.T if transposed else levels, dtype)
 
 
+def fractal_groups(k: int, n: int, group: int, dtype=torch.float16) -> dict:
+    levels = (torch.arange(k * n).reshape(k, n) % 15 - 7).to(torch.int8)
+    return {
+        "x": torch.linspace(-1, 1, 2 * k).reshape(2, k).to(dtype),
+        "weight": Operand(levels, "i4", format="FRACTAL_NZ", dense=True, pack=lambda values: to_nz(values, 64)),
+        "antiquantScale": torch.full((-(-k // group), n) if group else (1,), 0.5, dtype=dtype),
+        "antiquantOffsetOptional": None,
+        "biasOptional": None,
+        "antiquantGroupSize": group,
+    }
+
+
+def fractal_refusal(words: str, chips: tuple[str, ...], k: int, n: int, group: int):
+    return refusal(words, 161002, chips, **fractal_groups(k, n, group), y=torch.empty(2, n, dtype=torch.float16))
+
+
 def weight_quant_samples(draw: Draw):
     pick = draw.random.randint
     for index, rows in enumerate([1, 1, 3, 7, 40, 19, 1, 150 if draw.large else 12]):
         k, n = 8 * pick(21, 60), 8 * pick(2, 40)
         group = [32, 0, 96, 160][index % 4]
-        shape = (-(-k // group), n) if group else draw.random.choice([(1,), (n,), (1, n)])
+        weight = quantised_weight(draw, draw.choose("weight"), k, n)
+        per_tensor = [] if weight.format == "FRACTAL_NZ" else [(1,)]
+        shape = (-(-k // group), n) if group else draw.random.choice([*per_tensor, (n,), (1, n)])
         sample = {
             "x": varied(draw, (rows, k)),
-            "weight": quantised_weight(draw, draw.choose("weight"), k, n),
+            "weight": weight,
             "antiquantScale": matrix(draw, shape),
             "antiquantOffsetOptional": matrix(draw, shape) if index % 3 == 0 else None,
             "biasOptional": draw.tensor((n,), draw.choose("biasOptional")) if index % 2 else None,
@@ -351,6 +369,8 @@ def weight_quant_samples(draw: Draw):
             "y": draw.dtype,
         }
         yield sample
+    if draw.chip != "310p":
+        yield sample | fractal_groups(256, 64, 128, draw.dtype)
     # Small integers and powers of two make every step exact.
     exact = sample | {
         "x": draw.tensor((5, 64), torch.int8, -3, 3).to(draw.dtype),
@@ -397,5 +417,8 @@ row(
         refusal("antiquantGroupSize", antiquantGroupSize=48),
         refusal("antiquantScale", antiquantScale=torch.ones(101, 3).half(), antiquantOffsetOptional=None),
         refusal("quantScaleOptional", 161002, ("910b",), quantOffsetOptional=torch.ones(1)),
+        fractal_refusal("64 or 128", ("910b",), 512, 64, 256),
+        fractal_refusal("multiple of 128 rows", ("910b",), 192, 64, 128),
+        fractal_refusal("per channel or per group", ("910b", "950"), 128, 64, 0),
     ],
 )
