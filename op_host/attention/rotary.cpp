@@ -47,6 +47,17 @@ void check_tables(const Tensor& x, const Tensor& cos, const Tensor& sin, int64_t
           ", got shape ", cos.shape);
 }
 
+// The 910B declines tables [1, 1, S, D] that many batches and heads share, where its kernel would be slow.
+void check_shared_tables(const Tensor& x, const Tensor& cos) {
+  if (capabilities().attention.rotary_interleaves_any_broadcast || x.rank() != 4) return;
+  if (cos.size(0) == x.size(0) || cos.size(1) == x.size(1) || cos.size(2) == 1) return;
+  const bool has_whole_blocks = x.size(3) / 2 * size_of(x.dtype) % 32 == 0;
+  if (!has_whole_blocks && x.size(3) >= 80) return;
+  const int64_t most = has_whole_blocks ? 8 * x.size(2) : ceil_div(x.size(2), chip().vector_cores) / 2;
+  require(x.size(0) * x.size(1) <= most, "dims 0 and 1 of ", x, " may have a product of ", most, " at most on ",
+          chip().name, " if they share a ", cos, " of shape ", cos.shape, ", got shape ", x.shape);
+}
+
 // Returns whether there is any work.
 bool check_rotation(const Tensor& x, const Tensor& cos, const Tensor& sin, int64_t mode, const Tensor& out) {
   for (const Tensor* tensor : {&cos, &sin, &out}) require_same_dtype(*tensor, x);
@@ -174,6 +185,7 @@ Tensor tables_at_positions(Plan& plan, const RopeWithSinCosCacheArguments& given
 void RotaryPositionEmbeddingV2(Plan& plan, const Tensor& x, const Tensor& cos, const Tensor& sin, int64_t mode,
                                const std::optional<Tensor>& rotate, const Tensor& out) {
   if (!check_rotation(x, cos, sin, mode, out)) return;
+  if (!rotate && mode == kHalf) as_tiling([&] { check_shared_tables(x, cos); });
   if (!rotate) return rotate_pairs(plan, out, x, cos, sin, mode);
   require_same_dtype(*rotate, x);
   as_tiling([&] {

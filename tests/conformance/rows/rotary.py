@@ -34,6 +34,8 @@ def rotary_samples(draw: Draw):
         kept_axes += [(1, 2)] * (draw.chip == "950")
         for depth in (4 * pick(1, 35), 64, 4 if mode == 2 else 2 * pick(1, 9)):
             outer, kept = [pick(1, 5) for _ in range(3)], draw.random.choice(kept_axes)
+            if (draw.chip, mode, kept) == ("910b", 0, (2,)):
+                outer[0] = 1
             table = (*(size if axis in kept else 1 for axis, size in enumerate(outer)), depth)
             yield {
                 "x": draw.tensor((*outer, depth)),
@@ -47,6 +49,8 @@ def rotary_samples(draw: Draw):
         "sin": draw.tensor((5, 1, 8)),
         "mode": pick(0, 1),
     }
+    shared = draw.tensor((1, 1, 2, 64))
+    yield {"x": draw.tensor((4, 4, 2, 64)), "cos": shared, "sin": shared, "mode": 0}
     x, table = draw.tensor((2, 0, 3, 8)), draw.tensor((1, 1, 1, 8))
     yield {"x": x, "cos": table, "sin": table, "mode": 0}
     if draw.large:
@@ -73,6 +77,8 @@ row(
         rotary_refusal("at most", (1, 1, 1, 1026), (1, 1, 1, 1026)),
         rotary_refusal("cos", (2, 3, 4, 8), (1, 2, 1, 8)),
         rotary_refusal("cos", (2, 3, 4, 8), (1, 3, 4, 8), chips=("910b",)),
+        rotary_refusal("product of 16", (3, 6, 2, 64), (1, 1, 2, 64), chips=("910b",)),
+        rotary_refusal("product of 0", (2, 2, 4, 12), (1, 1, 4, 12), chips=("910b",)),
         rotary_refusal("mode 1", (2, 3, 4, 8), (2, 3, 1, 8), mode=1, chips=("910b",)),
     ],
 )
