@@ -45,3 +45,6 @@
 #include "ascendc/sync.h"
 #include "ascendc/tensor.h"
 #include "ascendc/tiling_parts.h"
+
+// After the rest, which it must not change.
+#include "ascendc/half_scalars.h"

@@ -98,6 +98,15 @@ int main() {
   printf("%d %d %d %d", early() + Thrice(10), out[0], out[1], out[2]);
 }
 """
+HALVES = """\
+#include "ascendc/half_scalars.h"
+half on_host(half a) { return a * a; }
+constexpr float kSum = half(1) + half(2);
+__global__ __vector__ void k(__gm__ half* h) {
+  STATEMENT;
+}
+int main(int count, char**) { return on_host(count); }
+"""
 FOR_GXX = """\
 #define GET_TILING_DATA(name, tiling) int name = 0
 #include "kernel_operator.h"
@@ -149,6 +158,17 @@ class Rules(Workshop):
             ),
         ):
             self.assert_refused(self.compile("-c", "k.asc", k=source), message)
+
+    def test_the_910b_has_no_scalar_arithmetic_in_half(self):
+        def build(arch, statement):
+            return self.compile("-c", "-O0", f"--npu-arch={arch}", "k.asc", k=HALVES.replace("STATEMENT", statement))
+
+        for statement in ("h[2] = h[0] + h[1]", "h[2] /= h[0]"):
+            self.assert_refused(
+                build("dav-2201", statement), "the kernel k computes with two half scalars, near k.asc:5"
+            )
+        self.assertEqual(build("dav-2201", "h[2] = float(h[0]) * float(h[1]) + kSum").stderr, "")
+        self.assertEqual(build("dav-3510", "h[2] = h[0] + h[1]").stderr, "")
 
     def test_what_the_vendors_language_has(self):
         self.assertEqual(self.output_of_program("-O0", "k.asc", k=LANGUAGE), "32 320 9 19")

@@ -11,7 +11,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import address_spaces, device_variables, host_calls, initialisers, lookup, response_files, twins
+from . import address_spaces, device_variables, half_scalars, host_calls, initialisers, lookup, response_files, twins
 from .assembly import DeviceCode, link_stubs, plain_name, symbol_on
 from .definitions import Definition, definitions
 from .device_functions import KEEP_QUALIFIERS, removed_bodies, without_qualifiers
@@ -231,6 +231,7 @@ class Translation:
             needed = [kernel.symbol for kernel in kernels if kernel.runs_on(side)]
             for symbol in [] if self.options.debugs_on_cpu else needed:
                 host_calls.check(self.source, *self.marked[side], device, symbol)
+                half_scalars.check(self.source, self.tools.include, device, symbol)
             entries += [f"--localize-symbol={symbol_on(side, symbol)}" for symbol in needed]
             if self.shared:
                 defined = strong_symbols(host_assembly) & device.definitions.keys()
