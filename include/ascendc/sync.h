@@ -11,16 +11,26 @@ namespace opapi::aicore {
 [[gnu::cold]] void note_wait_flag(pipe_t from, pipe_t to, int32_t event);
 [[gnu::cold]] void note_barrier(pipe_t pipe);
 
+// Without the checker, these fail the launch if a wait can never end.
+void count_set_flag(pipe_t from, pipe_t to, int32_t event);
+void count_wait_flag(pipe_t from, pipe_t to, int32_t event);
+
+// A vector core without a fixpipe would wait for it for ever.
+void require_fixpipe_to_wait_for();
+
 }  // namespace opapi::aicore
 
 // A core finishes each instruction before it starts the next, so only the checker cares about the order of its pipes.
 inline void set_flag(pipe_t from, pipe_t to, int32_t event) {
-  if (opapi::aicore::is_watched()) opapi::aicore::note_set_flag(from, to, event);
+  if (opapi::aicore::is_watched()) return opapi::aicore::note_set_flag(from, to, event);
+  opapi::aicore::count_set_flag(from, to, event);
 }
 inline void wait_flag(pipe_t from, pipe_t to, int32_t event) {
-  if (opapi::aicore::is_watched()) opapi::aicore::note_wait_flag(from, to, event);
+  if (opapi::aicore::is_watched()) return opapi::aicore::note_wait_flag(from, to, event);
+  opapi::aicore::count_wait_flag(from, to, event);
 }
 inline void pipe_barrier(pipe_t pipe) {
+  if (pipe == PIPE_FIX) opapi::aicore::require_fixpipe_to_wait_for();
   if (opapi::aicore::is_watched()) opapi::aicore::note_barrier(pipe);
 }
 
@@ -83,7 +93,8 @@ namespace AscendC {
 template <HardEvent kEvent>
 void SetFlag(int32_t event) {
   constexpr opapi::aicore::PipePair kPipes = opapi::aicore::kEventPipes[static_cast<int>(kEvent)];
-  set_flag(kPipes.from, kPipes.to, event);
+  // CANN makes a barrier of V_V, as the wait is here.
+  if (kEvent != HardEvent::V_V) set_flag(kPipes.from, kPipes.to, event);
 }
 
 template <HardEvent kEvent>

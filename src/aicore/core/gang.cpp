@@ -159,6 +159,7 @@ void Gang::run_unstarted(Runner& runner) {
     runner.id.store(id, std::memory_order_relaxed);
     try {
       runner.begin_block(grid_, id / cores_per_block());
+      runner.flags.begin_block();
       runner.kind = kind_of(id);
       if (runner.kind == CoreKind::kVector) {
         runner.sub_block = static_cast<int32_t>(id % cores_per_block() - cubes_per_block_);
@@ -166,6 +167,7 @@ void Gang::run_unstarted(Runner& runner) {
       }
       runner.kind == CoreKind::kCube ? cube_kernel_() : vector_kernel_();
       runner.end_block();
+      runner.flags.end_block();
     } catch (const Cancelled&) {
       return;
     } catch (...) {
@@ -184,6 +186,8 @@ void Gang::record_failure(int64_t id, std::exception_ptr error) {
   ready_.splice(ready_.end(), waiting_);
   changed_.notify_all();
 }
+
+PipeFlags& Gang::pipe_flags() { return static_cast<Runner&>(core()).flags; }
 
 Signals* Gang::signals() {
   signals_.resize(size());

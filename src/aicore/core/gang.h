@@ -20,6 +20,8 @@
 
 namespace opapi::aicore {
 
+class PipeFlags;
+
 // The counters through which one core signals and is signalled, by flag.
 struct Signals {
   static constexpr int kCount = 64;
@@ -69,6 +71,8 @@ class Gang {
   // Suspends the core until `try_take` returns true. A deadlock's message names the wait by `what` and `number`, and
   // says which of the `awaited` cores have ended.
   void wait(const char* what, int64_t number, const Group& awaited, FunctionRef<bool(Signals*)> try_take);
+
+  static PipeFlags& pipe_flags();
 
   // Lets every other core that can run go first, while this one reads `polled` in a loop.
   void yield(const void* polled);

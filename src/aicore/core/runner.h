@@ -7,6 +7,7 @@
 
 #include "aicore/core/fiber.h"
 #include "aicore/core/gang.h"
+#include "aicore/core/pipe_flags.h"
 #include "aicore/core/spin.h"
 
 namespace opapi::aicore {
@@ -41,6 +42,7 @@ struct Gang::Runner : CoreState {
   std::atomic<bool> needs_signal{false};  // It did not answer by itself last time.
   SeenStates seen;
   Stop stop;
+  PipeFlags flags;
 };
 
 // Its links are under the gang's lock.

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "aicore/core/pipe_flags.h"
 #include "ascendc/tensor.h"
 #include "base/text.h"
 #include "observe/check/kernel/sites.h"
@@ -10,7 +11,9 @@
 
 namespace opapi::observe {
 
+using aicore::flag_text;
 using aicore::Local;
+using aicore::pipe_name;
 using aicore::Use;
 
 struct Action {
@@ -24,7 +27,6 @@ struct Action {
 void append_text(std::string& text, const Action& action);
 using opapi::append_text;
 
-const char* pipe_name(pipe_t pipe);
 const char* verb_of(Use use);
 
 // "bytes 0 to 64 of UB", for host addresses in the running core's buffers.

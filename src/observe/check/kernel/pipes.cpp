@@ -75,10 +75,6 @@ bool is_single_instruction(std::string_view name) {
 
 pipe_t pipe_at(size_t index) { return index == PIPE_ALL ? PIPE_FIX : static_cast<pipe_t>(index); }
 
-std::string flag_text(pipe_t from, pipe_t to, int32_t event) {
-  return concat(pipe_name(from), "_", pipe_name(to), " ", event);
-}
-
 void report_endless_wait(const Action& wait, const std::string& flag) {
   found("unpaired flag", wait, [&] { return concat(wait, " waits for ever for ", flag, ": no SetFlag comes first"); });
 }

@@ -78,7 +78,11 @@ void note_local_pointer(Local tensor) {
 
 void note_set_flag(pipe_t from, pipe_t to, int32_t event) {
   note_field("SetFlag", "eventID", event, EVENT_ID7);
-  if (from != to) watch().pipes.set_flag(watch().begin("SetFlag", from), from, to, event);
+  if (from != to) return watch().pipes.set_flag(watch().begin("SetFlag", from), from, to, event);
+  if (from != PIPE_V) return;
+  const Action set = watch().begin("set_flag", from);
+  observe::caution("flag within a pipe", set, set,
+                   [&] { return concat(set, " goes from PIPE_V to itself, which has hung a 950"); });
 }
 
 void note_wait_flag(pipe_t from, pipe_t to, int32_t event) {

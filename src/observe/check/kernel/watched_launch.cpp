@@ -184,11 +184,6 @@ void append_text(std::string& text, const Action& action) {
   text += concat(action.instruction, " at ", line_of(site_of(action)));
 }
 
-const char* pipe_name(pipe_t pipe) {
-  constexpr const char* kNames[] = {"S", "V", "M", "MTE1", "MTE2", "MTE3", "ALL"};
-  return pipe <= PIPE_ALL ? kNames[pipe] : "FIX";
-}
-
 const char* verb_of(Use use) { return use == Use::kRead ? "reads" : use == Use::kWrite ? "writes" : "uses"; }
 
 std::string local_text(Bytes bytes) {
