@@ -50,12 +50,13 @@ def losses(model, inputs, labels, device, autocast):
         yield loss.item()
 
 
-# torch_npu lets convolutions round their operands to HF32, and bf16 has 8 bits.
+# bf16 has 8 bits.
 @pytest.mark.parametrize(
     ("make", "autocast", "tolerance"),
-    [(gpt2, False, 1e-5), (gpt2, True, 2**-7), (llama, False, 1e-5), (Recurrent, False, 1e-5), (resnet, False, 2**-9)],
+    [(gpt2, False, 1e-5), (gpt2, True, 2**-7), (llama, False, 1e-5), (Recurrent, False, 1e-5), (resnet, False, 1e-5)],
 )
-def test_training(make, autocast, tolerance):
+def test_training(make, autocast, tolerance, monkeypatch):
+    monkeypatch.setattr(torch.npu.conv, "allow_hf32", False)  # By default convolutions round their operands.
     model = make()
     inputs = labels = torch.randint(3, VOCABULARY, (4, 12))
     if make is resnet:
