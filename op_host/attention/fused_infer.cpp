@@ -162,6 +162,9 @@ class Inference {
     if (!given_.softmax_lse_flag) return;
     const std::string_view layout = a_.is_packed ? "TND" : "BNSD";
     shape[3] = 1;
+    // Without the flag, callers pass a placeholder of any dtype.
+    require(given_.softmax_lse->dtype == DType::kF32, "softmaxLse must have the dtype DT_FLOAT, got ",
+            given_.softmax_lse->dtype);
     require_shape(*given_.softmax_lse, shape_in(layout, shape));
     a_.lse = by_heads(*given_.softmax_lse, layout, given_.num_heads);
   }

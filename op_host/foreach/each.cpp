@@ -187,4 +187,20 @@ Value round_off(Value x, Value mode) {
   return result;
 }
 
+static bool rounds_each_step(Value value) {
+  return value.formula->dtype() == DType::kF16 && !capabilities().foreach.takes_wide_factors;
+}
+
+static Value add_rounded(Value a, Value term, Value factor) {
+  return a + a.formula->round_to(DType::kF16, a.formula->round_to(DType::kF16, term) * factor);
+}
+
+Value add_product_in_steps(Value a, Value b, Value c, Value factor) {
+  return rounds_each_step(a) ? add_rounded(a, b * c, factor) : add_product(a, b, c, factor);
+}
+
+Value add_quotient_in_steps(Value a, Value b, Value c, Value factor) {
+  return rounds_each_step(a) ? add_rounded(a, b / c, factor) : add_quotient(a, b, c, factor);
+}
+
 }  // namespace opapi::ops

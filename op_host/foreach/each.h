@@ -49,6 +49,10 @@ class EachFormula {
   Value (*quaternary_)(Value, Value, Value, Value) = nullptr;
 };
 
+// a + factor * (b * c) and a + factor * (b / c). The older chips round each step of fp16.
+Value add_product_in_steps(Value a, Value b, Value c, Value factor);
+Value add_quotient_in_steps(Value a, Value b, Value c, Value factor);
+
 // Where the operators differ. Each function returns a changed copy.
 struct EachRules {
   EachRules at_most(size_t count) const;

@@ -120,7 +120,7 @@ void report(int32_t status, const char* origin, const char* format, ...) {
   va_start(arguments, format);
   const std::string text = formatted(format, arguments);
   va_end(arguments);
-  guard(Api::kAclnn, origin, [&] { fail(status, text); });
+  guard(Api::kWithinAclnn, origin, [&] { fail(status, text); });
 }
 
 }  // namespace opapi::custom

@@ -82,7 +82,7 @@ Tensor reshaped(Plan& plan, const Tensor& tensor, Dims shape) {
 }  // namespace
 
 aclnnStatus add_launch(aclOpExecutor* executor, const Operator* op, const char* type, const Call& call) {
-  return guard(Api::kAclnn, type, [&] {
+  return guard(Api::kWithinAclnn, type, [&] {
     Session& session = Session::of(executor);
     if (op == nullptr) return launch_built_in(session, type, call);
     const Prototype& prototype = prototype_of(*op);
@@ -92,7 +92,7 @@ aclnnStatus add_launch(aclOpExecutor* executor, const Operator* op, const char* 
 }
 
 aclnnStatus infer_shapes(aclOpExecutor* executor, const Operator* op, const char* type, const Call& call) {
-  return guard(Api::kAclnn, type, [&] {
+  return guard(Api::kWithinAclnn, type, [&] {
     check(op != nullptr, ACLNN_ERR_INNER_INFERSHAPE_ERROR, "INFER_SHAPE needs an operator of the same library");
     Session& session = Session::of(executor);
     const Prototype& prototype = prototype_of(*op);
@@ -135,7 +135,7 @@ const aclTensor* Contiguous(const aclTensor* x, aclOpExecutor* executor) {
 }
 
 const aclTensor* ViewCopy(const aclTensor* x, const aclTensor* y, aclOpExecutor* executor) {
-  const auto status = opapi::guard(opapi::Api::kAclnn, "ViewCopy", [&] {
+  const auto status = opapi::guard(opapi::Api::kWithinAclnn, "ViewCopy", [&] {
     Session& session = Session::of(executor);
     const Tensor from = session.tensor(x);
     const Tensor to = session.tensor(y, Role::kOut);
@@ -211,7 +211,7 @@ const aclTensor* BroadcastTo(const aclTensor* x, const aclIntArray* shape, aclOp
 
 const aclTensor* BroadcastTo(const aclTensor* x, const aclTensor* y, const aclTensor* /*shape*/,
                              aclOpExecutor* executor) {
-  const auto status = opapi::guard(opapi::Api::kAclnn, "BroadcastTo", [&] {
+  const auto status = opapi::guard(opapi::Api::kWithinAclnn, "BroadcastTo", [&] {
     Session& session = Session::of(executor);
     const Tensor from = session.tensor(x);
     opapi::ops::copy(session.plan(), session.tensor(y, Role::kOut), from);

@@ -95,7 +95,7 @@ const TensorFacts& facts_of(const aclTensor* tensor) {
   // By descriptor, since those are recycled: the table never outgrows the most tensors that were alive at once.
   auto& table = per_thread<std::unordered_map<const TensorDescriptor*, TensorFacts>>();
   const TensorDescriptor* descriptor = nullptr;
-  guard(Api::kAclnn, "aclTensor", [&] { descriptor = &object_of(g_tensors, tensor, {"the tensor"}); });
+  guard(Api::kWithinAclnn, "aclTensor", [&] { descriptor = &object_of(g_tensors, tensor, {"the tensor"}); });
   TensorFacts& facts = table[descriptor];
   if (descriptor == nullptr) return facts;
   const Tensor& view = descriptor->view;
@@ -110,7 +110,7 @@ const TensorFacts& facts_of(const aclTensor* tensor) {
 }
 
 void change(const aclTensor* tensor, const TensorFacts& facts) {
-  guard(Api::kAclnn, "aclTensor", [&] {
+  guard(Api::kWithinAclnn, "aclTensor", [&] {
     TensorDescriptor& descriptor = object_of(g_tensors, tensor, {"the tensor"});
     descriptor = {viewed_as(descriptor.view, facts), dims_of(facts.storage_shape), descriptor.address};
   });
@@ -118,12 +118,12 @@ void change(const aclTensor* tensor, const TensorFacts& facts) {
 
 Elements elements_of(const Given& handle) {
   Elements elements;
-  guard(Api::kAclnn, "an array, list or scalar", [&] { elements = read_elements(handle, {"the handle"}); });
+  guard(Api::kWithinAclnn, "an array, list or scalar", [&] { elements = read_elements(handle, {"the handle"}); });
   return elements;
 }
 
 void convert_element(const aclScalar* scalar, void* value, ge::DataType dtype) {
-  guard(Api::kAclnn, "aclScalar", [&] {
+  guard(Api::kWithinAclnn, "aclScalar", [&] {
     const auto to = static_cast<DType>(dtype);
     std::memcpy(value, object_of(g_scalars, scalar, {"the scalar"}).to(to).data(), size_of(to));
   });
@@ -145,13 +145,13 @@ void name_next_executor(const char* name) { next_call = name; }
 aclOpExecutor* open_executor() {
   aclOpExecutor* executor = nullptr;
   const OperatorInfo& info = info_for(std::exchange(next_call, kUnnamedCall));
-  guard(Api::kAclnn, info.phase_one, [&] { executor = open_sessions().emplace_back(info).handle(); });
+  guard(Api::kWithinAclnn, info.phase_one, [&] { executor = open_sessions().emplace_back(info).handle(); });
   return executor;
 }
 
 uint64_t planned_workspace(const aclOpExecutor* executor) {
   uint64_t bytes = 0;
-  guard(Api::kAclnn, "GetWorkspaceSize", [&] {
+  guard(Api::kWithinAclnn, "GetWorkspaceSize", [&] {
     Executor& planned = Session::of(executor).plan().executor();
     planned.finish();
     bytes = planned.workspace_bytes();
@@ -186,7 +186,7 @@ aclTensor* new_view(aclOpExecutor* executor, const aclTensor* base, const Tensor
 }
 
 void adopt(aclOpExecutor* executor, const Given& handle) {
-  guard(Api::kAclnn, "aclOpExecutor", [&] { Session::of(executor).adopt(handle); });
+  guard(Api::kWithinAclnn, "aclOpExecutor", [&] { Session::of(executor).adopt(handle); });
 }
 
 }  // namespace opapi::custom

@@ -44,7 +44,7 @@ class Session {
 template <class Body>
 aclTensor* producing(const char* call, const aclOpExecutor* executor, const Body& body) {
   aclTensor* result = nullptr;
-  guard(Api::kAclnn, call, [&] {
+  guard(Api::kWithinAclnn, call, [&] {
     Session& session = Session::of(executor);
     result = session.new_handle(body(session));
   });

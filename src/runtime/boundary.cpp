@@ -18,6 +18,7 @@ constexpr size_t kMaxUnreadBytes = 16 << 10;
 
 struct Errors {
   int32_t last_status = 0;
+  bool last_was_cause = false;
   std::string unread;      // A line per message, newest first.
   std::string handed_out;  // What the last aclGetRecentErrMsg returned.
 };
@@ -55,13 +56,13 @@ struct Failure {
 };
 
 Failure current_failure(Api api) noexcept {
-  const int32_t internal = api == Api::kAclnn ? kAclnnInternalError : ACL_ERROR_INTERNAL_ERROR;
+  const int32_t internal = api != Api::kAcl ? kAclnnInternalError : ACL_ERROR_INTERNAL_ERROR;
   try {
     throw;
   } catch (const Error& error) {
     return {error.status(), error.what()};
   } catch (const std::bad_alloc&) {
-    return {api == Api::kAclnn ? internal : ACL_ERROR_BAD_ALLOC, "the host is out of memory"};
+    return {api != Api::kAcl ? internal : ACL_ERROR_BAD_ALLOC, "the host is out of memory"};
   } catch (const std::exception& error) {
     return {internal, error.what()};
   } catch (...) {
@@ -83,14 +84,15 @@ void keep_message(const std::string& message) {
 
 int32_t report_exception(Api api, const char* call) noexcept {
   const Failure failure = current_failure(api);
-  const bool wrapped = api == Api::kAclnn && !is_aclnn_status(failure.status);
+  const bool wrapped = api != Api::kAcl && !is_aclnn_status(failure.status);
   const int32_t status = wrapped ? kAclnnRuntimeError : failure.status;
   try {
     thread_errors().last_status = status;
     std::string message = concat(tag_of(status), ": ", call, ": ", failure.message);
     if (wrapped) message += concat(" (runtime error ", failure.status, ")");
-    replace_messages(message);
-    const LogSource source = api == Api::kAclnn ? LogSource::kOperators : LogSource::kRuntime;
+    const bool follows_cause = std::exchange(thread_errors().last_was_cause, api == Api::kWithinAclnn);
+    follows_cause ? keep_message(message) : replace_messages(message);
+    const LogSource source = api != Api::kAcl ? LogSource::kOperators : LogSource::kRuntime;
     if (log_enabled(LogLevel::kError, source)) write_log(LogLevel::kError, message);
   } catch (const std::exception&) {
     return status;  // With no memory for a message, the status is all that can be told.

@@ -6,8 +6,9 @@
 
 namespace opapi {
 
-// Which family of status codes a function returns.
-enum class Api : uint8_t { kAcl, kAclnn };
+// Which family of status codes a function returns. kWithinAclnn is for what a user's operator calls: its message is
+// a cause, and stays when the aclnn call then fails too.
+enum class Api : uint8_t { kAcl, kAclnn, kWithinAclnn };
 
 // Call inside a handler. Logs the exception, keeps "<call>: <message>" for aclGetRecentErrMsg and returns its status.
 int32_t report_exception(Api api, const char* call) noexcept;

@@ -1,5 +1,6 @@
 """Each operator on lists applies one of PyTorch's functions, or another row's reference, member by member."""
 
+import functools
 import math
 
 import torch
@@ -41,8 +42,21 @@ def list_samples(parameters, special, low, high):
     return samples
 
 
+class InSteps:
+    """The 910B rounds the term of an fp16 sum, and then its product with the factor."""
+
+    def __init__(self, term, at_once):
+        self.term, self.at_once = term, at_once
+
+    def __call__(self, a, b, c, factor, context):
+        if (context.chip, context.dtype) != ("910b", torch.float16):
+            return self.at_once(a, b, c, factor)
+        return a + (self.term(b, c).half().double() * factor).half().double()
+
+
 def member_by_member(function):
-    def reference(**inputs):
+    def reference(context, **inputs):
+        apply = functools.partial(function, context=context) if isinstance(function, InSteps) else function
         count = next(len(value) for value in inputs.values() if isinstance(value, list))
 
         def column(value):
@@ -51,7 +65,7 @@ def member_by_member(function):
             )
             return values if len(values) == count else values * count
 
-        return [function(*arguments) for arguments in zip(*map(column, inputs.values()), strict=True)]
+        return [apply(*arguments) for arguments in zip(*map(column, inputs.values()), strict=True)]
 
     return reference
 
@@ -170,8 +184,8 @@ each("Div", [*LISTS, *SCALARS], torch.div)
 each("Maximum", ["List", *SCALARS], torch.clamp_min, exact=True)
 each("Minimum", ["List", *SCALARS], torch.clamp_max, exact=True)
 each("Pow", ["List", *SCALARS, "ScalarAndTensor"], power, special=False, low=0, high=5)
-each("Addcmul", ["List", *SCALARS], add_product, special=False, magnitude=absolutes(add_product))
-each("Addcdiv", ["List", *SCALARS], add_quotient, special=False, magnitude=absolutes(add_quotient))
+each("Addcmul", ["List", *SCALARS], InSteps(torch.mul, add_product), special=False, magnitude=absolutes(add_product))
+each("Addcdiv", ["List", *SCALARS], InSteps(torch.div, add_quotient), special=False, magnitude=absolutes(add_quotient))
 each("Lerp", ["List", "Scalar"], lerp, special=False, magnitude=lerp_terms)
 
 
