@@ -64,8 +64,9 @@ DType promote(const Tensor& tensor, const Scalar& scalar, const Tensor& out) {
 bool can_cast(DType from, DType to) { return kind_of(from) <= kind_of(to); }
 
 void require_castable(DType result, const Tensor& out) {
-  require(can_cast(result, out.dtype), out, " must have a dtype that the result, ", result, ", can be cast to, got ",
-          out.dtype);
+  // PyTorch's wording, which tests of models look for.
+  require(can_cast(result, out.dtype), "result type ", result, " can't be cast to the desired output type ", out.dtype,
+          " of ", out);
 }
 
 void require_castable(const Scalar& scalar, DType to) {

@@ -131,7 +131,7 @@ test_exports() {
   expect "" "$(grep -E 'hwy|spdlog|3fmt|nlohmann|5boost|Eigen|N_AVX|N_SCALAR|N_NEON' symbols)"
   expect "" "$(grep -E '^_ZNK?5opapi(7checker|7kernels|3ops)' symbols | grep -v @OPAPI_PRIVATE)"
   # Each of the runtime's functions is both declared and exported.
-  expect "$(declared_in "$prefix"/include/acl/{,rt/}*.h)" \
+  expect "$(declared_in "$prefix"/include/acl/{,rt/}*.h | grep -vxFf "$absent")" \
     "$( (exports_of libascendcl.so && exports_of libopapi.so | grep -E '^aclop|Compileopt') |
       sed -n 's/^\(acl.*\)@@.*/\1/p' | grep -vxFf "$absent" | sort)"
 }
