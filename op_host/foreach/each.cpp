@@ -78,11 +78,11 @@ Tensor leading_part(const Tensor& out, const Tensor& input, aclnnStatus status) 
 
 }  // namespace
 
-Value EachFormula::operator()(std::span<const Value> values) const {
+Value EachFormula::operator()(std::span<const Value> values, DType members) const {
   if (unary_ != nullptr) return unary_(values[0]);
   if (binary_ != nullptr) return binary_(values[0], values[1]);
   if (ternary_ != nullptr) return ternary_(values[0], values[1], values[2]);
-  if (quaternary_ != nullptr) return quaternary_(values[0], values[1], values[2], values[3]);
+  if (quaternary_ != nullptr) return quaternary_(values[0], values[1], values[2], values[3], members);
   return call(op_, values[0], values[values.size() / 2], values.back());
 }
 
@@ -143,7 +143,7 @@ void for_each(Plan& plan, const EachFormula& formula, std::initializer_list<Each
       const Scalar* scalar = argument.scalars != nullptr ? &(*argument.scalars)[member] : argument.scalar;
       values.push_back(scalar != nullptr ? f(formula.constant(*scalar, f.dtype())) : f(operands[next++]));
     }
-    const Value result = rounds ? f.round_to(dtype, formula(values), true) : formula(values);
+    const Value result = rounds ? f.round_to(dtype, formula(values, dtype), true) : formula(values, dtype);
     if (rules.status == kStrict.status && !rules.converts) require_shape(out[member], model[member].shape);
     const bool fits = out[member].shape == model[member].shape;
     f.store(fits ? out[member] : leading_part(out[member], model[member], rules.status), result);
@@ -187,20 +187,20 @@ Value round_off(Value x, Value mode) {
   return result;
 }
 
-static bool rounds_each_step(Value value) {
-  return value.formula->dtype() == DType::kF16 && !capabilities().foreach.takes_wide_factors;
+static bool rounds_each_step(DType members) {
+  return members == DType::kF16 && !capabilities().foreach.takes_wide_factors;
 }
 
 static Value add_rounded(Value a, Value term, Value factor) {
   return a + a.formula->round_to(DType::kF16, a.formula->round_to(DType::kF16, term) * factor);
 }
 
-Value add_product_in_steps(Value a, Value b, Value c, Value factor) {
-  return rounds_each_step(a) ? add_rounded(a, b * c, factor) : add_product(a, b, c, factor);
+Value add_product_in_steps(Value a, Value b, Value c, Value factor, DType members) {
+  return rounds_each_step(members) ? add_rounded(a, b * c, factor) : add_product(a, b, c, factor);
 }
 
-Value add_quotient_in_steps(Value a, Value b, Value c, Value factor) {
-  return rounds_each_step(a) ? add_rounded(a, b / c, factor) : add_quotient(a, b, c, factor);
+Value add_quotient_in_steps(Value a, Value b, Value c, Value factor, DType members) {
+  return rounds_each_step(members) ? add_rounded(a, b / c, factor) : add_quotient(a, b, c, factor);
 }
 
 }  // namespace opapi::ops

@@ -27,16 +27,16 @@ inline EachArgument per_member(const Tensor& tensor) {
   return argument;
 }
 
-// An instruction, or a function of as many values as there are arguments.
+// An instruction, or a function of as many values as there are arguments. One of four also gets the members' dtype.
 class EachFormula {
  public:
   EachFormula(Op op) : op_(op) {}
   EachFormula(Value (*function)(Value)) : unary_(function) {}
   EachFormula(Value (*function)(Value, Value)) : binary_(function) {}
   EachFormula(Value (*function)(Value, Value, Value)) : ternary_(function) {}
-  EachFormula(Value (*function)(Value, Value, Value, Value)) : quaternary_(function) {}
+  EachFormula(Value (*function)(Value, Value, Value, Value, DType)) : quaternary_(function) {}
 
-  Value operator()(std::span<const Value> values) const;
+  Value operator()(std::span<const Value> values, DType members) const;
 
   // A scalar as this formula takes it. That of a function of three or four values is a factor.
   Scalar constant(const Scalar& scalar, DType dtype) const;
@@ -46,12 +46,12 @@ class EachFormula {
   Value (*unary_)(Value) = nullptr;
   Value (*binary_)(Value, Value) = nullptr;
   Value (*ternary_)(Value, Value, Value) = nullptr;
-  Value (*quaternary_)(Value, Value, Value, Value) = nullptr;
+  Value (*quaternary_)(Value, Value, Value, Value, DType) = nullptr;
 };
 
 // a + factor * (b * c) and a + factor * (b / c). The older chips round each step of fp16.
-Value add_product_in_steps(Value a, Value b, Value c, Value factor);
-Value add_quotient_in_steps(Value a, Value b, Value c, Value factor);
+Value add_product_in_steps(Value a, Value b, Value c, Value factor, DType members);
+Value add_quotient_in_steps(Value a, Value b, Value c, Value factor, DType members);
 
 // Where the operators differ. Each function returns a changed copy.
 struct EachRules {
