@@ -25,10 +25,11 @@ Share share_for(const RandomTiling& tiling) {
 }
 
 // In a grid, each element has drawn a whole pair, of which it keeps the first.
-void shape_normal(void* values, DType lane, int64_t count, const RandomTiling& tiling) {
+void shape_normal(Access& access, const Local& words, int64_t count, const RandomTiling& tiling) {
   const bool has_pairs = tiling.grid.threads > 0;
-  simd::shape_normal(values, lane, tiling.fraction_bits, has_pairs ? 2 * count : count, tiling.mean, tiling.deviation);
-  auto* const floats = static_cast<float*>(values);
+  auto* const floats = access.update(words).as<float>();
+  simd::shape_normal(floats, words.dtype(), tiling.fraction_bits, has_pairs ? 2 * count : count, tiling.mean,
+                     tiling.deviation);
   for (int64_t at = 1; has_pairs && at < count; ++at) floats[at] = floats[2 * at];
 }
 
@@ -39,7 +40,7 @@ void shape(Access& access, const Local& result, const Local& words, const Local&
   auto* const values = access.update(words).as<uint64_t>();
   switch (tiling.distribution) {
     case Distribution::kUniform: simd::shape_uniform(values, lane, tiling.fraction_bits, count, tiling.interval); break;
-    case Distribution::kNormal: shape_normal(values, lane, count, tiling); break;
+    case Distribution::kNormal: shape_normal(access, words, count, tiling); break;
     case Distribution::kIntegers:
       std::ranges::transform(std::span(values, count), values,
                              [first = tiling.first, size = tiling.size, in_grid = tiling.grid.threads > 0](

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "aicore/tile/entry.h"
-#include "op_kernel/random/threads.h"
+#include "op_kernel/random/simd/threads.h"
 
 namespace opapi::kernels {
 

@@ -159,7 +159,7 @@ test_private_headers() {
 test_lookup() {
   c99 "$sources/lookup.c" -o lookup -ldl
   local library=$prefix/lib64/libopapi.so listed
-  listed=$(awk '$1 == "|" && $2 ~ /^aclnn/ { print $2; print $2 "GetWorkspaceSize" }' "$prefix/share/doc/opapi/operators.md" | sort)
+  listed=$(awk '$1 == "|" && $2 ~ /^acl/ { print $2; print $2 "GetWorkspaceSize" }' "$prefix/share/doc/opapi/operators.md" | sort)
   declared_in "$prefix"/include/aclnnop/*.h | sed -n 's/\(.*\)GetWorkspaceSize$/\1\n&/p' | sort | mapfile -t declared
   grep -qx aclnnAdd <<<"$listed"
   expect "$listed" "$(./lookup "$library" "${declared[@]}" aclnnNoSuchOperator)"

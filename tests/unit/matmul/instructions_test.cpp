@@ -1,5 +1,6 @@
 // The cube unit's instructions, against plain loops.
 #include "matmul/matrices.h"
+#include "support/operators.h"
 
 namespace opapi::test {
 namespace {
@@ -176,6 +177,7 @@ void expect_rectangles() {
 }
 
 TEST(LoadData, MovesRectanglesOfFractals) {
+  const Npu npu("Ascend950");
   expect_rectangles<int8_t>();
   expect_rectangles<half>();
   expect_rectangles<float>();

@@ -1,4 +1,4 @@
-#include "op_kernel/random/threads.h"
+#include "op_kernel/random/simd/threads.h"
 
 #include <algorithm>
 #include <array>
