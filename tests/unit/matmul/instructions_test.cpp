@@ -177,10 +177,14 @@ void expect_rectangles() {
 }
 
 TEST(LoadData, MovesRectanglesOfFractals) {
-  const Npu npu("Ascend950");
-  expect_rectangles<int8_t>();
-  expect_rectangles<half>();
-  expect_rectangles<float>();
+  {
+    const Npu npu("Ascend950");  // The others lack this form.
+    expect_rectangles<int8_t>();
+    expect_rectangles<half>();
+    expect_rectangles<float>();
+  }
+  const Npu default_chip;
+  EXPECT_THROW(expect_rectangles<half>(), Error);
 }
 
 TEST(LoadData, Img2colGivesAConvolution) {
