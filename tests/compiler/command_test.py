@@ -240,7 +240,9 @@ __global__ __vector__ void k() { work(); }
     def test_mistakes_of_the_command_line(self):
         self.assert_refused(self.compile(), "no input files")
         self.assert_refused(self.compile("absent.asc"), "absent.asc")
-        self.assert_refused(self.compile("--npu-arch=dav-1", "k.asc"), "must be one of dav-2002, dav-2201, dav-3002, dav-3510")
+        self.assert_refused(
+            self.compile("--npu-arch=dav-1", "k.asc"), "must be one of dav-2002, dav-2201, dav-3002, dav-3510"
+        )
         self.assert_refused(self.compile("k.asc", "-o"), "-o needs a value")
 
     def test_a_bad_file_gets_one_line(self):
