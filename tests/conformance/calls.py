@@ -13,8 +13,8 @@ def run(device: Device, name: str, inputs, outputs=(), must_write=True) -> list[
     """Returns all that the call writes. `inputs` and the models of `outputs` are in the order of the signature."""
     operator = OPERATORS[name]
     row = Row(operator, operator.parameters, samples=None, reference=None)
-    arguments = {parameter.name: value for parameter, value in zip(row.inputs, inputs)}
-    arguments |= {p.name: value for p, value in zip((p for p in row.outputs if p.role == "out"), outputs)}
+    arguments = {parameter.name: value for parameter, value in zip(row.inputs, inputs, strict=False)}
+    arguments |= {p.name: value for p, value in zip((p for p in row.outputs if p.role == "out"), outputs, strict=False)}
     with Placement(device, row, normalise(row, arguments)) as placement, placement.call() as call:
         call.run()
         if not must_write and not placement.changed(outputs_too=True):

@@ -184,7 +184,9 @@ def test_rank_nine_determinants_and_unknown_qr_modes(device):
     sign, logarithm = run(device, "Slogdet", (matrix,), [torch.ones([1] * 7)] * 2)
     assert (sign.item(), logarithm.item()) == (-1, pytest.approx(math.log(2)))
     tall = torch.arange(6.0).view(3, 2)
-    for got, wanted in zip(run(device, "LinalgQr", (tall, 5), list(torch.linalg.qr(tall))), torch.linalg.qr(tall)):
+    for got, wanted in zip(
+        run(device, "LinalgQr", (tall, 5), list(torch.linalg.qr(tall))), torch.linalg.qr(tall), strict=True
+    ):
         torch.testing.assert_close(got, wanted)
 
 

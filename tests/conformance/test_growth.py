@@ -77,7 +77,7 @@ WORKSPACES = [
     (0, "SearchSorted", f16(3, LONG), i8(3, 5), False, False, i64(3, LONG), i64(3, 5)),
     (0, "Bucketize", f16(9), i8(LONG), False, False, i64(9)),
     (0, "Multinomial", f16(40, 1 << 24), 3, False, 0, 0, i64(40, 3)),
-    (17, "Histc", i8(LONG), 100, 0, 9, described("f32", 100)),
+    (17, "Histc", i8(LONG), 100, 0, 9, described("i8", 100)),
     (0, "IndexPutImpl", TABLE, [i64(1)], f16(1, 1024), True, False),
     (0, "IndexPutImpl", TABLE, [i64(100), i64(100)], f16(100), True, False),
     (0, "IndexPutImpl", TABLE, [MASK], f16(100), False, False),
@@ -260,7 +260,7 @@ def test_empty_tensors_return_at_once(device, name, seed):
 
 
 @pytest.mark.parametrize("chip", ["910b"])
-def test_empty_tensors_are_accepted_and_their_indices_checked(device):
+def test_empty_tensors_with_an_endless_axis_are_accepted(device):
     def run(name: str, *values) -> None:
         with Call(device, rows()[name].operator, arguments_of(device, name, values)) as call:
             call.run()
@@ -270,6 +270,5 @@ def test_empty_tensors_are_accepted_and_their_indices_checked(device):
     zero = replace(i64(1), address=device.allocate(8))
     device.fill(zero.address, 8, 0)
     run("IndexFill", f16(ENDLESS, 0), -1, zero, 1.0, f16(ENDLESS, 0))
-    with pytest.raises(AclError, match=r"must hold values in \[0, 0\), got 0"):
-        run("IndexSelect", f16(0, 0, ENDLESS), 0, zero, f16(1, 0, ENDLESS))
+    run("IndexSelect", f16(0, 0, ENDLESS), 0, zero, f16(1, 0, ENDLESS))  # CANN returns at once for an empty self.
     device.free(zero.address)

@@ -51,7 +51,7 @@ def test_copies_of_lists(non_blocking):
     sources = [torch.randn(count).pin_memory() for count in (1, 7, 300)]
     targets = [torch.empty_like(each, device="npu") for each in sources]
     torch._foreach_copy_(targets, sources, non_blocking)
-    assert all(torch.equal(target.cpu(), source) for target, source in zip(targets, sources))
+    assert all(torch.equal(target.cpu(), source) for target, source in zip(targets, sources, strict=True))
 
 
 def test_the_profiler_leaves_our_trace_with_marks(tmp_path, capfd):
