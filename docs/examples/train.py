@@ -31,5 +31,4 @@ for step in range(151):
     if step % 50 == 0:
         print(f"step {step:3}: loss {loss.item():.3f}")
 
-with torch.no_grad():
-    print(model.eval()(torch.arange(LENGTH, device=DEVICE)[None]).argmax(-1)[0].tolist())
+print(model.eval()(torch.arange(LENGTH, device=DEVICE)[None]).argmax(-1)[0].tolist())
