@@ -7,7 +7,9 @@
 #include "executor/executor.h"
 #include "opdev/op_errno.h"
 #include "runtime/arguments.h"
+#include "runtime/device/context.h"
 #include "runtime/float_mode.h"
+#include "runtime/memory/heap.h"
 #include "runtime/stream/stream_state.h"
 
 using namespace opapi;
@@ -17,38 +19,29 @@ namespace {
 
 constexpr int kMaxOperands = 1024;
 
-ProcessLock state_lock;
+ProcessLock options_lock;
 
 // The caller gives no workspace, so each stream keeps its own. An outgrown one may still be in use, and stays until the
-// stream has gone.
-struct Workspace {
-  std::vector<void*> blocks;
-  uint64_t bytes = 0;  // Of the last block.
-};
-
+// stream has gone. They come straight from the heap, since they are not the program's allocations.
 void* workspace_for(aclrtStream stream, uint64_t bytes) {
-  static auto& workspaces = *new std::map<aclrtStream, Workspace>;
+  static auto& workspaces = *new std::multimap<aclrtStream, Region*>;
   if (bytes == 0) return nullptr;
-  std::vector<void*> abandoned;
-  {
-    const std::lock_guard lock(state_lock);
-    const Workspace& own = workspaces[stream];
-    if (bytes <= own.bytes) return own.blocks.back();
-    bytes = std::max(bytes, 2 * own.bytes);
-    std::erase_if(workspaces, [&](const auto& entry) {
-      const bool is_gone = find_stream(entry.first) == nullptr;
-      if (is_gone) abandoned.insert(abandoned.end(), entry.second.blocks.begin(), entry.second.blocks.end());
-      return is_gone;
-    });
+  const int32_t device = current_context().device;
+  const std::lock_guard lock(memory_lock());
+  if (const auto [first, end] = workspaces.equal_range(stream); first != end) {
+    const Allocation largest = std::prev(end)->second->allocation();
+    if (bytes <= largest.usable) return reinterpret_cast<void*>(largest.begin);
+    bytes = std::max(bytes, 2 * largest.usable);
   }
-  for (void* block : abandoned) aclrtFree(block);
-  void* block = nullptr;
-  const aclError status = aclrtMalloc(&block, bytes, ACL_MEM_MALLOC_HUGE_FIRST);
-  check(status == ACL_SUCCESS, status, "the workspace of ", bytes, " bytes could not be allocated");
-  const std::lock_guard lock(state_lock);
-  workspaces[stream].blocks.push_back(block);
-  workspaces[stream].bytes = bytes;
-  return block;
+  std::erase_if(workspaces, [](const auto& entry) {
+    const bool is_gone = find_stream(entry.first) == nullptr;
+    if (is_gone) give_back_block(*entry.second, true);
+    return is_gone;
+  });
+  check_room(device, bytes);
+  Region& block = take_block({0, bytes, bytes, MemoryKind::kDevice, device});
+  workspaces.emplace(stream, &block);
+  return reinterpret_cast<void*>(block.allocation().begin);
 }
 
 struct Side {
@@ -97,7 +90,7 @@ std::map<aclCompileOpt, std::string>& options() {
 
 std::string option(aclCompileOpt opt) {
   check_range(opt, ACL_PRECISION_MODE, ACL_OP_DEBUG_OPTION, "opt");
-  const std::lock_guard lock(state_lock);
+  const std::lock_guard lock(options_lock);
   return options()[opt];
 }
 
@@ -137,7 +130,7 @@ aclError aclSetCompileopt(aclCompileOpt opt, const char* value) {
   return acl_call(__func__, [&] {
     check_range(opt, ACL_PRECISION_MODE, ACL_OP_DEBUG_OPTION, "opt");
     check_not_null(value, "value");
-    const std::lock_guard lock(state_lock);
+    const std::lock_guard lock(options_lock);
     options()[opt] = value;
   });
 }

@@ -346,7 +346,7 @@ TEST_F(Memory, APoolGivesAStreamWhatThatStreamGaveBack) {
 TEST_F(Copies, OnlyTheBlockingPlainOneStaysOnTheHost) {
   char* pinned = nullptr;
   ASSERT_EQ(aclrtMallocHost(reinterpret_cast<void**>(&pinned), 8), 0);
-  std::memcpy(pinned, "abcd----", 8);
+  std::copy_n("abcd----", 8, pinned);
   for (const aclrtMemcpyKind kind : {ACL_MEMCPY_HOST_TO_HOST, ACL_MEMCPY_HOST_TO_DEVICE, ACL_MEMCPY_DEFAULT}) {
     EXPECT_TRUE(refused(aclrtMemcpyAsync(pinned + 4, 4, pinned, 4, kind, stream), 207000, "host pointers"));
   }
