@@ -157,7 +157,9 @@ case $command in
     if [[ ${1:-} == --atk ]]; then
       "$venv/bin/python" -m tests.conformance.atk --prefix=build/prefix --atk "$(from_caller "${2:-}")" "${@:3}"
     else
-      "$venv/bin/python" -m pytest tests/conformance --quiet --tb=short --prefix=build/prefix "$@"
+      # A worker may hold gigabytes, so a host of many cores gets no more than four.
+      "$venv/bin/python" -m pytest tests/conformance --quiet --tb=short -n "$jobs" --maxprocesses 4 \
+        --prefix=build/prefix "$@"
     fi
     ;;
   torch)
