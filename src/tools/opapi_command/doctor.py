@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -69,7 +70,7 @@ def examine_pytorch(variables: dict[str, str]) -> Iterator[Finding]:
     ]
     if not npu:
         problems.append(f"{python} has no torch_npu. Run: pip install 'torch-npu=={release}.*'")
-    elif npu.split(".")[:2] != release.split(".")[:2]:
+    elif re.findall(r"\d+", npu)[:3] != re.findall(r"\d+", release)[:3]:
         problems.append(f"torch_npu {npu} does not match PyTorch {torch}. Run: pip install 'torch-npu=={release}.*'")
     if not problems and (failure := attempt(variables, python, "-c", COMPUTE)[1]):
         problems.append(f"PyTorch {torch} with torch_npu {npu} cannot compute on the device: {failure}")
