@@ -50,13 +50,20 @@ def losses(model, inputs, labels, device, autocast):
         yield loss.item()
 
 
+@pytest.fixture
+def convolutions_in_fp32():
+    torch.npu.conv.allow_hf32 = False
+    yield
+    torch.npu.conv.allow_hf32 = True
+
+
 # bf16 has 8 bits.
+@pytest.mark.usefixtures("convolutions_in_fp32")
 @pytest.mark.parametrize(
     ("make", "autocast", "tolerance"),
     [(gpt2, False, 1e-5), (gpt2, True, 2**-7), (llama, False, 1e-5), (Recurrent, False, 1e-5), (resnet, False, 1e-5)],
 )
-def test_training(make, autocast, tolerance, monkeypatch):
-    monkeypatch.setattr(torch.npu.conv, "allow_hf32", False)  # By default convolutions round their operands.
+def test_training(make, autocast, tolerance):
     model = make()
     inputs = labels = torch.randint(3, VOCABULARY, (4, 12))
     if make is resnet:
