@@ -118,7 +118,14 @@ class Heap {
   Region& take(Allocation wanted) {
     const SizeClass size(wanted.usable);
     const size_t quarantined = std::min(kQuarantineBlocks, kQuarantineBytes / size.capacity);
-    if (const size_t cached = cached_[size.index].size(); cached > quarantined) {
+    constexpr uint64_t kPageBytes = 4096;
+    // torch_npu counts on whole pages of pinned memory starting on a page.
+    const bool starts_on_page = wanted.kind == MemoryKind::kPinnedHost && wanted.usable % kPageBytes == 0;
+    const auto serves = [&](const Region& region) {
+      return !starts_on_page || region.allocation().begin % kPageBytes == 0;
+    };
+    if (const size_t cached = cached_[size.index].size();
+        cached > quarantined && serves(*cached_[size.index][cached - quarantined - 1])) {
       // The newest that may be used is the likeliest to be in the processor's caches.
       Region& region = pop_cached(size.index, cached - quarantined - 1);
       wanted.begin = region.allocation().begin;
@@ -126,7 +133,8 @@ class Heap {
       return region;
     }
     void* block = size.large() ? map_pages(size.mapped_bytes(), PROT_READ | PROT_WRITE) : arenas_.take(size);
-    const uint64_t stagger = fresh_blocks_++ % kStaggerSteps * (size.large() ? kStaggerStep : kSmallStaggerStep);
+    const uint64_t stagger =
+        starts_on_page ? 0 : fresh_blocks_++ % kStaggerSteps * (size.large() ? kStaggerStep : kSmallStaggerStep);
     wanted.begin = reinterpret_cast<uintptr_t>(block) + stagger;
     if (!size.large()) {
       ASAN_POISON_MEMORY_REGION(block, size.arena_bytes());

@@ -338,7 +338,7 @@ def quantised_weight(draw: Draw, dtype, k: int, n: int):
 def fractal_groups(k: int, n: int, group: int, dtype=torch.float16) -> dict:
     levels = (torch.arange(k * n).reshape(k, n) % 15 - 7).to(torch.int8)
     return {
-        "x": torch.linspace(-1, 1, 2 * k).reshape(2, k).to(dtype),
+        "x": Operand(torch.linspace(-1, 1, 2 * k).reshape(2, k).to(dtype), dense=True),  # It must not be transposed.
         "weight": Operand(levels, "i4", format="FRACTAL_NZ", dense=True, pack=lambda values: to_nz(values, 64)),
         "antiquantScale": torch.full((-(-k // group), n) if group else (1,), 0.5, dtype=dtype),
         "antiquantOffsetOptional": None,
