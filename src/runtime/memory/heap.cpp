@@ -118,11 +118,10 @@ class Heap {
   Region& take(Allocation wanted) {
     const SizeClass size(wanted.usable);
     const size_t quarantined = std::min(kQuarantineBlocks, kQuarantineBytes / size.capacity);
-    constexpr uint64_t kPageBytes = 4096;
     // torch_npu counts on whole pages of pinned memory starting on a page.
-    const bool starts_on_page = wanted.kind == MemoryKind::kPinnedHost && wanted.usable % kPageBytes == 0;
+    const bool starts_on_page = wanted.kind == MemoryKind::kPinnedHost && wanted.usable % getpagesize() == 0;
     const auto serves = [&](const Region& region) {
-      return !starts_on_page || region.allocation().begin % kPageBytes == 0;
+      return !starts_on_page || region.allocation().begin % getpagesize() == 0;
     };
     if (const size_t cached = cached_[size.index].size();
         cached > quarantined && serves(*cached_[size.index][cached - quarantined - 1])) {

@@ -345,13 +345,13 @@ TEST_F(Memory, APoolGivesAStreamWhatThatStreamGaveBack) {
 
 TEST_F(Copies, WholePagesOfPinnedMemoryStartOnAPage) {
   for (int round = 0; round < 300; ++round) {
-    const size_t bytes = size_t{4096} << (round % 3 * 5);
+    const size_t bytes = static_cast<size_t>(getpagesize()) << (round % 3 * 5);
     void* memory = nullptr;
     ASSERT_EQ(aclrtMalloc(&memory, bytes - 32, ACL_MEM_MALLOC_HUGE_FIRST),
               0);  // Leaves a staggered block of this size.
     ASSERT_EQ(aclrtFree(memory), 0);
     ASSERT_EQ(aclrtMallocHost(&memory, bytes), 0);
-    EXPECT_EQ(reinterpret_cast<uintptr_t>(memory) % 4096, 0);
+    EXPECT_EQ(reinterpret_cast<uintptr_t>(memory) % getpagesize(), 0);
     ASSERT_EQ(aclrtFreeHost(memory), 0);
   }
 }
